@@ -1,0 +1,1 @@
+"""Inference on label chains. It takes scores and knows no features."""

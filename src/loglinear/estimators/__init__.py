@@ -1,0 +1,1 @@
+"""Thin scikit-learn estimators: validate, encode, solve, keep a model."""

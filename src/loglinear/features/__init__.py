@@ -1,0 +1,1 @@
+"""What users bring (dicts, templates, tables, text, functions), turned into ids and values."""

@@ -1,0 +1,1 @@
+"""Corpora, and other tools' model files."""

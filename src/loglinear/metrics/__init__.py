@@ -1,0 +1,1 @@
+"""Token, span and class scores."""

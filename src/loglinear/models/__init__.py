@@ -1,0 +1,1 @@
+"""Fitted models, which predict, explain and save. Nothing here imports scikit-learn."""

@@ -1,0 +1,1 @@
+"""Linear blocks: features times weights give scores, and the adjoint gives counts."""
