@@ -1,0 +1,78 @@
+"""A stretch of a user's input, flattened, that can still say where each row came from."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from loglinear.kernels.offsets import split
+
+_PLAIN_SEQUENCES = frozenset({list, tuple})
+
+
+class Batch(NamedTuple):
+    """The tokens of some sequences in one list, or, with no `starts`, the rows given to a classifier."""
+
+    rows: Any
+    starts: np.ndarray | None = None  # sequence s is rows[starts[s] : starts[s + 1]]
+    first: int = 0  # the number of sequences or rows that came before
+
+    @classmethod
+    def of_sequences(cls, sequences: list[Any], first: int = 0, name: str = "X") -> Self:
+        if not _PLAIN_SEQUENCES.issuperset(map(type, sequences)):
+            sequences = [as_sequence(each, number, name) for number, each in enumerate(sequences, first)]
+        if len(sequences) == 1:
+            return cls(list(sequences[0]), np.array((0, len(sequences[0]))), first)
+        starts = np.fromiter(
+            itertools.accumulate(map(len, sequences), initial=0), np.int64, len(sequences) + 1
+        )
+        return cls(list(itertools.chain.from_iterable(sequences)), starts, first)
+
+    def bounds(self) -> np.ndarray:
+        """`starts`, where a classifier's every row is a sequence of its own."""
+        return np.arange(len(self.rows) + 1) if self.starts is None else self.starts
+
+    def sequences(self) -> list[Any]:
+        return split(self.rows, self.bounds())
+
+    def where(self, row: int) -> str:
+        """Names a row in an error message, counting from 0 as Python does."""
+        if self.starts is None:
+            return f"row {self.first + row}"
+        sequence = int(np.searchsorted(self.starts, row, "right")) - 1
+        return f"sequence {self.first + sequence}, token {row - self.starts[sequence]}"
+
+
+def as_sequence(sequence: Any, number: int, name: str) -> Any:
+    """One sequence of X or y as a list or an array."""
+    if type(sequence) in _PLAIN_SEQUENCES or (isinstance(sequence, np.ndarray) and sequence.ndim == 2):
+        return sequence
+    if isinstance(sequence, str | bytes | Mapping) or not isinstance(sequence, Iterable):
+        unit = "labels" if name == "y" else "tokens"
+        raise ValueError(
+            f"{name} must hold sequences of {unit}, but sequence {number} is {sequence!r:.60}; "
+            f"for a single sequence, pass [{name}]"
+        )
+    if hasattr(sequence, "columns"):
+        raise ValueError(f"sequence {number} of {name} is a table; give its rows, as tuples or as dicts")
+    return sequence.tolist() if isinstance(sequence, np.ndarray) else list(sequence)
+
+
+def batches(sequences: Iterable[Any], tokens: int) -> Iterator[Batch]:
+    """Whole sequences, about `tokens` tokens at a time. Reads no further ahead than that."""
+    if isinstance(sequences, str | bytes | Mapping) or not isinstance(sequences, Iterable):
+        raise ValueError(f"X must hold sequences of tokens, but is {sequences!r:.60}")
+    held: list[Any] = []
+    size = first = 0
+    for sequence in sequences:
+        if type(sequence) is not list:
+            sequence = as_sequence(sequence, first + len(held), "X")
+        held.append(sequence)
+        size += len(sequence) + 1
+        if size >= tokens:
+            yield Batch.of_sequences(held, first)
+            first += len(held)
+            held, size = [], 0
+    if held:
+        yield Batch.of_sequences(held, first)

@@ -1,0 +1,122 @@
+"""Input as numbers: what every kind of features produces."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.kernels.offsets import offsets_of, runs
+
+ALL_ONES = np.empty(0, np.float64)
+
+
+class Rows(NamedTuple):
+    """A sparse matrix: row r has the attributes `ids[offsets[r] : offsets[r + 1]]`.
+
+    An id may repeat, which adds up, or be negative for an attribute that the model does not know.
+    """
+
+    offsets: np.ndarray  # int64
+    ids: np.ndarray  # int32
+    values: np.ndarray = ALL_ONES  # float64; empty if every value is 1
+
+    @classmethod
+    def uniform(cls, ids: np.ndarray) -> Self:
+        """From a (rows, attributes) array."""
+        rows, width = ids.shape
+        offsets = np.arange(0, (rows + 1) * width, width) if width else np.zeros(rows + 1, np.int64)
+        return cls(offsets, ids.reshape(-1))
+
+    @classmethod
+    def of_matrix(cls, matrix: Any) -> Self:
+        """From a SciPy CSR matrix, sharing its memory where the types allow."""
+        return cls(
+            np.require(matrix.indptr, np.int64, "CW"),
+            np.require(matrix.indices[: matrix.indptr[-1]], np.int32, "CW"),
+            np.require(matrix.data[: matrix.indptr[-1]], np.float64, "CW"),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def explicit_values(self) -> np.ndarray:
+        return self.values if len(self.values) else np.ones(len(self.ids))
+
+    def between(self, first: int, stop: int) -> "Rows":
+        a, b = self.offsets[first], self.offsets[stop]
+        return Rows(self.offsets[first : stop + 1] - a, self.ids[a:b], self.values[a:b])
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        offsets, entries = runs(self.offsets, rows)
+        return Rows(offsets, self.ids[entries], self.values[entries] if len(self.values) else ALL_ONES)
+
+    def where(self, keep: np.ndarray) -> "Rows":
+        """Only the entries for which `keep` is true."""
+        values = self.values[keep] if len(self.values) else ALL_ONES
+        return Rows(offsets_of(keep)[self.offsets], self.ids[keep], values)
+
+    def known(self) -> "Rows":
+        return self.where(self.ids >= 0) if self.ids.min(initial=0) < 0 else self
+
+    def matrix(self, columns: int) -> Any:
+        """As a SciPy CSR array, which shares memory with these rows."""
+        from scipy import sparse
+
+        rows = self.known()
+        offsets = rows.offsets.astype(np.int32) if len(rows.ids) < 2**31 else rows.offsets
+        return sparse.csr_array((rows.explicit_values(), rows.ids, offsets), shape=(self.size, columns))
+
+
+def no_rows(size: int) -> Rows:
+    return Rows(np.zeros(size + 1, np.int64), np.empty(0, np.int32))
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    """One part's rows under another's."""
+    if len(parts) == 1:
+        return parts[0]
+    lengths = np.concatenate([np.diff(part.offsets) for part in parts])
+    valued = any(len(part.values) for part in parts)
+    values = np.concatenate([part.explicit_values() for part in parts]) if valued else ALL_ONES
+    return Rows(offsets_of(lengths), np.concatenate([part.ids for part in parts]), values)
+
+
+def merged(parts: Sequence[Rows]) -> Rows:
+    """Each row with the attributes that it has in any of the parts."""
+    if len(parts) == 1:
+        return parts[0]
+    offsets = np.sum([part.offsets for part in parts], axis=0)
+    valued = any(len(part.values) for part in parts)
+    out = Rows(offsets, np.empty(offsets[-1], np.int32), np.ones(offsets[-1]) if valued else ALL_ONES)
+    ends = offsets[:-1].copy()
+    for part in parts:
+        _append(*part, ends, out.ids, out.values)
+    return out
+
+
+@jit
+def _append(
+    offsets: np.ndarray,
+    ids: np.ndarray,
+    values: np.ndarray,
+    ends: np.ndarray,
+    out_ids: np.ndarray,
+    out_values: np.ndarray,
+) -> None:
+    for row in range(len(ends)):
+        shift = ends[row] - offsets[row]
+        for k in range(offsets[row], offsets[row + 1]):
+            out_ids[k + shift] = ids[k]
+            if len(values):
+                out_values[k + shift] = values[k]
+        ends[row] = offsets[row + 1] + shift
+
+
+class Encoded(NamedTuple):
+    """The features of a batch, one row a token or example. A kind that is not used is None."""
+
+    nodes: Rows | None = None  # attributes with a weight for each label
+    edges: Rows | None = None  # attributes with a weight for each pair of labels
+    matrix: Any = None  # numbered columns, as an array or a CSR matrix

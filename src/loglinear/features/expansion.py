@@ -1,0 +1,251 @@
+"""Expanding template lines over tokens without building their strings.
+
+Each distinct cell is passed through its functions once, and the results are kept as *pieces*. A line is a
+row of pieces, so its fingerprint takes a multiplication a piece. Only a name that is new is spelled out.
+"""
+
+import itertools
+import numbers
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.batch import Batch
+from loglinear.features.cell_functions import cell_function
+from loglinear.features.template_syntax import Line, Macro, Step
+from loglinear.features.vocabulary import Vocabulary
+from loglinear.kernels.jit import jit
+from loglinear.kernels.objects import address_of, copy_bytes
+from loglinear.kernels.strings import Strings, join
+
+_LITERAL = -1
+_TOKENS_AT_ONCE = 4096  # Their fingerprints stay in the processor's cache.
+
+
+class Program:
+    """Template lines as arrays. A piece is (row, slot, view): that view of the cell in column `columns[slot]`."""
+
+    def __init__(self, node_lines: Sequence[Line], edge_lines: Sequence[Line]) -> None:
+        lines = [*node_lines, *edge_lines]
+        macros = [macro for line in lines for macro in line.macros]
+        self.columns = sorted({macro.column for macro in macros})
+        self.reach = max((abs(macro.row) for macro in macros), default=0)
+        self.views = [list(dict.fromkeys(m.steps for m in macros if m.column == c)) for c in self.columns]
+        self.literals = list(dict.fromkeys(p for line in lines for p in line.pieces if isinstance(p, str)))
+        self._lines = lines
+        self.nodes, self.edges = self._arrays(node_lines), self._arrays(edge_lines)
+
+    def _arrays(self, lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
+        literal_ids = {literal: number for number, literal in enumerate(self.literals)}
+
+        def describe(piece: str | Macro) -> tuple[int, int, int]:
+            if isinstance(piece, str):
+                return 0, _LITERAL, literal_ids[piece]
+            slot = self.columns.index(piece.column)
+            return piece.row, slot, self.views[slot].index(piece.steps)
+
+        pieces = [describe(piece) for line in lines for piece in line.pieces]
+        offsets = list(itertools.accumulate((len(line.pieces) for line in lines), initial=0))
+        return np.array(offsets, np.int64), np.array(pieces, np.int64).reshape(-1, 3)
+
+    def cells(self, batch: Batch) -> list[list[Any]]:
+        """The cells of each column that is read."""
+        tokens = batch.rows
+        kinds = set(map(type, tokens))
+        if kinds == {str} and self.columns == [0]:
+            return [tokens]
+        if not kinds <= {tuple, list}:
+            tokens = [_as_columns(token, batch, row) for row, token in enumerate(tokens)]
+        try:
+            return [list(map(operator.itemgetter(column), tokens)) for column in self.columns]
+        except IndexError:
+            row, width = next((row, len(t)) for row, t in enumerate(tokens) if len(t) <= self.columns[-1])
+            line, column = next((ln, m.column) for ln in self._lines for m in ln.macros if m.column >= width)
+            raise ValueError(
+                f"{batch.where(row)} has {width} input column{'s' * (width != 1)}, but template line "
+                f"{line.number} ({line.text}) reads column {column}; columns count from 0, and the label is not input"
+            ) from None
+
+
+def _as_columns(token: Any, batch: Batch, row: int) -> Sequence[Any]:
+    if isinstance(token, str | numbers.Integral):
+        return (token,)
+    if isinstance(token, tuple | list | np.ndarray):
+        return token  # type: ignore[return-value]
+    raise ValueError(
+        f"{batch.where(row)}: a template reads a string or a tuple of strings, not {token!r:.60}"
+    )
+
+
+class Expander:
+    """Expands a program, remembering the cells that it has met. For one thread at a time."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._functions = {step: cell_function(*step) for views in program.views for v in views for step in v}
+        self._known: list[dict[Any, int]] = [{} for _ in program.columns]  # a cell's first piece
+        self.size = 0
+        self._pieces = np.empty((0, 2), np.int64)
+        self._data, self._offsets = np.empty(0, np.uint8), np.zeros(1, np.int64)
+        self._append(program.literals)
+        distances = range(1, program.reach + 1)
+        # What stands k tokens before the first, then k after the last. Functions leave these alone.
+        outside = [*(f"_B-{k}" for k in distances), *(f"_B+{k}" for k in distances)]
+        firsts = [self._append([name] * len(views)) for views in program.views for name in outside]
+        self._outside = np.array(firsts, np.int64).reshape(len(program.columns), len(outside))
+
+    def read(self, batch: Batch) -> np.ndarray:
+        """The first piece of each cell, as a (columns, tokens) array."""
+        out = np.empty((len(self._known), len(batch.rows)), np.int64)
+        for slot, cells in enumerate(self._program.cells(batch)):
+            known = self._known[slot]
+            try:
+                out[slot] = np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
+            except (KeyError, TypeError):
+                self._learn(slot, cells, batch)
+                out[slot] = np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
+        return out
+
+    def _learn(self, slot: int, cells: list[Any], batch: Batch) -> None:
+        known, views = self._known[slot], self._program.views[slot]
+        plain = set(map(type, cells)) == {str}
+        if not plain:
+            for row, cell in enumerate(cells):
+                if not isinstance(cell, str | numbers.Integral):
+                    raise ValueError(f"{batch.where(row)}: a template reads strings, not {cell!r:.60}")
+        new = list(itertools.filterfalse(known.__contains__, dict.fromkeys(cells)))
+        results: dict[tuple[Step, ...], list[str]] = {(): new if plain else list(map(str, new))}
+        texts = [""] * (len(new) * len(views))
+        for view, steps in enumerate(views):
+            for done in range(1, len(steps) + 1):
+                if steps[:done] not in results:
+                    results[steps[:done]] = list(
+                        map(self._functions[steps[done - 1]], results[steps[: done - 1]])
+                    )
+            texts[view :: len(views)] = results[steps]
+        known.update(zip(new, itertools.count(self._append(texts), len(views))))
+
+    def _append(self, texts: list[str]) -> int:
+        strings, first = Strings.of(texts), self.size
+        used = self._offsets[first]
+        self._pieces = _written(self._pieces, first, strings.pieces())
+        self._data = _written(self._data, used, strings.data)
+        self._offsets = _written(self._offsets, first + 1, strings.offsets[1:] + used)
+        self.size += len(texts)
+        return first
+
+    def expand(
+        self,
+        lines: tuple[np.ndarray, np.ndarray],
+        cells: np.ndarray,
+        starts: np.ndarray,
+        vocabulary: Vocabulary,
+    ) -> np.ndarray:
+        """The id of each line's name at each token, as a (tokens, lines) array."""
+        n_tokens, n_lines = cells.shape[1], len(lines[0]) - 1
+        source = (*lines, cells, self._outside, starts)
+        parts = []
+        for first in range(0, n_tokens or 1, _TOKENS_AT_ONCE):
+            fingerprints = np.empty((min(_TOKENS_AT_ONCE, n_tokens - first), n_lines), np.int64)
+            _fingerprints(*source, first, self._pieces, fingerprints)
+
+            def spell(positions: np.ndarray, first: int = first) -> Strings:
+                return self._spell(source, positions + first * n_lines)
+
+            parts.append(vocabulary.ids_by_fingerprint(fingerprints.reshape(-1), spell))
+        return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(n_tokens, n_lines)
+
+    def _spell(self, source: tuple[np.ndarray, ...], positions: np.ndarray) -> Strings:
+        offsets = np.zeros(len(positions) + 1, np.int64)
+        _spell(*source, positions, self._data, self._offsets, np.empty(0, np.uint8), offsets)
+        names = Strings(np.empty(offsets[-1], np.uint8), offsets)
+        _spell(*source, positions, self._data, self._offsets, *names)
+        return names
+
+
+def _written(buffer: np.ndarray, at: int, values: np.ndarray) -> np.ndarray:
+    """`buffer`, grown if need be, with `values` from `at` on."""
+    if at + len(values) > len(buffer):
+        buffer, old = np.empty((2 * (at + len(values)), *buffer.shape[1:]), buffer.dtype), buffer
+        buffer[:at] = old[:at]
+    buffer[at : at + len(values)] = values
+    return buffer
+
+
+@jit(inline=True)
+def _piece(
+    pieces: np.ndarray, k: Any, cells: np.ndarray, outside: np.ndarray, t: int, first: int, stop: int
+) -> Any:
+    """Which piece the k-th of the program is at token t, in the sequence that spans [first, stop)."""
+    at, slot, view = t + pieces[k, 0], pieces[k, 1], pieces[k, 2]
+    if slot == _LITERAL:
+        return np.uint64(view)
+    if first <= at < stop:
+        return np.uint64(cells[np.uint64(slot), np.uint64(at)] + view)
+    return np.uint64(
+        outside[slot, first - at - 1 if at < first else outside.shape[1] // 2 + at - stop] + view
+    )
+
+
+@jit(inline=True)
+def _sequence_of(starts: np.ndarray, t: int) -> int:
+    low, high = 0, len(starts) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if starts[middle] <= t else (low, middle)
+    return low
+
+
+@jit
+def _fingerprints(
+    lines: np.ndarray,
+    pieces: np.ndarray,
+    cells: np.ndarray,
+    outside: np.ndarray,
+    starts: np.ndarray,
+    first: int,
+    known: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    sequence = _sequence_of(starts, first)
+    for row in range(len(out)):
+        while starts[sequence + 1] <= first + row:
+            sequence += 1
+        begin, end = starts[sequence], starts[sequence + 1]
+        for line in range(out.shape[1]):
+            fingerprint = 0
+            for k in range(np.uint64(lines[line]), np.uint64(lines[line + 1])):
+                piece = _piece(pieces, k, cells, outside, first + row, begin, end)
+                fingerprint = join(fingerprint, known[piece, 1], known[piece, 0])
+            out[row, line] = fingerprint
+
+
+@jit
+def _spell(
+    lines: np.ndarray,
+    pieces: np.ndarray,
+    cells: np.ndarray,
+    outside: np.ndarray,
+    starts: np.ndarray,
+    positions: np.ndarray,
+    data: np.ndarray,
+    offsets: np.ndarray,
+    out: np.ndarray,
+    out_offsets: np.ndarray,
+) -> None:
+    """Write the names at these (token · lines + line) positions, or only measure them if `out` is empty."""
+    used = 0
+    sequence = _sequence_of(starts, positions[0] // (len(lines) - 1))
+    for i in range(len(positions)):
+        t, line = positions[i] // (len(lines) - 1), positions[i] % (len(lines) - 1)
+        while starts[sequence + 1] <= t:
+            sequence += 1
+        for k in range(np.uint64(lines[line]), np.uint64(lines[line + 1])):
+            piece = np.int64(_piece(pieces, k, cells, outside, t, starts[sequence], starts[sequence + 1]))
+            size = offsets[piece + 1] - offsets[piece]
+            if len(out):
+                copy_bytes(address_of(out, used), address_of(data, offsets[piece]), size)
+            used += size
+        out_offsets[i + 1] = used

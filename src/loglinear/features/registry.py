@@ -1,0 +1,91 @@
+"""From what a user passes as `features=`, and from a model file, to `Features`."""
+
+import importlib
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.base import Features
+from loglinear.features.batch import Batch
+from loglinear.features.union import Union, parts_of
+
+# Every kind that a model file may name. It is imported when it is needed.
+_KINDS = {
+    "items": "items.Items",
+    "matrix": "matrix.Matrix",
+    "template": "template.Template",
+    "functions": "functions.Functions",
+    "custom": "custom.Custom",
+}
+
+
+def _class_of(kind: str) -> Any:
+    if kind not in _KINDS:
+        raise ValueError(f"it holds features of the unknown kind {kind!r}")
+    module, name = _KINDS[kind].split(".")
+    return getattr(importlib.import_module(f"loglinear.features.{module}"), name)
+
+
+class _ByLooks(Features):
+    """`features=None`: the kind that suits what the rows are."""
+
+    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> Features:
+        return specified(self._choose(batch)).fitted(batch, labels)
+
+    @staticmethod
+    def _choose(batch: Batch) -> Any:
+        if not isinstance(batch.rows, list):
+            return _class_of("matrix")()
+        row = next((row for row in batch.rows if not isinstance(row, list | tuple) or row), None)
+        if isinstance(row, str | numbers.Integral) and batch.starts is not None:
+            return "words"
+        if isinstance(row, str):
+            return _class_of("text")()
+        if isinstance(row, list | tuple | np.ndarray) and not isinstance(row[0], str | bytes | Mapping):
+            return _class_of("matrix")()
+        return _class_of("items")()
+
+
+def specified(features: Any) -> Features:
+    """Anything that `features=` takes, as `Features` that are yet to be fitted."""
+    if features is None:
+        return _ByLooks()
+    if isinstance(features, Features):
+        return features
+    if isinstance(features, str):
+        from loglinear.features.ready_made import ReadyMade
+
+        return ReadyMade(features)
+    if isinstance(features, list | tuple):
+        return Union([part for each in features for part in parts_of(specified(each))])
+    return _class_of("custom")(features)
+
+
+def features_state(features: Features) -> list[dict[str, Any]]:
+    return [{"kind": part.kind, "state": part.state()} for part in parts_of(features)]
+
+
+class MissingCode(ValueError):  # noqa: N818
+    """A model was saved with Python functions, which a file does not hold."""
+
+
+def features_from_state(state: list[dict[str, Any]], given: Any = None) -> Features:
+    """`given` is the user's `features=` again, which supplies the parts that are Python code."""
+    code = [part for part in parts_of(specified(given)) if part.is_code]
+    parts = []
+    for saved in state:
+        kind = _class_of(saved["kind"])
+        if not kind.is_code:
+            parts.append(kind.from_state(saved["state"]))
+        elif code and isinstance(code[0], kind):
+            parts.append(code.pop(0).restored(saved["state"]))
+        else:
+            raise MissingCode(
+                f"the model's features are Python code ({', '.join(saved['state']['names']):.200}), which is "
+                "never saved; pass them again: loglinear.load(path, features=...)"
+            )
+    if given is not None and (code or not any(part.is_code for part in parts)):
+        raise MissingCode("the model was not saved with these Python features; the file holds all the others")
+    return parts[0] if len(parts) == 1 else Union(parts)

@@ -1,0 +1,87 @@
+"""Features written as a CRF++ template."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from loglinear.features.base import Features, Names
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import Encoded, Rows
+from loglinear.features.expansion import Expander, Program
+from loglinear.features.template_syntax import parse
+from loglinear.features.vocabulary import UNKNOWN
+from loglinear.files import FilePath
+
+# An expander that remembers more pieces than this is dropped, so that a server's memory stays flat.
+_MAX_PIECES = 1 << 20
+
+
+class Template(Features):
+    """Features of a token and its neighbours, in CRF++'s template language.
+
+    `%x[row,column]` is a cell relative to the token, and functions may follow: `%x[0,0|lower|suffix:3]`.
+    A `U` line has a weight for each label and a `B` line one for each pair of labels. A bare `B` is the
+    plain transition matrix. A token is a string or a tuple of columns.
+
+    >>> import loglinear as ll
+    >>> template = ll.Template("U0:%x[0,0|lower]\\nU1:%x[-1,0|suffix:2]\\nB")
+    >>> ll.CRF(template).fit([["Two", "eggs"]], [["QTY", "NAME"]]).predict([["two", "figs"]])
+    [['QTY', 'NAME']]
+    """
+
+    kind = "template"
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        lines = parse(text)
+        edge_lines = [line for line in lines if line.text[0] == "B"]
+        plain = next((line for line in edge_lines if not line.macros), None)
+        self.transitions = plain is not None
+        self._program = Program(
+            [line for line in lines if line.text[0] == "U"],
+            [line for line in edge_lines if line is not plain],
+        )
+        self._idle: list[Expander] = []
+
+    @classmethod
+    def from_file(cls, path: FilePath, encoding: str = "utf-8") -> Self:
+        try:
+            return cls(Path(path).read_text(encoding))
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    @property
+    def columns(self) -> list[int]:
+        """The input columns that the template reads."""
+        return self._program.columns
+
+    def encode(self, batch: Batch, names: Names) -> Encoded:
+        # Taking an expander off the list makes it this thread's own, with no lock that a fork could strand.
+        try:
+            expander = self._idle.pop()
+        except IndexError:
+            expander = Expander(self._program)
+        cells, starts = expander.read(batch), batch.bounds()
+        nodes = Rows.uniform(expander.expand(self._program.nodes, cells, starts, names.nodes))
+        edges = None
+        if len(self._program.edges[1]):
+            ids = expander.expand(self._program.edges, cells, starts, names.edges)
+            ids[starts[starts < len(ids)]] = UNKNOWN  # No pair of labels ends at a first token.
+            edges = Rows.uniform(ids).known()
+        if expander.size < _MAX_PIECES:
+            self._idle.append(expander)
+        return Encoded(nodes, edges)
+
+    def state(self) -> dict[str, Any]:
+        return {"text": self.text}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_state, (self.state(),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Template) and self.state() == other.state()
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        return f"Template({self.text!r})"

@@ -1,0 +1,84 @@
+"""Parsing templates: CRF++'s language, with functions inside a macro's brackets."""
+
+import re
+import warnings
+from typing import NamedTuple
+
+from loglinear.features.cell_functions import cell_function
+
+MAX_LINES = 10_000
+MAX_LINE_LENGTH = 10_000
+MAX_REACH = 100
+MAX_COLUMN = 10_000
+
+_STEP = re.compile(r'\|([a-z-]+)(?::(?:(\w+)|"((?:[^"\\]|\\.)*)"))?')
+_MACRO = re.compile(rf"%x\[(-?[0-9]+),([0-9]+)((?:{_STEP.pattern})*)\]|%%|%")
+
+Step = tuple[str, str | None]
+
+
+class Macro(NamedTuple):
+    """The cell `row` tokens away, in `column`, passed through the functions of `steps`."""
+
+    row: int
+    column: int
+    steps: tuple[Step, ...]
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    pieces: tuple[str | Macro, ...]
+
+    @property
+    def macros(self) -> list[Macro]:
+        return [piece for piece in self.pieces if isinstance(piece, Macro)]
+
+
+def parse(template: str) -> list[Line]:
+    """The `U` and `B` lines of a template."""
+    lines = []
+    for number, text in enumerate(re.split(r"\r\n?|\n", template.removeprefix("\ufeff")), 1):
+        text = text.lstrip(" \t")
+        if text.startswith(("U", "B")):
+            try:
+                lines.append(Line(number, text, _pieces(text)))
+            except ValueError as error:
+                raise ValueError(f"template line {number} ({text:.60}): {error}") from None
+            if len(lines) > MAX_LINES:
+                raise ValueError(f"a template may have {MAX_LINES:,} lines at most")
+        elif text.strip() and not text.startswith("#"):
+            message = (
+                f"template line {number} ({text:.60}) starts with neither U nor B; like CRF++, we skip it"
+            )
+            warnings.warn(message, stacklevel=3)
+    if not lines:
+        raise ValueError(
+            "the template has no line that starts with U or B; to read a file, use Template.from_file"
+        )
+    return lines
+
+
+def _pieces(text: str) -> tuple[str | Macro, ...]:
+    if len(text) > MAX_LINE_LENGTH:
+        raise ValueError(f"a line may have {MAX_LINE_LENGTH:,} characters at most")
+    pieces: list[str | Macro] = []
+    done = 0
+    for found in _MACRO.finditer(text):
+        if found[0] == "%":
+            raise ValueError(
+                "expected a macro such as %x[-1,0] or %x[0,0|lower]; write %% for a per cent sign"
+            )
+        pieces += [text[done : found.start()], "%" if found[0] == "%%" else _macro(found)]
+        done = found.end()
+    return tuple(piece for piece in (*pieces, text[done:]) if piece != "")
+
+
+def _macro(found: re.Match[str]) -> Macro:
+    steps = tuple((step[1], step[2] or step[3]) for step in _STEP.finditer(found[3]))
+    for step in steps:
+        cell_function(*step)
+    macro = Macro(int(found[1]), int(found[2]), steps)
+    if abs(macro.row) > MAX_REACH or macro.column > MAX_COLUMN:
+        raise ValueError(f"a macro may reach {MAX_REACH} tokens away and column {MAX_COLUMN:,} at most")
+    return macro

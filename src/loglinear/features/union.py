@@ -1,0 +1,50 @@
+"""Several kinds of features at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.base import Features, Names, Ties
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import Encoded, merged
+
+
+class Union(Features):
+    kind = "union"
+
+    def __init__(self, parts: Sequence[Features]) -> None:
+        if not parts:
+            raise ValueError("the list of features is empty")
+        self.parts = list(parts)
+        self.learns = any(part.learns for part in parts)
+        self.transitions = any(part.transitions for part in parts)
+        self.penalties = next((part.penalties for part in parts if part.penalties), {})
+
+    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> "Union":
+        return Union([part.fitted(batch, labels) for part in self.parts])
+
+    def encode(self, batch: Batch, names: Names) -> Encoded:
+        kinds = zip(*(part.encode(batch, names) for part in self.parts), strict=True)
+        nodes, edges, matrices = ([each for each in kind if each is not None] for kind in kinds)
+        return Encoded(
+            merged(nodes) if nodes else None,
+            merged(edges) if edges else None,
+            np.hstack(matrices) if len(matrices) > 1 else matrices[0] if matrices else None,
+        )
+
+    def ties(self, names: Names) -> dict[str, Ties]:
+        tied = [ties for part in self.parts if (ties := part.ties(names))]
+        if len(tied) > 1:
+            raise ValueError("put all feature functions in one Functions([...])")
+        return tied[0] if tied else {}
+
+    def column_names(self) -> list[str]:
+        return [name for part in self.parts for name in part.column_names()]
+
+    def __repr__(self) -> str:
+        return repr(self.parts)
+
+
+def parts_of(features: Features) -> list[Features]:
+    return features.parts if isinstance(features, Union) else [features]

@@ -1,0 +1,163 @@
+"""The names of a model's attributes, numbered in order of first appearance."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.kernels.strings import Strings
+from loglinear.kernels.vector import prefetch
+
+UNKNOWN = -1
+MAX_ATTRIBUTES = 2**31 - 1
+
+# Gives the names at these positions among the fingerprints that were looked up.
+Speller = Callable[[np.ndarray], Strings]
+
+
+class Vocabulary:
+    """Names to ids. While `growing`, a new name gets the next id; otherwise it gets `UNKNOWN`.
+
+    With `buckets`, no name is kept, and a name's id is its fingerprint modulo that number.
+    One that is not growing may be read by many threads.
+    """
+
+    def __init__(self, names: Strings | None = None, *, growing: bool = False, buckets: int = 0) -> None:
+        self.growing = growing
+        self.buckets = buckets
+        self._parts = [names or Strings(np.empty(0, np.uint8), np.zeros(1, np.int64))]
+        self._size = buckets or self._parts[0].size
+        self._slots: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, names: Iterable[str | bytes]) -> Self:
+        return cls(Strings.of(names))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_parts": [self.strings], "_slots": None}
+
+    @property
+    def strings(self) -> Strings:
+        if len(self._parts) > 1:
+            shifts = np.cumsum([0] + [len(part.data) for part in self._parts])
+            ends = [part.offsets[1:] + shift for part, shift in zip(self._parts, shifts, strict=False)]
+            data = np.concatenate([part.data for part in self._parts])
+            self._parts = [Strings(data, np.concatenate([shifts[:1], *ends]))]
+        return self._parts[0]
+
+    def names(self, ids: np.ndarray | None = None) -> list[str]:
+        if self.buckets:
+            return [f"#{bucket}" for bucket in (range(self.buckets) if ids is None else ids)]
+        return (self.strings if ids is None else self.strings.take(ids.astype(np.int64))).tolist()
+
+    def ids(self, names: Strings) -> np.ndarray:
+        return self.ids_by_fingerprint(names.fingerprints(), names.take)
+
+    def ids_by_fingerprint(self, fingerprints: np.ndarray, spell: Speller) -> np.ndarray:
+        """Like `ids`, for a caller that would rather build only those names that are new."""
+        if self.buckets:
+            return (fingerprints % self.buckets).astype(np.int32)
+        ids = np.empty(len(fingerprints), np.int32)
+        if self._slots is None:
+            self._slots = _table(self.strings.fingerprints())
+        if not self.growing:
+            _look_up(self._slots, fingerprints, ids, 0, self._size, _NOWHERE)
+            return ids
+        done, new = 0, []
+        while done < len(ids):
+            if 5 * self._size >= 2 * len(self._slots):
+                self._slots = _table(_fingerprints_in(self._slots, self._size), spare=2)
+            firsts = np.empty(min(len(self._slots) // 2 - self._size, len(ids) - done), np.int64)
+            done, added = _look_up(self._slots, fingerprints, ids, done, self._size, firsts)
+            self._size += added
+            new.append(firsts[:added])
+            if self._size > MAX_ATTRIBUTES:
+                raise ValueError(f"more than {MAX_ATTRIBUTES:,} attributes; hash them into buckets")
+        if sum(map(len, new)):
+            self._parts.append(spell(np.concatenate(new)))
+        return ids
+
+    def frozen(self) -> "Vocabulary":
+        """The same names, not growing, without the look-up table until it is needed."""
+        return Vocabulary(self.strings, buckets=self.buckets)
+
+    def thawed(self) -> "Vocabulary":
+        return Vocabulary(self.strings, growing=True, buckets=self.buckets)
+
+    def take(self, ids: np.ndarray) -> "Vocabulary":
+        return Vocabulary(self.strings.take(ids))
+
+    def state(self) -> dict[str, Any]:
+        return {"data": self.strings.data, "lengths": np.diff(self.strings.offsets), "buckets": self.buckets}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        if not 0 <= state["buckets"] <= MAX_ATTRIBUTES:
+            raise ValueError("impossible number of buckets")
+        return cls(Strings.from_lengths(state["data"], state["lengths"]), buckets=int(state["buckets"]))
+
+
+_NOWHERE = np.empty(0, np.int64)
+
+
+def _table(fingerprints: np.ndarray, spare: int = 1) -> np.ndarray:
+    """Open addressing, at most half full. A slot is (fingerprint, id + 1), and zeros while free."""
+    slots = np.zeros((1 << max(10, (2 * spare * len(fingerprints)).bit_length()), 2), np.int64)
+    _fill(slots, fingerprints)
+    return slots
+
+
+def _fingerprints_in(slots: np.ndarray, size: int) -> np.ndarray:
+    fingerprints = np.zeros(size + 1, np.int64)
+    fingerprints[slots[:, 1]] = slots[:, 0]
+    return fingerprints[1:]
+
+
+@jit(inline=True)
+def _home(slots: np.ndarray, fingerprint: int) -> Any:
+    # Names that differ in their last byte have neighbouring fingerprints; this scatters them.
+    return (np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & np.uint64(
+        len(slots) - 1
+    )
+
+
+@jit(inline=True)
+def _slot(slots: np.ndarray, fingerprints: np.ndarray, i: int) -> Any:
+    """The slot that holds fingerprint i, or the free one where it belongs."""
+    prefetch(slots, 2 * np.int64(_home(slots, fingerprints[min(i + 16, len(fingerprints) - 1)])))
+    slot = _home(slots, fingerprints[i])
+    while slots[slot, 0] != fingerprints[i] and slots[slot, 1]:
+        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+    return slot
+
+
+@jit
+def _fill(slots: np.ndarray, fingerprints: np.ndarray) -> None:
+    for i in range(len(fingerprints)):
+        slot = _slot(slots, fingerprints, i)
+        slots[slot, 0], slots[slot, 1] = fingerprints[i], i + 1
+
+
+@jit
+def _look_up(
+    slots: np.ndarray, fingerprints: np.ndarray, ids: np.ndarray, first: int, size: int, firsts: np.ndarray
+) -> tuple[int, int]:
+    """Fill `ids` from `first` on. New names are added, and their positions noted, until `firsts` is full.
+
+    Returns how far it got and how many it added.
+    """
+    added = 0
+    for i in range(first, len(ids)):
+        slot = _slot(slots, fingerprints, i)
+        if len(firsts) and not slots[slot, 1]:
+            if added == len(firsts):
+                return i, added
+            firsts[added] = i
+            added += 1
+            slots[slot, 0], slots[slot, 1] = fingerprints[i], size + added
+        ids[i] = slots[slot, 1] - 1
+    return len(ids), added

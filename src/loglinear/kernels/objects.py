@@ -1,0 +1,81 @@
+"""Reading Python's lists, dicts and strings from compiled code, through CPython's stable interface.
+
+An object is passed as its `id`. Callers hold the GIL, keep the object alive and look only at exact
+built-in types, so no Python code runs meanwhile and nothing can change under them.
+"""
+
+import struct
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from loglinear.kernels.jit import jit
+
+# Addresses differ from one process to the next, so kernels take these as an argument.
+KNOWN_TYPES = np.array([id(kind) for kind in (str, bytes, dict, list, tuple, float, int, bool)], np.intp)
+STR, BYTES, DICT, LIST, TUPLE, FLOAT, INT, BOOL = range(8)
+
+# An object's header ends with the pointer to its type.
+_TYPE_OFFSET = object.__basicsize__ - struct.calcsize("P")
+
+
+def _function(name: str, result: Any, arguments: int) -> Any:
+    return types.ExternalFunction(name, result(*[types.intp] * arguments))
+
+
+list_size = _function("PyList_Size", types.intp, 1)
+list_item = _function("PyList_GetItem", types.intp, 2)
+tuple_size = _function("PyTuple_Size", types.intp, 1)
+tuple_item = _function("PyTuple_GetItem", types.intp, 2)
+dict_next = _function("PyDict_Next", types.intc, 4)
+as_float = _function("PyFloat_AsDouble", types.float64, 1)
+error_occurred = _function("PyErr_Occurred", types.intp, 0)
+clear_error = _function("PyErr_Clear", types.void, 0)
+_str_data = _function("PyUnicode_AsUTF8AndSize", types.intp, 2)
+_bytes_data = _function("PyBytes_AsString", types.intp, 1)
+_bytes_size = _function("PyBytes_Size", types.intp, 1)
+
+
+@intrinsic
+def type_of(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        field = builder.add(arguments[0], cgutils.intp_t(_TYPE_OFFSET))
+        return builder.load(builder.inttoptr(field, cgutils.intp_t.as_pointer()))
+
+    return types.intp(types.intp), emit
+
+
+@intrinsic
+def address_of(_: Any, array: Any, index: Any) -> Any:
+    """Where element `index` of a contiguous array is."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.ptrtoint(builder.gep(data, [arguments[1]]), cgutils.intp_t)
+
+    return types.intp(array, types.intp), emit
+
+
+@intrinsic
+def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
+        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)
+
+    return types.void(types.intp, types.intp, types.intp), emit
+
+
+@jit(inline=True)
+def utf8_of(text: int, known_types: np.ndarray, scratch: np.ndarray) -> tuple[int, int]:
+    """The address and size of a str's or bytes' content. The address is 0 for any other object."""
+    kind = type_of(text)
+    if kind == known_types[STR]:
+        address = _str_data(text, address_of(scratch, 0))
+        if address == 0:  # A lone surrogate.
+            clear_error()
+        return address, scratch[0]
+    if kind == known_types[BYTES]:
+        return _bytes_data(text), _bytes_size(text)
+    return 0, 0

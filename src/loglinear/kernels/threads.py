@@ -1,0 +1,99 @@
+"""Threads that live for one fit. Work is dealt out in a fixed way, so results never depend on timing."""
+
+import functools
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+# Below this many numbers a thread, waking it costs more than it saves.
+_SMALLEST_SLICE = 30_000
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """scikit-learn's convention: None is one thread, -1 every core, -2 all but one."""
+    if n_jobs is None or n_jobs > 0:
+        return n_jobs or 1
+    if n_jobs == 0:
+        raise ValueError("n_jobs is 0; give a number of threads, or -1 for every core")
+    return max(1, _cores() + 1 + n_jobs)
+
+
+@functools.cache
+def _cores() -> int:
+    import joblib  # It knows a container's share of the machine.
+
+    return joblib.cpu_count()
+
+
+class _SerialBlas:
+    """Keeps BLAS to one thread while any fit runs, because its idle threads spin on the cores we use."""
+
+    def __init__(self) -> None:
+        self._controller: Any = None
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    def acquire(self) -> None:
+        with self._lock:
+            if self._controller is None:
+                from threadpoolctl import ThreadpoolController
+
+                self._controller = ThreadpoolController().select(user_api="blas")
+            if not self._users:
+                self._limit = self._controller.limit(limits=1)
+            self._users += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_serial_blas.reset)
+
+
+class Threads:
+    """A context in which `map` runs its parts side by side. Outside it they run in turn."""
+
+    def __init__(self, n_jobs: int | None = 1) -> None:
+        self.count = thread_count(n_jobs)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        _serial_blas.acquire()
+        if self.count > 1:
+            self._pool = ThreadPoolExecutor(self.count - 1, "loglinear")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+        _serial_blas.release()
+
+    def map(self, function: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
+        parts = list(parts)
+        if self._pool is None or len(parts) < 2:
+            return [function(part) for part in parts]
+        others = [self._pool.submit(function, part) for part in parts[1:]]
+        return [function(parts[0]), *(other.result() for other in others)]
+
+    def over_range(self, size: int, kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """Call `kernel(first, stop, *arguments)` on slices that cover `range(size)`."""
+        count = min(self.count, size // _SMALLEST_SLICE)
+        if count < 2:
+            return [kernel(0, size, *arguments)]
+        cuts = [size * part // count for part in range(count + 1)]
+        return self.map(lambda bounds: kernel(*bounds, *arguments), itertools.pairwise(cuts))
