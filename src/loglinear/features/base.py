@@ -43,8 +43,11 @@ class Features:
     # The value of c2="auto" by the name of the model, where it is not 1.
     penalties: dict[str, float] = {}  # noqa: RUF012
 
-    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> "Features":
-        """These features, with whatever depends on the training data settled. `labels` has one a row."""
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Features":
+        """These features, with whatever depends on the training data settled.
+
+        `labels` has one a row. `weights` has one an example, or is None if all are 1.
+        """
         return self
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
@@ -54,6 +57,11 @@ class Features:
     def ties(self, names: Names) -> dict[str, Ties]:
         """The attributes, among "nodes" and "edges", that share their weights."""
         return {}
+
+    @property
+    def column_count(self) -> int:
+        """The width of `Encoded.matrix`."""
+        return 0
 
     def column_names(self) -> list[str]:
         """The names of the columns of `Encoded.matrix`."""

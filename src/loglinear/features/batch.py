@@ -29,9 +29,33 @@ class Batch(NamedTuple):
         )
         return cls(list(itertools.chain.from_iterable(sequences)), starts, first)
 
+    @classmethod
+    def of_rows(cls, X: Any, first: int = 0) -> Self:
+        """A classifier's input. An array, a sparse matrix, a data frame or a dict of columns stays as it is."""
+        if type(X) is np.ndarray and X.ndim == 2:
+            return cls(X, None, first)
+        if isinstance(X, Mapping):
+            if not X or not all(isinstance(column, list | np.ndarray) for column in X.values()):
+                raise ValueError(f"X must hold rows, but is {X!r:.60}; for a single row, pass [X]")
+            return cls(X, None, first)
+        if len(getattr(X, "shape", ())) == 2:
+            return cls(X, None, first)
+        if not isinstance(X, Iterable) and hasattr(X, "__array__"):
+            return cls.of_rows(np.asarray(X), first)
+        if isinstance(X, str | bytes) or not isinstance(X, Iterable):
+            raise ValueError(f"X must hold rows, but is {X!r:.60}; for a single row, pass [X]")
+        return cls(X if type(X) is list else list(X), None, first)
+
+    @property
+    def size(self) -> int:
+        rows = self.rows
+        if type(rows) is list:
+            return len(rows)
+        return len(next(iter(rows.values()))) if isinstance(rows, Mapping) else rows.shape[0]
+
     def bounds(self) -> np.ndarray:
         """`starts`, where a classifier's every row is a sequence of its own."""
-        return np.arange(len(self.rows) + 1) if self.starts is None else self.starts
+        return np.arange(self.size + 1) if self.starts is None else self.starts
 
     def sequences(self) -> list[Any]:
         return split(self.rows, self.bounds())

@@ -69,10 +69,6 @@ class Rows(NamedTuple):
         return sparse.csr_array((rows.explicit_values(), rows.ids, offsets), shape=(self.size, columns))
 
 
-def no_rows(size: int) -> Rows:
-    return Rows(np.zeros(size + 1, np.int64), np.empty(0, np.int32))
-
-
 def stacked(parts: Sequence[Rows]) -> Rows:
     """One part's rows under another's."""
     if len(parts) == 1:
@@ -120,3 +116,12 @@ class Encoded(NamedTuple):
     nodes: Rows | None = None  # attributes with a weight for each label
     edges: Rows | None = None  # attributes with a weight for each pair of labels
     matrix: Any = None  # numbered columns, as an array or a CSR matrix
+
+    def binarised(self) -> "Encoded":
+        """With 1 for each value that adds up to more than 0, and 0 for the others."""
+        nodes, matrix = self.nodes, self.matrix
+        if nodes is not None:
+            summed = nodes.matrix(int(nodes.ids.max(initial=0)) + 1).copy()
+            summed.sum_duplicates()
+            nodes = Rows.of_matrix(summed > 0)._replace(values=ALL_ONES)
+        return Encoded(nodes, self.edges, None if matrix is None else (matrix > 0).astype(np.float64))

@@ -6,7 +6,7 @@ lists and sets nest, joining their names with colons. An array as a value is a b
 
 import math
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,7 @@ class Items(Features):
     def __init__(self, arrays: Mapping[str, int] | None = None) -> None:
         self.arrays = dict(arrays or {})
 
-    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> "Items":
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Items":
         if not any(isinstance(item, dict) and _holds_array(item) for item in batch.rows[:_ITEMS_TO_PROBE]):
             return self
         found = {
@@ -87,6 +87,10 @@ class Items(Features):
             blocks.append(np.array(vectors).reshape(len(items), size))
         matrix = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
         return batch._replace(rows=items), finite_matrix(matrix, batch)
+
+    @property
+    def column_count(self) -> int:
+        return sum(self.arrays.values())
 
     def column_names(self) -> list[str]:
         return [f"{key}[{i}]" for key, size in self.arrays.items() for i in range(size)]

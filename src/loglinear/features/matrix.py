@@ -65,7 +65,7 @@ class Matrix(Features):
         self.width = width
         self.columns = columns
 
-    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> "Matrix":
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Matrix":
         if self.width is not None:
             return self
         rows = batch.rows
@@ -80,7 +80,7 @@ class Matrix(Features):
                 raise ValueError(f"X lacks the columns {missing}, which the model was trained with")
             rows = rows[self.columns]
         if type(rows) is list and not rows:
-            rows = np.empty((0, self.width or 0))
+            rows = np.empty((0, self.column_count))
         matrix = finite_matrix(rows, batch, self.columns)
         if matrix.shape[1] != self.width:
             raise ValueError(
@@ -88,8 +88,12 @@ class Matrix(Features):
             )
         return Encoded(matrix=matrix)
 
+    @property
+    def column_count(self) -> int:
+        return self.width or 0
+
     def column_names(self) -> list[str]:
-        return self.columns or [f"x{column}" for column in range(self.width or 0)]
+        return self.columns or [f"x{column}" for column in range(self.column_count)]
 
     def state(self) -> dict[str, Any]:
         return {"width": self.width, "columns": self.columns}

@@ -1,6 +1,5 @@
 """The ready-made feature sets. Each is an ordinary template, which `loglinear inspect` prints."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from loglinear.features.base import Features
@@ -103,7 +102,7 @@ class ReadyMade(Features):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> Template:
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> Template:
         widths = [
             1 if isinstance(token, str) or not hasattr(token, "__len__") else len(token)
             for token in batch.rows

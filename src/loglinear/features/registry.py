@@ -2,7 +2,7 @@
 
 import importlib
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ _KINDS = {
     "items": "items.Items",
     "matrix": "matrix.Matrix",
     "template": "template.Template",
+    "lexicon": "lexicon.Lexicon",
+    "table": "table.Table",
+    "text": "text.Text",
     "functions": "functions.Functions",
     "custom": "custom.Custom",
 }
@@ -31,8 +34,8 @@ def _class_of(kind: str) -> Any:
 class _ByLooks(Features):
     """`features=None`: the kind that suits what the rows are."""
 
-    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> Features:
-        return specified(self._choose(batch)).fitted(batch, labels)
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> Features:
+        return specified(self._choose(batch)).fitted(batch, labels, weights)
 
     @staticmethod
     def _choose(batch: Batch) -> Any:

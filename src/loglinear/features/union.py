@@ -21,8 +21,8 @@ class Union(Features):
         self.transitions = any(part.transitions for part in parts)
         self.penalties = next((part.penalties for part in parts if part.penalties), {})
 
-    def fitted(self, batch: Batch, labels: Sequence[Any] | None = None) -> "Union":
-        return Union([part.fitted(batch, labels) for part in self.parts])
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Union":
+        return Union([part.fitted(batch, labels, weights) for part in self.parts])
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
         kinds = zip(*(part.encode(batch, names) for part in self.parts), strict=True)
@@ -38,6 +38,10 @@ class Union(Features):
         if len(tied) > 1:
             raise ValueError("put all feature functions in one Functions([...])")
         return tied[0] if tied else {}
+
+    @property
+    def column_count(self) -> int:
+        return sum(part.column_count for part in self.parts)
 
     def column_names(self) -> list[str]:
         return [name for part in self.parts for name in part.column_names()]

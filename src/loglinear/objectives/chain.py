@@ -1,0 +1,179 @@
+"""The CRF's loss: log Z − the true path's score or, with partial labels, − log Z of the paths that agree."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from loglinear.chain.edges import NO_EDGES, Edges, Transitions, padded_cells
+from loglinear.chain.inference import NOTHING, Inference, NoPath
+from loglinear.chain.path_score import score_paths, subtract_paths
+from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
+from loglinear.kernels.jit import jit
+from loglinear.kernels.threads import Threads
+from loglinear.objectives.objective import Batch, Keep, Objective, Scratch, variances
+from loglinear.objectives.shard import Shard
+from loglinear.weights.layout import Layout, Views
+
+
+class _Weights(NamedTuple):
+    packed: Views
+    transitions: Transitions
+    rounded: np.ndarray  # the transitions as the recursion sees them, so that rounding cancels in the loss
+    edge_scores: np.ndarray
+
+
+class ChainObjective(Objective):
+    """With `class_weights`, a true label's score is lowered by the logarithm of its weight (softmax-margin).
+
+    To first order that multiplies the loss of mistaking the label by its weight, and the loss stays convex.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        labels: int,
+        shards: Sequence[Shard],
+        threads: Threads,
+        keep: Keep = lambda kept: kept,
+        class_weights: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(layout, labels, shards, threads, keep)
+        self.convex = all(shard.choices is None for shard in shards)
+        self._margins = None if class_weights is None else np.append(np.log(class_weights), 0.0)
+
+    def _prepared(self, packed: Views) -> _Weights:
+        transitions = Transitions(packed["pairs"].reshape(self.labels, -1))
+        factors, rounded = transitions.factors(self.dtype), transitions.scores
+        if self.dtype == np.float32 and factors.span <= SAFE_SPAN[4]:
+            rounded = np.log(factors.forward[:, : self.labels], dtype=np.float64) + factors.shift
+        return _Weights(
+            packed, transitions, rounded, packed.get("edges", NOTHING).astype(np.float64, copy=False)
+        )
+
+    @cached_property
+    def _edge_cells(self) -> np.ndarray:
+        return padded_cells(self.layout.tables["edges"].cells, self.labels)
+
+    def _edges(self, batch: Batch, weights: _Weights) -> Edges:
+        if "edges" not in self.layout.tables:
+            return NO_EDGES
+        rows, starts = batch.shard.inputs["edges"], self.layout.tables["edges"].starts
+        return Edges(
+            rows.offsets, rows.ids, rows.explicit_values(), starts, self._edge_cells, weights.edge_scores
+        )
+
+    def _pair_counts(self, counts: Views) -> tuple[np.ndarray, np.ndarray]:
+        return counts["pairs"].reshape(self.labels, -1), counts.get("edges", counts["pairs"][:0])
+
+    def _add(self, batch: Batch, weights: _Weights, scratch: Scratch) -> float:
+        shard, edges = batch.shard, self._edges(batch, weights)
+        scores = self._scores(batch, weights.packed, scratch)
+        if self._margins is not None:
+            scores[np.arange(shard.size), shard.labels] -= self._margins[shard.labels]
+        if shard.choices is None:
+            true = np.empty(len(shard.weights))
+            score_paths(scores, shard.starts, weights.rounded, edges, shard.labels, true)
+            log_z = self._expect(scores, shard, shard.weights, weights, edges, scratch)
+            subtract_paths(
+                shard.starts, shard.weights, edges, shard.labels, scores, *self._pair_counts(scratch.counts)
+            )
+        else:
+            if "excluded" not in batch.memo:
+                batch.memo["excluded"] = self._keep(~shard.allowed(self.layout.width))
+            agreeing = np.where(batch.memo["excluded"], -np.inf, scores)
+            true = self._expect(agreeing, shard, -shard.weights, weights, edges, scratch)
+            log_z = self._expect(scores, shard, shard.weights, weights, edges, scratch)
+            scores += agreeing
+        self.layout.add_counts(batch.bound, scores, scratch.counts)
+        if scratch.diagonal is not None:
+            self._add_diagonal(batch, scores, edges, scratch.diagonal)
+        return float((log_z - true) @ shard.weights)
+
+    def _expect(
+        self,
+        scores: np.ndarray,
+        shard: Shard,
+        factors: np.ndarray,
+        weights: _Weights,
+        edges: Edges,
+        scratch: Scratch,
+    ) -> np.ndarray:
+        """Turn scores into marginals and add the pairs' counts, all times `factors`. Returns log Z."""
+        starts = shard.starts
+        assert starts is not None
+        longest = int((starts[1:] - starts[:-1]).max())
+        if "work" not in scratch.memo or len(scratch.memo["work"].alpha) < longest:
+            scratch.memo["work"] = Work.of(longest, self.labels, self.layout.width, self.dtype)
+        pair_counts, edge_counts = self._pair_counts(scratch.counts)
+        log_z = np.empty(len(factors))
+        chain = (
+            weights.transitions.factors(self.dtype),
+            edges,
+            SAFE_SPAN[self.dtype.itemsize],
+            scratch.memo["work"],
+        )
+        if forward_backward(scores, starts, factors, *chain, log_z, scores, pair_counts, edge_counts):
+            for a, b in np.flatnonzero(np.diff(np.isnan(log_z), prepend=False, append=False)).reshape(-1, 2):
+                tokens = slice(starts[a], starts[b])
+                own = edges._replace(offsets=edges.offsets[starts[a] : starts[b] + 1])
+                careful = Inference(
+                    scores[tokens].astype(float), starts[a : b + 1] - starts[a], weights.transitions, own
+                )
+                try:
+                    log_z[a:b], scores[tokens], pairs, edge_part = careful.expectations(factors[a:b])
+                except NoPath:  # The scores overflowed. NaN tells the solver to step back.
+                    continue
+                pair_counts += pairs
+                edge_counts += edge_part
+        return log_z
+
+    def _add_diagonal(self, batch: Batch, residual: np.ndarray, edges: Edges, diagonal: Views) -> None:
+        """A pair's variance is taken as that of either label, where the other is the true one."""
+        shard = batch.shard
+        variances(residual, shard.row_weights())
+        self.layout.add_counts(batch.bound, residual, diagonal, np.square)
+        assert shard.starts is not None
+        _add_pair_variances(shard.starts, edges, shard.labels, residual, *self._pair_counts(diagonal))
+
+    def _decode(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+        scores = self._scores(batch, weights.packed, scratch).astype(np.float64, copy=False)
+        return Inference(
+            scores, batch.shard.bounds(), weights.transitions, self._edges(batch, weights)
+        ).best_path()
+
+    def _add_difference(self, batch: Batch, weights: _Weights, scratch: Scratch, labels: np.ndarray) -> None:
+        shard, edges = batch.shard, self._edges(batch, weights)
+        residual, counts = scratch.scores[: shard.size], self._pair_counts(scratch.counts)
+        residual.fill(0)
+        subtract_paths(shard.starts, shard.weights, edges, shard.labels, residual, *counts)
+        subtract_paths(shard.starts, -shard.weights, edges, labels, residual, *counts)
+        self.layout.add_counts(batch.bound, residual, scratch.counts)
+
+
+@jit
+def _add_pair_variances(
+    starts: np.ndarray,
+    edges: Edges,
+    labels: np.ndarray,
+    variance: np.ndarray,
+    pairs: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    width = variance.shape[1]
+    for s in range(len(starts) - 1):
+        for t in range(starts[s] + 1, starts[s + 1]):
+            before, after = labels[t - 1], labels[t]
+            for j in range(len(pairs)):
+                if before >= 0:
+                    pairs[before, j] += variance[t, j]
+                if after >= 0:
+                    pairs[j, after] += variance[t - 1, j]
+            if len(edges.offsets):
+                for k in range(edges.offsets[t], edges.offsets[t + 1]):
+                    for j in range(edges.starts[edges.ids[k]], edges.starts[edges.ids[k] + 1]):
+                        i, label = edges.cells[j] // width, edges.cells[j] % width
+                        out[j] += edges.values[k] ** 2 * (
+                            (i == before) * variance[t, label] + (label == after) * variance[t - 1, i]
+                        )

@@ -1,0 +1,96 @@
+"""Encoded training data, and what occurs in it."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from loglinear.features.encoded import Rows
+from loglinear.kernels.offsets import runs
+
+UNKNOWN_LABEL = -1
+
+
+class Shard(NamedTuple):
+    """Some examples: sequences of rows if there are `starts`, and otherwise single rows."""
+
+    inputs: dict[str, Any]  # by the name of the table that they meet: Rows with no unknown id, or an array
+    starts: np.ndarray | None
+    labels: np.ndarray  # int32, one a row
+    weights: np.ndarray  # one an example
+    choices: Rows | None = None  # the labels that a row of UNKNOWN_LABEL may have; none listed means any
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    def bounds(self) -> np.ndarray:
+        """`starts`, where each single row is a sequence of its own."""
+        return np.arange(self.size + 1) if self.starts is None else self.starts
+
+    def row_weights(self) -> np.ndarray:
+        return self.weights if self.starts is None else np.repeat(self.weights, np.diff(self.starts))
+
+    def previous(self, start: int, distance: int = 1) -> np.ndarray:
+        """The label `distance` tokens before each, or `start` where the sequence has not begun."""
+        assert self.starts is not None
+        labels = self.labels
+        for _ in range(distance):
+            labels = np.roll(labels, 1)
+            labels[self.starts[self.starts < self.size]] = start
+        return labels
+
+    def pieces(self, rows: int) -> Iterator["Shard"]:
+        """Views of whole examples, of about so many rows each."""
+        starts = self.bounds()
+        marks = np.linspace(0, self.size, -(-self.size // rows) + 1)
+        for a, b in itertools.pairwise(np.unique(starts.searchsorted(marks)).tolist()):
+            first, stop = int(starts[a]), int(starts[b])
+            bounds = None if self.starts is None else starts[a : b + 1] - first
+            yield self._select(
+                slice(first, stop), lambda r, i=first, j=stop: r.between(i, j), bounds, slice(a, b)
+            )  # type: ignore[misc]
+
+    def take(self, examples: np.ndarray) -> "Shard":
+        bounds, chosen = (None, examples) if self.starts is None else runs(self.starts, examples)
+        return self._select(chosen, lambda rows: rows.take(chosen), bounds, examples)
+
+    def _select(self, index: Any, of_rows: Callable[[Rows], Rows], starts: Any, examples: Any) -> "Shard":
+        inputs = {
+            name: of_rows(part) if isinstance(part, Rows) else part[index]
+            for name, part in self.inputs.items()
+        }
+        return Shard(
+            inputs, starts, self.labels[index], self.weights[examples], self.choices and of_rows(self.choices)
+        )
+
+    def allowed(self, width: int) -> np.ndarray:
+        """bool [row, label]: the labels that agree with what is known."""
+        listed = self.targets(width).toarray() > 0
+        return listed | ~listed.any(axis=1, keepdims=True)
+
+    def targets(self, width: int, cells: np.ndarray | None = None) -> Any:
+        """A sparse [row, cell] matrix of each row's weight at its label, or its choices, or its one of `cells`."""
+        given = self.labels if cells is None else cells
+        targets = Rows(np.arange(self.size + 1), given.astype(np.int32), self.row_weights()).matrix(width)
+        if cells is None and self.choices is not None:
+            targets = targets + self.choices.matrix(width).multiply(self.row_weights()[:, None])
+        return targets
+
+
+def co_occurrences(rows: Rows, height: int, targets: Any, *, by_value: bool = False) -> Any:
+    """A sparse [attribute, cell] matrix of how often each pair occurs, or of the sum of its values."""
+    matrix = (rows if by_value else Rows(rows.offsets, rows.ids)).matrix(height)
+    return sparse.csr_array((targets.T.tocsr() @ matrix).T)
+
+
+def summed(matrices: Iterator[Any]) -> Any:
+    """Adds like to like in size, so that many sparse matrices cost little more than their entries."""
+    pending: list[Any] = []
+    for matrix in matrices:
+        while pending and pending[-1].nnz <= 2 * matrix.nnz:
+            matrix = pending.pop() + matrix
+        pending.append(matrix)
+    return sum(pending[-2::-1], pending[-1])

@@ -1,0 +1,234 @@
+"""Preconditioned L-BFGS (Nocedal 1980) and, with an L1 penalty, OWL-QN (Andrew and Gao 2007).
+
+The two-loop recursion is rearranged to sweep the history three times, each sweep shared among the threads.
+With sᵢ and yᵢ the recent changes of the weights and of the gradient, and q the (sub)gradient:
+
+    αᵢ = (sᵢ·q − Σⱼ₍ₙₑwₑᵣ₎ αⱼ sᵢ·yⱼ) / sᵢ·yᵢ            r = γ D (q − Σ αᵢ yᵢ)
+    cᵢ = αᵢ − (yᵢ·r + Σⱼ₍ₒₗdₑᵣ₎ cⱼ sⱼ·yᵢ) / sᵢ·yᵢ       direction = −(r + Σ cᵢ sᵢ)
+
+D is the inverse *square root* of the Hessian's diagonal. The full diagonal overshoots, since features
+that fire together share their curvature.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.solvers.line_search import backtrack
+from loglinear.solvers.problem import Iterate, Iterates, Problem, steepest
+
+_CHUNK = 2048  # weights whose history stays in the cache between two uses
+
+
+class _History:
+    """The last few pairs (s, y), in float32: they only steer."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.over = problem, problem.objective.threads.over_range
+        memory = 40 if problem.size < 5_000 else 12 if problem.size < 2_000_000 else 6
+        self.s, self.y = np.zeros((2, memory, problem.size), np.float32)
+        self.products = np.zeros((memory, memory))  # sᵢ·yⱼ, where i is no newer than j
+        self.order: list[int] = []  # rows in use, oldest first
+        self.q, self.direction, self.scaling = np.zeros((3, problem.size), np.float32)
+        self.along = np.zeros(memory)  # sᵢ·q
+        self.gamma = 1.0
+        self._reference = (problem.objective.scales() ** 2 + problem.per_weight(2 * problem.c2)).astype(
+            np.float32
+        )
+
+    def precondition(self, diagonal: np.ndarray) -> None:
+        # The geometric mean with one occurrence's curvature makes D independent of a feature's unit.
+        self.scaling[:] = diagonal
+        self.scaling += 1e-3 * self._reference
+        np.sqrt(self.scaling * self._reference, out=self.scaling)
+        np.reciprocal(self.scaling, out=self.scaling)
+
+    def record(self, before: np.ndarray, weights: np.ndarray, old: np.ndarray, gradient: np.ndarray) -> None:
+        """Remember the step from `before` to `weights`, over which the gradient was first `old`."""
+        row = (
+            self.order.pop(0)
+            if len(self.order) == len(self.s)
+            else min(set(range(len(self.s))) - set(self.order))
+        )
+        rows = np.array([*self.order, row])
+
+        def sweep(first: int, stop: int) -> np.ndarray:
+            sums = np.zeros((2, len(self.s) + 1))
+            penalty = self.problem.c1, self.problem.penalised
+            _record(
+                first,
+                stop,
+                before,
+                weights,
+                old,
+                gradient,
+                *penalty,
+                self.scaling,
+                rows,
+                self.s,
+                self.y,
+                self.q,
+                sums,
+            )
+            return sums
+
+        (*along, _), (*products, curvature) = sum(self.over(len(weights), sweep))
+        self.along[:], self.products[:, row] = along, products
+        if 0 < products[row] < math.inf and 0 < curvature < math.inf:
+            self.order.append(row)
+            self.gamma = products[row] / curvature
+
+    def descend(self, weights: np.ndarray) -> float:
+        """Set `direction`, and return the slope along it."""
+        rows = np.array(self.order, np.int64)
+        products, alpha = self.products[np.ix_(rows, rows)], np.zeros(len(rows))
+        for i in reversed(range(len(rows))):
+            alpha[i] = (self.along[rows[i]] - products[i, i + 1 :] @ alpha[i + 1 :]) / products[i, i]
+
+        def sweep(first: int, stop: int) -> np.ndarray:
+            sums = np.zeros(len(rows))
+            _precondition(
+                first, stop, self.q, rows, alpha, self.y, self.gamma, self.scaling, self.direction, sums
+            )
+            return sums
+
+        dots, shares = sum(self.over(len(weights), sweep)), np.zeros(len(rows))
+        for i in range(len(rows)):
+            shares[i] = alpha[i] - (dots[i] + shares[:i] @ products[:i, i]) / products[i, i]
+        held = self.problem.penalised if self.problem.c1 else 0
+        return sum(
+            self.over(len(weights), _finish, weights, held, self.q, rows, shares, self.s, self.direction)
+        )
+
+
+def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
+    history = _History(problem)
+    value, gradient, diagonal = problem.evaluate(weights, diagonal=True)
+    before, old = weights, gradient
+    for iteration in itertools.count(1):
+        yield Iterate(weights, value)
+        if diagonal is not None:
+            history.precondition(diagonal)
+        history.record(before, weights, old, gradient)
+        del before, old, diagonal
+        # Curvature changes fastest at first.
+        refresh = iteration in (2, 5) or iteration % 12 == 0
+        while True:
+            slope = history.descend(weights)
+            # The loss is never negative, which bounds a first step whatever the scale.
+            step = 1.0 if history.order else min(1.0, value / -slope) if slope < 0 else 0.0
+            found = backtrack(problem, weights, value, history.direction, slope, step, refresh, project=True)
+            if found:
+                break
+            if problem.objective.refine():
+                value, gradient, _ = problem.evaluate(weights)
+                history.record(weights, weights, gradient, gradient)
+            elif history.order:
+                history.order.clear()
+            else:
+                return math.isfinite(slope)
+        before, old = weights, gradient
+        weights, (value, gradient, diagonal) = found
+    raise AssertionError
+
+
+@jit(inline=True, reorder=True)
+def _dot(left: np.ndarray, right: np.ndarray) -> float:
+    total = np.float32(0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@jit(inline=True, reorder=True)
+def _add_scaled(source: np.ndarray, factor: float, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] += np.float32(factor) * source[i]
+
+
+@jit(reorder=True)
+def _record(
+    first: int,
+    stop: int,
+    before: np.ndarray,
+    weights: np.ndarray,
+    old: np.ndarray,
+    gradient: np.ndarray,
+    c1: float,
+    penalised: int,
+    scaling: np.ndarray,
+    rows: np.ndarray,
+    s: np.ndarray,
+    y: np.ndarray,
+    q: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Write q and the last of `rows`. `sums` gains each sᵢ·q, each sᵢ·y and, last, y·Dy."""
+    new_s, new_y = s[rows[-1]], y[rows[-1]]
+    for a in range(first, stop, _CHUNK):
+        b = min(a + _CHUNK, stop)
+        curvature = 0.0
+        for i in range(np.uint64(a), np.uint64(b)):
+            strength = c1 if i < np.uint64(penalised) else 0.0
+            q[i] = steepest(weights[i], gradient[i], strength)
+            new_s[i] = weights[i] - before[i]
+            # A weight that is held at zero says nothing of the curvature among the others.
+            change = gradient[i] - old[i] if (strength == 0) | (weights[i] != before[i]) else 0.0
+            new_y[i] = change
+            curvature += change * change * scaling[i]
+        sums[1, -1] += curvature
+        for row in rows:
+            sums[0, row] += _dot(s[row, a:b], q[a:b])
+            sums[1, row] += _dot(s[row, a:b], new_y[a:b])
+
+
+@jit(reorder=True)
+def _precondition(
+    first: int,
+    stop: int,
+    q: np.ndarray,
+    rows: np.ndarray,
+    alpha: np.ndarray,
+    y: np.ndarray,
+    gamma: float,
+    scaling: np.ndarray,
+    r: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for a in range(first, stop, _CHUNK):
+        b = min(a + _CHUNK, stop)
+        for i in range(np.uint64(a), np.uint64(b)):
+            r[i] = q[i]
+        for k in range(len(rows)):
+            _add_scaled(y[rows[k], a:b], -alpha[k], r[a:b])
+        for i in range(np.uint64(a), np.uint64(b)):
+            r[i] *= np.float32(gamma) * scaling[i]
+        for k in range(len(rows)):
+            sums[k] += _dot(y[rows[k], a:b], r[a:b])
+
+
+@jit(reorder=True)
+def _finish(
+    first: int,
+    stop: int,
+    weights: np.ndarray,
+    held: int,
+    q: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    s: np.ndarray,
+    r: np.ndarray,
+) -> float:
+    """Turn r into the direction. Among the first `held` weights, one that is zero may only leave downhill."""
+    slope = 0.0
+    for a in range(first, stop, _CHUNK):
+        b = min(a + _CHUNK, stop)
+        for k in range(len(rows)):
+            _add_scaled(s[rows[k], a:b], shares[k], r[a:b])
+        for i in range(np.uint64(a), np.uint64(b)):
+            uphill = (i < np.uint64(held)) & (weights[i] == 0) & (r[i] * q[i] <= 0)
+            r[i] = 0 if uphill else -r[i]
+            slope += np.float64(r[i]) * q[i]
+    return slope

@@ -1,0 +1,138 @@
+"""One weight vector for solvers, and the packed form of it in which blocks work."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.encoded import Rows
+from loglinear.kernels.jit import jit
+from loglinear.kernels.offsets import runs
+from loglinear.kernels.threads import Threads
+from loglinear.kernels.vector import padded
+from loglinear.weights.blocks import Block, ChainBlock, MatrixBlock, ValueMap, VectorBlock
+from loglinear.weights.sparse import SparseBlock
+from loglinear.weights.table import MAX_WEIGHTS, Table
+
+Tables = dict[str, Table]
+Views = dict[str, np.ndarray]
+
+
+class Layout:
+    """The tables' values end to end are *slots*. Each is a weight of its own, unless `owners` names its weight.
+
+    `width` is that of a row of scores: the labels, padded, or 1 for the log odds of two. `dense` names the
+    tables whose input is an array. In a `chain`, "pairs" and "edges" score pairs of labels.
+    """
+
+    def __init__(
+        self,
+        tables: Tables,
+        width: int,
+        dense: set[str],
+        chain: bool = False,
+        owners: np.ndarray | None = None,
+    ) -> None:
+        self.tables, self.width, self.owners = tables, width, owners
+        self.blocks: dict[str, Block] = {}  # those that score single labels
+        self.slots: dict[str, slice] = {}
+        self._stretches: dict[str, slice] = {}
+        slots = self.packed_size = 0
+        positions = []
+        for name, table in tables.items():
+            block: Block | ChainBlock
+            if chain and name == "edges":
+                block = ChainBlock(table.size, np.arange(table.size))
+            elif chain and name == "pairs":
+                block = ChainBlock(table.shape[0] * width, MatrixBlock(table, width).positions())
+            elif name in dense or width == 1:
+                block = self.blocks[name] = (MatrixBlock if name in dense else VectorBlock)(table, width)
+            else:
+                block = self.blocks[name] = SparseBlock(table)
+            if self.packed_size + block.packed_size > MAX_WEIGHTS:
+                raise ValueError(f"a model can have {MAX_WEIGHTS:,} weights at most")
+            positions.append(block.positions().astype(np.uint32, copy=False) + np.uint32(self.packed_size))
+            self.slots[name] = slice(slots, slots + table.size)
+            self._stretches[name] = slice(self.packed_size, self.packed_size + block.packed_size)
+            slots += table.size
+            self.packed_size += 2 * padded(-(-block.packed_size // 2))  # Each block starts on a cache line.
+        self.positions = np.concatenate([*positions, np.empty(0, np.uint32)])
+        self.size = slots if owners is None else int(owners.max(initial=-1)) + 1
+
+    def weights(self, tables: Tables | None = None) -> np.ndarray:
+        """The values of the layout's tables, or of others of the same pattern, as a weight vector."""
+        values = np.concatenate(
+            [*((tables or self.tables)[name].values for name in self.tables), np.empty(0)]
+        )
+        if self.owners is None:
+            return values
+        weights = np.zeros(self.size)
+        weights[self.owners] = values
+        return weights
+
+    def filled(self, weights: np.ndarray) -> Tables:
+        values = weights if self.owners is None else weights[self.owners]
+        return {
+            name: table.with_values(values[self.slots[name]].copy()) for name, table in self.tables.items()
+        }
+
+    def views(self, packed: np.ndarray) -> Views:
+        return {name: packed[stretch] for name, stretch in self._stretches.items()}
+
+    def pack(self, weights: np.ndarray, packed: np.ndarray, threads: Threads) -> None:
+        values = weights if self.owners is None else weights[self.owners]
+        threads.over_range(len(values), _pack, values, self.positions, packed)
+
+    def unpack(self, counts: np.ndarray, threads: Threads) -> np.ndarray:
+        """The sum of the rows of `counts`, by weight."""
+        out = np.empty(len(self.positions))
+        threads.over_range(len(out), _unpack, counts, self.positions, out)
+        return out if self.owners is None else np.bincount(self.owners, out, self.size)
+
+    def bind(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: block.bind(inputs[name]) for name, block in self.blocks.items()}
+
+    def add_scores(self, bound: Mapping[str, Any], packed: Views, scores: np.ndarray) -> None:
+        for name, block in self.blocks.items():
+            block.add_scores(bound[name], packed[name], scores)
+
+    def add_counts(
+        self, bound: Mapping[str, Any], residual: np.ndarray, counts: Views, function: ValueMap | None = None
+    ) -> None:
+        for name, block in self.blocks.items():
+            block.add_counts(
+                block.mapped(bound[name], function) if function else bound[name], residual, counts[name]
+            )
+
+    def touched(self, inputs: Mapping[str, Any]) -> np.ndarray:
+        """The slots on which the scores of these inputs depend."""
+        parts = []
+        for name, table in self.tables.items():
+            given = inputs.get(name)
+            own = (
+                runs(table.starts, _distinct(given.ids))[1]
+                if isinstance(given, Rows)
+                else np.arange(table.size)
+            )
+            parts.append((own + self.slots[name].start).astype(np.uint32))
+        return np.concatenate(parts)
+
+
+def _distinct(ids: np.ndarray) -> np.ndarray:
+    ordered = np.sort(ids)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+@jit
+def _pack(first: int, stop: int, values: np.ndarray, positions: np.ndarray, packed: np.ndarray) -> None:
+    for i in range(np.uint64(first), np.uint64(stop)):
+        packed[positions[i]] = values[i]
+
+
+@jit
+def _unpack(first: int, stop: int, counts: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
+    for i in range(np.uint64(first), np.uint64(stop)):
+        total = 0.0
+        for part in range(len(counts)):
+            total += counts[part, positions[i]]
+        out[i] = total
