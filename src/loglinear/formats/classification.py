@@ -1,0 +1,95 @@
+"""Reading rows to classify in any of the formats."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from loglinear.files import FilePath
+from loglinear.formats.documents import read_folders, read_labelled_lines
+from loglinear.formats.events import read_events
+from loglinear.formats.examples import ExampleRequest, Examples
+from loglinear.formats.json_lines import read_json_lines
+from loglinear.formats.libsvm import read_libsvm
+from loglinear.formats.tables import read_table
+from loglinear.formats.text import reader_named, source_name, suffix_of
+
+EXAMPLE_FORMATS = {
+    "csv": read_table,
+    "jsonl": read_json_lines,
+    "libsvm": read_libsvm,
+    "text": read_labelled_lines,
+    "folders": read_folders,
+    "events": read_events,
+}
+_BY_SUFFIX = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "jsonl",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".libsvm": "libsvm",
+    ".svm": "libsvm",
+    ".events": "events",
+}
+
+
+def example_format(path: FilePath) -> str | None:
+    """The format that a file's name suggests, if any."""
+    return "folders" if Path(path).is_dir() else _BY_SUFFIX.get(suffix_of(path))
+
+
+def read_examples(
+    path: FilePath,
+    format: str | None = None,
+    *,
+    encoding: str = "utf-8",
+    labelled: bool = True,
+    label: str | None = None,
+    text: str | None = None,
+    weight: str | None = None,
+    ignore: Collection[str] = (),
+    header: bool = True,
+    counts: bool = False,
+    columns: Sequence[str] = (),
+    classes: Collection[Any] = (),
+    n_features: int | None = None,
+) -> Examples:
+    """Read rows to classify from a file, a folder, or standard input if `path` is `-`.
+
+    `label`, `text`, `weight` and `ignore` name columns of CSV or JSON lines; with `header=False` the names
+    are "0", "1" and so on. `counts` says that events start with a count. To read input for a trained model,
+    pass the same arguments with the training data's `label` and `columns`, and the model's `classes` and
+    `n_features`; with `labelled=False`, gold labels may be there or not, and are left out.
+
+    >>> path = getfixture("tmp_path") / "train.csv"
+    >>> _ = path.write_text("code,size,sold\\n007,1.5,yes\\n")
+    >>> examples = read_examples(path)
+    >>> examples.rows, examples.labels
+    ({'code': ['007'], 'size': ['1.5']}, ['yes'])
+    """
+    format = format or example_format(path)
+    if format is None:
+        raise ValueError(
+            f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}"
+        )
+    reader = reader_named(format, EXAMPLE_FORMATS)
+    if (label or text or weight or ignore) and format not in ("csv", "jsonl"):
+        raise ValueError(f"the {format} format has no columns to name")
+    if counts and format != "events":
+        raise ValueError(f"only events start with a count, not rows of the {format} format")
+    return reader(
+        ExampleRequest(
+            path,
+            encoding,
+            labelled,
+            label,
+            text,
+            weight,
+            ignore,
+            header,
+            counts,
+            columns,
+            classes,
+            n_features,
+        )
+    )

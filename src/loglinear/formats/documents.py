@@ -1,0 +1,60 @@
+"""Documents: one a line after its label and a TAB, or one a file in a folder for each class."""
+
+import re
+from pathlib import Path
+
+from loglinear.formats.examples import CsvExamples, ExampleRequest, Examples
+from loglinear.formats.text import bad_line, read_blocks, read_lines
+
+_FREQUENCY = re.compile(r"([^\t]+)\t *(\d+(?:\.\d+)?)\s*")
+
+
+def read_labelled_lines(request: ExampleRequest) -> Examples:
+    lines = dict(read_lines(request.path, request.encoding))
+    filled = {line: text for line, text in lines.items() if text.strip()}
+    if not request.labelled:
+        records = list(lines.values())
+        has_labels = all("\t" in text for text in filled.values())
+        return Examples(
+            "text", [text.partition("\t")[2] for text in records] if has_labels else records, [], records
+        )
+    result = Examples("text", [], [], list(filled.values()))
+    for line, text in filled.items():
+        label, tab, document = text.partition("\t")
+        if not tab or not label.strip():
+            raise bad_line(request.path, line, "expected a label, a TAB and the text")
+        result.labels.append(label.strip())
+        result.rows.append(document)
+    return result
+
+
+def _frequencies(texts: list[str]) -> list[dict[str, float]] | None:
+    """Each document's word counts, if every line of every one is a word, a TAB and a number."""
+    rows = []
+    for text in texts:
+        counts: dict[str, float] = {}
+        for line in filter(str.strip, text.split("\n")):
+            if not (match := _FREQUENCY.fullmatch(line)):
+                return None
+            counts[match[1]] = counts.get(match[1], 0.0) + float(match[2])
+        rows.append(counts)
+    return rows if any(rows) else None
+
+
+def read_folders(request: ExampleRequest) -> Examples:
+    root = Path(request.path)
+    if not root.is_dir():
+        raise ValueError(f"{root} is not a folder")
+    found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
+    files = sorted(
+        path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    )
+    if request.labelled and (loose := [path for path in files if len(path.parts) == 1]):
+        raise ValueError(
+            f"{root / loose[0]} has no class: each file belongs in a folder named after its class"
+        )
+    texts = ["".join(block for _, block in read_blocks(root / path, request.encoding)) for path in files]
+    labels = [path.parts[0] for path in files] if request.labelled else []
+    counts = _frequencies(texts)
+    records = [[path.as_posix()] for path in files]
+    return CsvExamples("features" if counts else "text", counts or texts, labels, records, header=["file"])

@@ -1,0 +1,132 @@
+"""The one place that turns a file, a gzipped file or standard input into text."""
+
+import codecs
+import gzip
+import io
+import math
+import os
+import sys
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+
+from loglinear.files import FilePath
+
+MAX_LINE_LENGTH = 50_000_000
+_BLOCK_BYTES = 1 << 18
+
+Reader = TypeVar("Reader")
+
+
+def source_name(path: FilePath) -> str:
+    """What messages call the input."""
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def bad_line(path: FilePath, line: int, problem: str) -> ValueError:
+    return ValueError(f"{source_name(path)}, line {line}: {problem}")
+
+
+def suffix_of(path: FilePath) -> str:
+    """The extension that tells a file's format: `.csv` for `data.CSV.gz`."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+
+
+def reader_named(name: str, readers: Mapping[str, Reader]) -> Reader:
+    if name not in readers:
+        raise ValueError(f"unknown format {name!r}; choose from {', '.join(readers)}")
+    return readers[name]
+
+
+def parse_number(text: str, what: str, path: FilePath, line: int, minimum: float = -math.inf) -> float:
+    """A finite number, or an error that says what it was meant to be."""
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise bad_line(path, line, f"{what} must be a finite number, not {text[:40]!r}")
+    if number < minimum:
+        raise bad_line(path, line, f"{what} must be at least {minimum:g}, not {text}")
+    return number
+
+
+def _open(path: FilePath) -> Any:
+    if path == "-":
+        return nullcontext(sys.stdin.buffer)
+    return gzip.open(path) if os.fspath(path).lower().endswith(".gz") else Path(path).open("rb")
+
+
+def _decoder(encoding: str) -> io.IncrementalNewlineDecoder:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"unknown text encoding {encoding!r}") from None
+    name = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(name)(), translate=True)
+
+
+def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each ended by LF, with the number of the first; a pipe's come as they arrive."""
+    decoder = _decoder(encoding)
+    not_text = (
+        f"this is not {encoding} text; name the file's encoding with --encoding (such as cp1252 or utf-16)"
+    )
+    line, unfinished, length, more = 1, [""], 0, True
+    with _open(path) as stream:
+        while more:
+            try:
+                data = stream.read1(_BLOCK_BYTES)
+                more = bool(data)
+                text = decoder.decode(data, final=not more)
+            except UnicodeError as error:
+                good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                raise bad_line(path, line + good.count(b"\n"), not_text) from None
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise bad_line(path, line, f"damaged gzip data ({error})") from None
+            if "\0" in text:
+                raise bad_line(path, line + text.count("\n", 0, text.index("\0")), not_text)
+            if not more and (length or text) and not text.endswith("\n"):
+                text += "\n"
+            whole, newline, rest = text.rpartition("\n")
+            length += text.index("\n") if newline else len(text)
+            if length > MAX_LINE_LENGTH:
+                raise bad_line(
+                    path, line, f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+                )
+            if newline:
+                yield line, "".join([*unfinished, whole, newline])
+                line, unfinished, length = line + text.count("\n"), [], len(rest)
+            unfinished.append(rest)
+
+
+def read_lines(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
+    """Each line's number and text."""
+    for first, block in read_blocks(path, encoding):
+        yield from enumerate(block[:-1].split("\n"), first)
+
+
+def read_paragraphs(path: FilePath, encoding: str, trim: str = " \t") -> Iterator[tuple[int, str]]:
+    """Each run of non-blank lines, less the `trim` characters that end them, with the number of its first."""
+    line, held = 1, []
+    for _, block in read_blocks(path, encoding):
+        if any(character + "\n" in block for character in trim):
+            block = "\n".join([text.rstrip(trim) for text in block.split("\n")])
+        held.append(block)
+        if block[0] == "\n" or "\n\n" in block:
+            *pieces, rest = "".join(held).split("\n\n")
+            held = [rest]
+            for piece in pieces:
+                if text := piece.lstrip("\n"):
+                    yield line + len(piece) - len(text), text
+                line += piece.count("\n") + 2
+    piece = "".join(held)
+    if text := piece.lstrip("\n"):
+        yield line + len(piece) - len(text), text[:-1]
+
+
+def split_fields(line: str) -> list[str]:
+    """Split on spaces and TABs alone: other white space, such as U+3000, can be a token."""
+    return list(filter(None, line.replace("\t", " ").split(" ")))

@@ -1,0 +1,84 @@
+"""Scores of a classifier."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loglinear.metrics.counts import Confusion, number_labels
+from loglinear.metrics.spans import check_same_length
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """What `score_classes` returns. The areas need two classes, both among the gold labels."""
+
+    rows: int
+    confusion: Confusion
+    log_loss: float | None = None
+    roc_auc: float | None = None
+    pr_auc: float | None = None
+
+    @property
+    def accuracy(self) -> float:
+        return self.confusion.accuracy
+
+    @property
+    def f1(self) -> float:
+        """The mean F1 of the classes."""
+        return self.confusion.macro_f1
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("rows", "accuracy", "f1", "log_loss", "roc_auc", "pr_auc")
+        scores = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return scores | self.confusion.as_dict()
+
+
+def score_classes(
+    gold: Sequence[Hashable],
+    predicted: Sequence[Hashable],
+    probabilities: ArrayLike | None = None,
+    classes: Sequence[Hashable] = (),
+    weights: ArrayLike | None = None,
+) -> ClassScores:
+    """Score predicted classes, and `probabilities` whose columns follow `classes`.
+
+    The second of two classes is the positive one, and `pr_auc` is average precision. In the log loss no
+    probability is below machine epsilon, so a class that the model never saw costs a finite amount.
+
+    >>> score_classes(["a", "b"], ["a", "a"], [[0.9, 0.1], [0.6, 0.4]], ["a", "b"]).roc_auc
+    1.0
+    """
+    check_same_length(gold, predicted, "predictions")
+    if weights is not None:
+        weights = np.asarray(weights, dtype=np.float64)
+        check_same_length(gold, weights, "weights")
+        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+            raise ValueError("weights must be finite and not negative, and not all zero")
+    labels, (wanted, found, columns) = number_labels(gold, predicted, classes)
+    confusion = Confusion.of(labels, wanted, found, weights)
+    if probabilities is None or not len(gold):
+        return ClassScores(len(gold), confusion)
+
+    table = np.asarray(probabilities, dtype=np.float64)
+    if table.shape != (len(gold), len(classes)):
+        raise ValueError(
+            f"probabilities have shape {table.shape}, for {len(gold)} rows and {len(classes)} classes"
+        )
+    column_of = np.full(len(labels), -1)
+    column_of[columns] = np.arange(len(columns))
+    column = column_of[wanted]
+    of_gold = np.where(column >= 0, table[np.arange(len(table)), column], 0)
+    log_loss = float(np.average(-np.log(np.maximum(of_gold, np.finfo(float).eps)), weights=weights))
+    if len(classes) != 2 or not confusion.counts.sum(axis=1)[columns].all():
+        return ClassScores(len(gold), confusion, log_loss)
+
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    areas = (
+        area(column == 1, table[:, 1], sample_weight=weights)
+        for area in (roc_auc_score, average_precision_score)
+    )
+    return ClassScores(len(gold), confusion, log_loss, *map(float, areas))
