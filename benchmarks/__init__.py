@@ -1,0 +1,1 @@
+"""loglinear beside its peers. Run `python -m benchmarks DATA_FOLDER [SUITE ...]`."""

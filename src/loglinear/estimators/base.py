@@ -1,0 +1,101 @@
+"""What every estimator shares: it keeps a fitted model, and saves and loads as one."""
+
+import importlib
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from loglinear.files import FilePath
+from loglinear.formats.model_files import open_model
+from loglinear.models.base import Model
+
+# Parameters that have no effect on the model, and so are not saved with it.
+_TRANSIENT = {"features", "n_jobs", "verbose", "callback", "warm_start", "checkpoint", "spill"}
+_ESTIMATORS = {"crf": "CRF", "memm": "MEMM", "hmm": "HMM", "classifier": "MaxEntClassifier"}
+
+
+class Estimator(BaseEstimator):
+    features: Any
+    model_: Any
+
+    @property
+    def _model(self) -> Any:
+        """The model that answers."""
+        if "model_" not in self.__dict__:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit, or loglinear.load")
+        return self.model_
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_ = model
+        self.classes_ = np.array(model.labels, object if isinstance(model.labels[0], str) else None)
+        for name in ("objective", "n_iter", "converged", "n_weights"):
+            if name in model.record:
+                setattr(self, f"{name}_", model.record[name])
+        return self
+
+    def _record(self, **facts: Any) -> dict[str, Any]:
+        parameters = {
+            name: value for name, value in self.get_params(deep=False).items() if name not in _TRANSIENT
+        }
+        saved = {name: _plain(value) for name, value in parameters.items()}
+        if isinstance(self.features, str):
+            saved["features"] = self.features
+        return {"estimator": type(self).__name__, "parameters": saved, **facts}
+
+    def save(self, path: FilePath) -> None:
+        """Write the model, with its features, to one file. An earlier file is replaced only on success.
+
+        >>> import loglinear as ll
+        >>> ll.CRF().fit([["a", "b"]], [["X", "Y"]]).save("tiny.model")
+        >>> ll.load("tiny.model").predict([["a", "b"]])
+        [['X', 'Y']]
+        """
+        self._model.save(path)
+
+    @classmethod
+    def from_model(cls, model: Any) -> Self:
+        """A fitted estimator around a model of `loglinear.models`."""
+        known = cls._get_param_names()
+        saved = {"features": model.features} | model.record.get("parameters", {}) | cls._settings_of(model)
+        parameters = {
+            name: dict(v["items"]) if isinstance(v, dict) else v for name, v in saved.items() if name in known
+        }
+        return cls(**parameters)._adopt(model)
+
+    @classmethod
+    def _settings_of(cls, model: Any) -> dict[str, Any]:
+        """The parameters that the model itself determines."""
+        return {}
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as JSON, or None for an object such as a random generator."""
+    if isinstance(value, dict):
+        return {"items": _plain(list(value.items()))}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=repr)
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(each) for each in value]
+    return value if isinstance(value, str | int | float | np.generic) else None
+
+
+def estimator_of(model: Any) -> Any:
+    package = importlib.import_module("loglinear")
+    name = model.record.get("estimator")
+    # A user's subclass is opened as ours: a file never chooses what to import.
+    return getattr(package, name if name in package.ESTIMATORS else _ESTIMATORS[model.kind]).from_model(model)
+
+
+def load(path: FilePath, features: Any = None) -> Any:
+    """Open a saved model as a fitted estimator. No code in the file is run.
+
+    Features that are Python functions are not saved; pass them again as `features`.
+
+    >>> import loglinear as ll
+    >>> ll.CRF().fit([["a", "b"]], [["X", "Y"]]).save("tiny.model")
+    >>> ll.load("tiny.model").classes_.tolist()
+    ['X', 'Y']
+    """
+    return estimator_of(open_model(path, features))

@@ -1,0 +1,65 @@
+"""A fitted classifier: logistic regression, maximum entropy or naive Bayes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import Encoded
+from loglinear.kernels.jit import jit
+from loglinear.kernels.rows import exponentiate, row_maximum
+from loglinear.models.base import Model
+
+
+@dataclass(eq=False, repr=False)
+class Classifier(Model):
+    """With `one_vs_rest`, as in LIBLINEAR, probabilities are the scores' sigmoids divided by their sum.
+
+    With `binarise`, as in Bernoulli naive Bayes, a feature is 1 if its value is above 0 and otherwise 0.
+    """
+
+    kind = "classifier"
+    one_vs_rest: bool = False
+    binarise: bool = False
+
+    def encode(self, batch: Batch) -> Encoded:
+        encoded = super().encode(batch)
+        return encoded.binarised() if self.binarise else encoded
+
+    def scores(self, X: Any) -> np.ndarray:
+        """[row, label], before they are normalised."""
+        return self._padded_scores(X)[:, : len(self.labels)]
+
+    def predict_ids(self, X: Any) -> np.ndarray:
+        return self._padded_scores(X).argmax(axis=1)
+
+    def predict(self, X: Any) -> list[Any]:
+        return self._label_objects.take(self.predict_ids(X)).tolist()
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        logits = self._logits(X)
+        out = np.empty((len(logits), len(self.labels)))
+        _softmax(logits, out)
+        return out
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        logits = self._logits(X)[:, : len(self.labels)]
+        logits = logits - logits.max(axis=1, keepdims=True)
+        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+    def _logits(self, X: Any) -> np.ndarray:
+        scores = self._padded_scores(X)
+        return -np.logaddexp(0, -scores) if self.one_vs_rest else scores
+
+    def _padded_scores(self, X: Any) -> np.ndarray:
+        batch = Batch.of_rows(X)
+        return self.node_scores(self.encode(batch), batch)
+
+
+@jit
+def _softmax(scores: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(scores)):
+        mass = exponentiate(scores, row, row_maximum(scores, row), scores, row)
+        for label in range(out.shape[1]):
+            out[row, label] = scores[row, label] / mass

@@ -1,0 +1,263 @@
+"""What a CRF, an MEMM and an HMM all answer. Each says only how it scores a batch."""
+
+import itertools
+import numbers
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from loglinear.chain.edges import NO_EDGES, Edges, padded_cells
+from loglinear.chain.inference import Inference, NoPath
+from loglinear.chain.schemes import SpanRules, scheme_masks
+from loglinear.features.batch import Batch, batches
+from loglinear.features.encoded import Encoded
+from loglinear.kernels.offsets import owners, split
+from loglinear.kernels.vector import padded
+from loglinear.models.base import Model
+from loglinear.models.labels import check_exhausted, labels_for, number_labels
+
+Result = TypeVar("Result")
+Sequences = Iterable[Any]
+
+
+class Span(NamedTuple):
+    """The tokens from `start` up to, but not including, `end`, and the probability that just they are a `type`."""
+
+    type: str
+    start: int
+    end: int
+    probability: float
+
+
+class Legal(NamedTuple):
+    """0 where a label or a pair is allowed, and -inf where not."""
+
+    first: np.ndarray
+    pairs: np.ndarray
+    last: np.ndarray
+
+
+@dataclass(eq=False, repr=False)
+class Tagger(Model):
+    """`scheme` and the `forbidden` pairs of labels constrain every answer. So does `allowed`, an argument
+    shaped like `y`: for each token None, a label or a set of labels.
+    """
+
+    scheme: str | None = None
+    forbidden: list[Any] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._legal  # noqa: B018 (it checks the constraints)
+
+    def _shapes(self) -> dict[str, list[tuple[int, int]]]:
+        labels = len(self.labels)
+        ends = {"first": [(1, labels)], "last": [(1, labels)]}
+        return (
+            super()._shapes()
+            | ends
+            | {"pairs": [(labels, labels)], "edges": [(len(self.names.edges), labels**2)]}
+        )
+
+    def _inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
+        """`mask` is to be added to the node scores. `relaxed` asks for no pruning that could lose every path."""
+        raise NotImplementedError
+
+    def predict(
+        self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi"
+    ) -> list[list[Any]]:
+        if decode not in ("viterbi", "posterior"):
+            raise ValueError(f"decode must be 'viterbi' or 'posterior', not {decode!r}")
+        if decode == "viterbi":
+            return self.ask(
+                X, allowed, lambda chain, _: self._named(chain.best_path(), chain.starts), exact=False
+            )
+        return self.ask(
+            X, allowed, lambda chain, _: self._named(chain.posterior_path(self._legal.pairs), chain.starts)
+        )
+
+    def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
+        return self.ask(
+            X, allowed, lambda chain, _: split(np.ascontiguousarray(chain.marginals()), chain.starts)
+        )
+
+    def edge_marginals(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
+        return self.ask(
+            X, allowed, lambda chain, _: [each[1:] for each in split(chain.pair_marginals(), chain.starts)]
+        )
+
+    def log_partition(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+        return np.array(self.ask(X, allowed, lambda chain, _: chain.log_partition()))
+
+    def entropy(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+        return np.array(self.ask(X, allowed, lambda chain, _: chain.entropy()))
+
+    def log_probability(self, X: Sequences, y: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+        return self._of_paths(X, y, allowed, lambda chain, path: chain.score(path) - chain.log_partition())
+
+    def path_scores(self, X: Sequences, y: Sequences) -> np.ndarray:
+        return self._of_paths(X, y, None, lambda chain, path: chain.score(path))
+
+    def predict_nbest(
+        self, X: Sequences, n: int, allowed: Sequences | None = None
+    ) -> list[list[tuple[list[Any], float]]]:
+        def answer(chain: Inference, _: Batch) -> list[Any]:
+            paths, log_probabilities = chain.nbest(n)
+            ranked = zip(*(self._named(path, chain.starts) for path in paths), strict=True)
+            counts = np.count_nonzero(log_probabilities > -np.inf, axis=1).tolist()
+            found = zip(ranked, np.exp(np.minimum(log_probabilities, 0)).tolist(), counts, strict=True)
+            return [
+                list(zip(labels[:count], probabilities, strict=False))
+                for labels, probabilities, count in found
+            ]
+
+        if not isinstance(n, numbers.Integral):
+            raise ValueError(f"n must be a whole number, not {n!r}")
+        return self.ask(X, allowed, answer)
+
+    def sample(
+        self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None
+    ) -> list[list[list[Any]]]:
+        if n < 1:
+            raise ValueError(f"the number of samples must be at least 1, not {n}")
+        random = np.random.default_rng(random_state)
+
+        def answer(chain: Inference, _: Batch) -> Iterable[Any]:
+            draws = (self._named(path, chain.starts) for path in chain.sample(n, random))
+            return map(list, zip(*draws, strict=True))
+
+        return self.ask(X, allowed, answer)
+
+    def predict_spans(self, X: Sequences, allowed: Sequences | None = None) -> list[list[Span]]:
+        def answer(chain: Inference, _: Batch) -> list[Any]:
+            spans, probabilities = self.spans_of(chain)
+            shift = chain.starts[owners(cuts := spans[:, 0].searchsorted(chain.starts))]
+            columns = types[spans[:, 2]], spans[:, 0] - shift, spans[:, 1] - shift, probabilities
+            rows = zip(*(column.tolist() for column in columns), strict=True)
+            return split(list(map(tuple.__new__, itertools.repeat(Span), rows)), cuts)
+
+        if not self.span_rules.has_spans:
+            raise ValueError("the model's labels do not mark spans, as B-PER and I-PER do; use predict_proba")
+        types = np.array(self.span_rules.types, object)
+        return self.ask(X, allowed, answer)
+
+    def spans_of(self, chain: Inference) -> tuple[np.ndarray, np.ndarray]:
+        """The best path's spans as flat rows of (first token, stop, type), and their probabilities."""
+        spans = np.column_stack(self.span_rules.find(chain.best_path(), chain.starts)).astype(
+            np.int64, copy=False
+        )
+        return spans, chain.span_probabilities(spans, self.span_rules)
+
+    @cached_property
+    def span_rules(self) -> SpanRules:
+        return SpanRules(self.labels)
+
+    def ask(
+        self,
+        X: Sequences,
+        allowed: Sequences | None,
+        question: Callable[[Inference, Batch], Iterable[Result]],
+        exact: bool = True,
+    ) -> list[Result]:
+        """Put `question` to X a batch at a time; it gives an answer for each sequence.
+
+        `exact` is false if it needs the best path alone, which takes less memory.
+        """
+        answers: list[Result] = []
+        pins = None if allowed is None else iter(allowed)
+        for batch in batches(X, self._tokens_at_once(exact)):
+            mask = None if pins is None else self._mask(batch, labels_for(batch, pins, "allowed"))
+            answers.extend(self._answer(batch, mask, question))
+        if pins is not None:
+            check_exhausted(pins, "allowed")
+        return answers
+
+    def _tokens_at_once(self, exact: bool) -> int:
+        return min(8192, 64 + (1 << 17) // len(self.labels))
+
+    def _answer(
+        self, batch: Batch, mask: np.ndarray | None, question: Callable[[Inference, Batch], Iterable[Result]]
+    ) -> Iterable[Result]:
+        try:
+            return question(self._inference(batch, mask, False), batch)
+        except NoPath:
+            pass
+        starts = batch.bounds()
+        if len(starts) > 2:  # Only the sequences that have no path should be treated differently.
+            answers: list[Result] = []
+            for a, b in itertools.pairwise((0, len(starts) // 2, len(starts) - 1)):
+                tokens = slice(starts[a], starts[b])
+                half = Batch(batch.rows[tokens], starts[a : b + 1] - starts[a], batch.first + a)
+                answers.extend(self._answer(half, None if mask is None else mask[tokens], question))
+            return answers
+        try:
+            return question(self._inference(batch, mask, True), batch)
+        except NoPath as error:
+            raise ValueError(
+                f"{batch.where(error.token)}: no path that is allowed reaches this token"
+            ) from None
+
+    def _of_paths(
+        self,
+        X: Sequences,
+        y: Sequences,
+        allowed: Sequences | None,
+        measure: Callable[[Inference, np.ndarray], Any],
+    ) -> np.ndarray:
+        X, y = list(X), list(y)
+        if len(X) != len(y):
+            raise ValueError(f"X has {len(X)} sequences but y has {len(y)}")
+        return np.array(self.ask(X, allowed, lambda chain, batch: measure(chain, self.path_of(batch, y))))
+
+    def path_of(self, batch: Batch, y: list[Any]) -> np.ndarray:
+        """The numbers of the batch's labels, which must all be given."""
+        own: Iterator[Any] = iter(y[batch.first : batch.first + len(batch.bounds()) - 1])
+        path, choices = number_labels(labels_for(batch, own), self._label_id, batch)
+        if choices is not None:
+            raise ValueError(f"{batch.where(int(path.argmin()))}: a path needs one label at each token")
+        return path
+
+    def _label_id(self, label: Any) -> int:
+        if label not in self.label_ids:
+            raise ValueError(f"the model has no label {label!r}")
+        return self.label_ids[label]
+
+    def _named(self, path: np.ndarray, starts: np.ndarray) -> list[list[Any]]:
+        labels = self._label_objects.take(path).tolist()
+        return [labels] if len(starts) == 2 else split(labels, starts)
+
+    def _mask(self, batch: Batch, allowed: list[Any]) -> np.ndarray:
+        ids, choices = number_labels(allowed, self._label_id, batch)
+        mask = np.full((len(ids), padded(len(self.labels))), -np.inf)
+        mask[np.flatnonzero(ids >= 0), ids[ids >= 0]] = 0
+        if choices is not None:
+            mask[(ids < 0) & (np.diff(choices.offsets) == 0)] = 0
+            mask[owners(choices.offsets), choices.ids] = 0
+        return mask
+
+    @cached_property
+    def _legal(self) -> Legal:
+        count = len(self.labels)
+        first, pairs, last = np.ones(count, bool), np.ones((count, count), bool), np.ones(count, bool)
+        if self.scheme is not None:
+            first, pairs, last = (np.array(each) for each in scheme_masks(self.scheme, self.labels))
+        for pair in self.forbidden:
+            if isinstance(pair, str) or len(pair) != 2:
+                raise ValueError(f"forbidden must list pairs of labels, not {pair!r}")
+            pairs[self._label_id(pair[0]), self._label_id(pair[1])] = False
+        return Legal(*(np.where(each, 0.0, -np.inf) for each in (first, pairs, last)))
+
+    def _edges(self, encoded: Encoded) -> Edges:
+        if encoded.edges is None or "edges" not in self.tables:
+            return NO_EDGES
+        rows, table = encoded.edges.known(), self.tables["edges"]
+        return Edges(
+            rows.offsets, rows.ids, rows.explicit_values(), table.starts, self._edge_cells, table.values
+        )
+
+    @cached_property
+    def _edge_cells(self) -> np.ndarray:
+        return padded_cells(self.tables["edges"].cells, len(self.labels))
