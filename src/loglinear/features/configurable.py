@@ -1,0 +1,67 @@
+"""Features with parameters that scikit-learn can clone and search over."""
+
+import inspect
+import json
+import numbers
+from typing import Any, Self
+
+import numpy as np
+
+from loglinear.features.base import Features
+from loglinear.features.batch import Batch
+
+
+class Configurable(Features):
+    """The constructor only stores its arguments, and `fitted` checks them and learns afresh.
+
+    `encode` reads nothing but what was learnt, so `set_params` cannot change a model's answers.
+    """
+
+    learns = True
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **parameters: Any) -> Self:
+        known = self.get_params()
+        if unknown := [name for name in parameters if name not in known]:
+            raise ValueError(f"{type(self).__name__} has no parameter {unknown[0]!r}; it has {list(known)}")
+        vars(self).update(parameters)
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and all(
+            plain(ours) == plain(theirs)
+            for ours, theirs in ((self.get_params(), other.get_params()), (self.state(), other.state()))
+        )
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = [
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if plain(value) != plain(defaults[name].default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def plain(value: Any) -> Any:
+    """`value` as it would come back from JSON."""
+
+    def convert(other: Any) -> Any:
+        if hasattr(other, "tolist"):
+            return other.tolist()
+        return sorted(other, key=repr) if isinstance(other, set | frozenset | range) else repr(other)
+
+    return json.loads(json.dumps(value, default=convert))
+
+
+def is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def row_weights(batch: Batch, weights: Any) -> np.ndarray:
+    """One weight a row, where `weights` is None or has one an example."""
+    if weights is None:
+        return np.ones(batch.size)
+    return np.repeat(np.asarray(weights, np.float64), np.diff(batch.bounds()))

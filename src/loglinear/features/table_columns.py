@@ -1,0 +1,213 @@
+"""The three things that a column of a table can become: categories, bins, or a number."""
+
+import bisect
+import itertools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.batch import Batch
+from loglinear.features.quantiles import bin_edges, median
+from loglinear.features.table_cells import MISSING, category_of, is_code, is_number, number_of
+from loglinear.features.table_input import Cells
+from loglinear.features.vocabulary import UNKNOWN
+
+
+class Column:
+    """A cell has one of the `levels`, or `UNKNOWN`. Missing is the last, if training had it."""
+
+    def __init__(self, name: str, missing: bool) -> None:
+        self.name = name
+        self.missing = missing
+
+    def level_names(self, title: str) -> list[str]:
+        return [title + level for level in self._levels() + ["=missing"] * self.missing]
+
+    def _levels(self) -> list[str]:
+        return []
+
+    def level(self, cell: Any) -> int:
+        raise NotImplementedError
+
+    def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
+        raise NotImplementedError
+
+    def state(self) -> dict[str, Any]:
+        return {"name": self.name, "missing": self.missing}
+
+
+class Categories(Column):
+    def __init__(self, name: str, missing: bool, categories: list[str]) -> None:
+        super().__init__(name, missing)
+        self.categories = categories
+        self._by_text = dict(zip(categories + [MISSING] * missing, itertools.count()))
+        values = list(map(number_of, categories))
+        self._by_value = dict(zip(values, itertools.count()))
+        self._by_value.pop(None, None)
+        self._all_numbers = None not in values and not any(map(is_code, categories))
+
+    def _levels(self) -> list[str]:
+        return ['="missing"' if each == "missing" else f"={each}" for each in self.categories]
+
+    def level(self, cell: Any) -> int:
+        if type(cell) is str and cell in self._by_text:
+            return self._by_text[cell]
+        category = category_of(cell)
+        level = self._by_text.get(category, UNKNOWN)
+        # A reader of CSV may have made 7 of 007, or 2.5 of 2.50.
+        if level == UNKNOWN and (is_number(cell) or (self._all_numbers and not is_code(category))):
+            value = number_of(category)
+            if value is not None and abs(value) < 2**53:
+                return self._by_value.get(value, UNKNOWN)
+        return level
+
+    def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
+        found, which = converted(self.level, cells, self.name, batch)
+        return np.array(found, np.int32)[which]
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"categories": self.categories}
+
+
+class Bins(Column):
+    def __init__(self, name: str, missing: bool, edges: list[float]) -> None:
+        super().__init__(name, missing)
+        self.edges = edges
+        # 0.7 as a float32 is a little under 0.7, and belongs in the same bin.
+        self._cuts = sorted(min(edge, float(np.float32(edge))) if _is_short(edge) else edge for edge in edges)
+        self._missing_level = len(edges) + 1 if missing else UNKNOWN
+
+    def _levels(self) -> list[str]:
+        edges = [repr(edge).removesuffix(".0") for edge in self.edges]
+        if not edges:
+            return ["∈(-∞,∞)"]
+        return [
+            f"<{edges[0]}",
+            *(f"∈[{low},{high})" for low, high in itertools.pairwise(edges)),
+            f"≥{edges[-1]}",
+        ]
+
+    def level(self, cell: Any) -> int:
+        value = number(cell)
+        return self._missing_level if math.isnan(value) else bisect.bisect(self._cuts, value)
+
+    def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
+        values = numbers(cells, self.name, batch)
+        return np.where(np.isnan(values), self._missing_level, np.searchsorted(self._cuts, values, "right"))
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"edges": np.array(self.edges)}
+
+
+class Number(Column):
+    """Its only level is missing, where `fill` stands in for the value."""
+
+    def __init__(self, name: str, missing: bool, fill: float) -> None:
+        super().__init__(name, missing)
+        self.fill = fill
+
+    def level(self, cell: Any) -> int:
+        return 0 if self.missing and math.isnan(number(cell)) else UNKNOWN
+
+    def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
+        return np.where(np.isnan(numbers(cells, self.name, batch)) & self.missing, 0, UNKNOWN)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"fill": self.fill}
+
+
+def column_from_state(state: dict[str, Any]) -> Column:
+    name, missing = str(state["name"]), bool(state["missing"])
+    if "categories" in state:
+        return Categories(name, missing, list(map(str, state["categories"])))
+    if "fill" in state:
+        return Number(name, missing, float(state["fill"]))
+    edges = list(map(float, state["edges"]))
+    if not all(low < high for low, high in itertools.pairwise([-math.inf, *edges])):
+        raise ValueError(f"the bins of the column {name!r} are out of order")
+    return Bins(name, missing, edges)
+
+
+def learnt_column(
+    name: str, cells: Cells, weights: np.ndarray, kind: type[Column] | None, bins: int | None, batch: Batch
+) -> Column:
+    """With no `kind`, numbers get `bins`, or stay numbers if that is None."""
+    counted = weights > 0
+    if kind is Categories or (kind is None and (isinstance(cells, list) or np.isnan(cells[counted]).all())):
+        found, which = converted(category_of, cells, name, batch)
+        categories = {found[each] for each in np.flatnonzero(np.bincount(which, counted)).tolist()}
+        if kind is Categories or not _are_numbers(name, categories):
+            return Categories(name, MISSING in categories, sorted(categories - {MISSING}, key=_order))
+    values = numbers(cells, name, batch)
+    absent = np.isnan(values)
+    missing, counted = bool((absent & counted).any()), counted & np.isfinite(values)
+    distinct, which = np.unique(values[counted], return_inverse=True)
+    totals = np.bincount(which, weights[counted])
+    if kind is Number or bins is None:
+        return Number(name, missing, median(distinct, totals) if len(distinct) else 0.0)
+    return Bins(name, missing, bin_edges(distinct, totals, bins))
+
+
+def _are_numbers(name: str, categories: set[str]) -> bool:
+    if any(map(is_code, categories)):
+        return False
+    values = {category: number_of(category) for category in categories}
+    words = [category for category, value in values.items() if value is None]
+    if 0 < 20 * len(words) < len(values):
+        warnings.warn(
+            f"the column {name!r} holds numbers but also {min(words)!r:.40}, so each of its {len(values):,} "
+            f"values is a category; correct it, or say categorical=[{name!r}]",
+            stacklevel=2,
+        )
+    return not words and any(value == value for value in values.values())
+
+
+def _order(category: str) -> tuple[float, str]:
+    value = number_of(category)
+    return math.inf if value is None or math.isnan(value) else value, category
+
+
+def _is_short(edge: float) -> bool:
+    return not edge.is_integer() and float(f"{edge:.7g}") == edge and math.isfinite(edge)
+
+
+def number(cell: Any) -> float:
+    value = number_of(cell)
+    if value is None:
+        if (category := category_of(cell)) not in ("True", "False"):
+            raise ValueError(f"{cell!r:.40} is not a number, and the column is numeric")
+        return float(category == "True")
+    return value
+
+
+def numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
+    if isinstance(cells, np.ndarray):
+        return cells
+    found, which = converted(number, cells, name, batch)
+    return np.array(found, np.float64)[which]
+
+
+def converted(
+    convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch
+) -> tuple[list[Any], np.ndarray]:
+    """`convert` of each distinct cell, and which of those each row has."""
+    distinct: Any
+    if isinstance(cells, np.ndarray):
+        distinct, which = np.unique(cells, return_inverse=True)
+    else:
+        try:
+            distinct = dict(zip(dict.fromkeys(cells), itertools.count()))
+            which = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+        except TypeError:  # A cell such as a list, which `convert` will name.
+            distinct, which = cells, np.arange(len(cells))
+    found: list[Any] = []
+    try:
+        for cell in distinct:
+            found.append(convert(cell))
+    except ValueError as error:
+        row = int(np.argmax(which == len(found)))
+        raise ValueError(f"{batch.where(row)}, column {name!r}: {error}") from None
+    return found, which

@@ -1,0 +1,222 @@
+"""Features of documents: word and character n-grams."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from loglinear.features.base import Names
+from loglinear.features.batch import Batch
+from loglinear.features.configurable import Configurable, is_whole, row_weights
+from loglinear.features.encoded import ALL_ONES, Encoded, Rows, merged, stacked
+from loglinear.features.table_input import Columns
+from loglinear.features.text_terms import Terms, terms_of
+from loglinear.features.text_tokens import characters_of, words_of
+from loglinear.features.vocabulary import Vocabulary
+from loglinear.kernels.jit import jit
+from loglinear.kernels.strings import Strings
+
+MAX_NGRAM = 10
+# The penalty that suits each kind of values, which differ in scale.
+_C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.001, "tfidf": 0.1}
+_STRETCH = 1 << 17  # characters at a time, so that the buffers stay in the processor's cache
+
+
+class _Settings(NamedTuple):
+    words: tuple[int, int] | None
+    characters: tuple[int, int] | None
+    values: str
+    lowercase: bool
+    min_count: int
+
+
+class Text(Configurable):
+    """Features of a document: its n-grams of `words` and of `characters`, each (shortest, longest) or None.
+
+    Chinese, Japanese and Thai need no segmenter: each character is a word, and so is each pair of
+    neighbours. `values` is "binary", "count", "frequency" (the count's share of the document) or "tfidf".
+    Terms in fewer than `min_count` training documents are left out.
+
+    >>> import loglinear as ll
+    >>> reviews = ["Good, very good", "Not good", "很好吃", "不好吃"]
+    >>> model = ll.MaxEntClassifier(ll.Text(words=(1, 2))).fit(reviews, ["+", "-", "+", "-"])
+    >>> model.predict(["not so good", "很好"]).tolist()
+    ['-', '+']
+    """
+
+    kind = "text"
+
+    def __init__(
+        self,
+        words: tuple[int, int] | None = (1, 1),
+        characters: tuple[int, int] | None = None,
+        values: str = "tfidf",
+        lowercase: bool = True,
+        min_count: int = 1,
+    ) -> None:
+        self.words = words
+        self.characters = characters
+        self.values = values
+        self.lowercase = lowercase
+        self.min_count = min_count
+        self._settings: _Settings | None = None
+
+    @property
+    def penalties(self) -> dict[str, float]:  # type: ignore[override]
+        return {"maxent": _C2[(self._settings or self._checked()).values]}
+
+    def _checked(self) -> _Settings:
+        if self.words is None and self.characters is None:
+            raise ValueError("words and characters are both None, which leaves no features")
+        if not isinstance(self.values, str) or self.values not in _C2:
+            raise ValueError(f"values is {self.values!r}; choose from {', '.join(_C2)}")
+        if not is_whole(self.min_count, 1):
+            raise ValueError(f"min_count is {self.min_count!r}; give a whole number of documents, from 1")
+        words, characters = _sizes("words", self.words), _sizes("characters", self.characters)
+        return _Settings(words, characters, self.values, bool(self.lowercase), int(self.min_count))
+
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Text":
+        settings, weights = self._checked(), row_weights(batch, weights)
+        vocabulary, counts = Vocabulary(growing=True), np.zeros(0)
+        if settings.values == "tfidf" or settings.min_count > 1:
+            for first, parts in _stretches(batch, settings):
+                for terms in parts:
+                    ids = terms.ids(vocabulary)
+                    if len(vocabulary) > len(counts):
+                        counts = np.pad(counts, (0, len(vocabulary)))
+                    _add_documents(terms.offsets, ids, weights[first:], counts)
+        # Most terms are in one document only. That is assumed of any term not listed, so they need no room.
+        listed = np.flatnonzero(counts > 1 if settings.min_count == 1 else counts >= settings.min_count)
+        if settings.min_count > 1 and not len(listed):
+            raise ValueError(f"no term is in min_count={settings.min_count} documents; lower it")
+        fitted = type(self)(**self.get_params())
+        return fitted._adopt(settings, vocabulary.take(listed), counts[listed], float(weights.sum()))
+
+    def _adopt(self, settings: _Settings, listed: Vocabulary, counts: np.ndarray, documents: float) -> Self:
+        self._settings, self._listed, self._counts, self._documents = settings, listed, counts, documents
+        # The last is for the terms that are not listed, whose id is -1.
+        self._idf = 1 + np.log((1 + max(documents, 1)) / (1 + np.append(counts, 1)))
+        return self
+
+    def encode(self, batch: Batch, names: Names) -> Encoded:
+        settings = self._settings
+        if settings is None:
+            raise ValueError("this Text is not fitted; give it to an estimator as `features`")
+        stretches = []
+        for _, parts in _stretches(batch, settings):
+            rows = merged([self._rows(terms, settings, names.nodes) for terms in parts])
+            if settings.values in ("frequency", "tfidf"):
+                _normalise(rows.offsets, rows.values, settings.values == "tfidf")
+            stretches.append(rows)
+        return Encoded(stacked(stretches))
+
+    def _rows(self, terms: Terms, settings: _Settings, vocabulary: Vocabulary) -> Rows:
+        values = ALL_ONES if settings.values == "binary" else terms.counts
+        if settings.values == "tfidf" or settings.min_count > 1:
+            listed = terms.ids(self._listed)
+            if settings.values == "tfidf":
+                values = (1 + np.log(values)) * self._idf[listed]
+            if settings.min_count > 1:
+                kept = listed >= 0
+                return (
+                    Rows(terms.offsets, listed, values).where(kept)._replace(ids=terms.ids(vocabulary, kept))
+                )
+        return Rows(terms.offsets, terms.ids(vocabulary), values)
+
+    def state(self) -> dict[str, Any]:
+        if self._settings is None:
+            return {"parameters": self.get_params()}
+        whole = self._counts.astype(np.int64) if self._documents < 2**53 else None  # Integers compress.
+        return {
+            "parameters": self._settings._asdict(),
+            "terms": self._listed.state(),
+            "counts": whole if whole is not None and np.array_equal(whole, self._counts) else self._counts,
+            "documents": self._documents,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        settings = cls(**state["parameters"])._checked()
+        text = cls(*settings)
+        if "terms" not in state:
+            return text
+        listed, counts = Vocabulary.from_state(state["terms"]), np.asarray(state["counts"], np.float64)
+        documents = float(state["documents"])
+        if counts.shape != (len(listed),) or not (np.isfinite(counts) & (counts >= 1)).all():
+            raise ValueError("the document frequencies do not fit the terms")
+        if not 0 <= documents < math.inf:
+            raise ValueError("impossible number of documents")
+        return text._adopt(settings, listed, counts, documents)
+
+
+def _sizes(name: str, sizes: Any) -> tuple[int, int] | None:
+    if sizes is None:
+        return None
+    pair = isinstance(sizes, tuple | list) and len(sizes) == 2 and all(is_whole(size, 1) for size in sizes)
+    if not pair or not sizes[0] <= sizes[1] <= MAX_NGRAM:
+        raise ValueError(f"{name} is {sizes!r}; give (shortest, longest) from 1 to {MAX_NGRAM}, or None")
+    return int(sizes[0]), int(sizes[1])
+
+
+def _documents(batch: Batch) -> list[str]:
+    documents: Any = batch.rows
+    if not isinstance(documents, list):
+        table = Columns(batch)
+        if len(table.names) != 1:
+            raise ValueError(f"Text reads one column of documents, but X has {len(table.names)}")
+        documents = table.cells(0)
+    for row, document in enumerate(documents):
+        if not isinstance(document, str):
+            raise ValueError(f"{batch.where(row)} is {document!r:.60}; a document must be a string")
+    return documents
+
+
+def _stretches(batch: Batch, settings: _Settings) -> Iterator[tuple[int, list[Terms]]]:
+    """Some documents at a time: the first one's row, and their terms of words and of characters."""
+    documents = _documents(batch)
+    first = size = 0
+    for stop, document in enumerate(documents, 1):
+        size += len(document) + 1
+        if size >= _STRETCH and stop < len(documents):
+            yield first, _terms(documents[first:stop], settings)
+            first, size = stop, 0
+    yield first, _terms(documents[first:], settings)
+
+
+def _terms(documents: list[str], settings: _Settings) -> list[Terms]:
+    documents = [unicodedata.normalize("NFKC", document) for document in documents]
+    if settings.lowercase:
+        documents = [document.lower() for document in documents]
+    parts = []
+    if settings.words:
+        parts.append(terms_of(words_of(_utf8(documents)), settings.words, "", pairs=True))
+    if settings.characters:
+        spaced = _utf8([" ".join(document.split()) for document in documents])
+        parts.append(terms_of(characters_of(spaced), settings.characters, "chars:", pairs=False))
+    return parts
+
+
+def _utf8(documents: list[str]) -> Strings:
+    """Always valid, which compiled code relies on: a lone surrogate becomes a question mark."""
+    return Strings.of([document.encode("utf-8", "replace") for document in documents])
+
+
+@jit
+def _add_documents(offsets: np.ndarray, ids: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+    for row in range(len(offsets) - 1):
+        for k in range(offsets[row], offsets[row + 1]):
+            counts[ids[k]] += weights[row]
+
+
+@jit
+def _normalise(offsets: np.ndarray, values: np.ndarray, squares: bool) -> None:
+    """Make each row's values, or their squares, add up to 1."""
+    for row in range(len(offsets) - 1):
+        total = 0.0
+        for k in range(offsets[row], offsets[row + 1]):
+            total += values[k] * values[k] if squares else values[k]
+        scale = 1 / (math.sqrt(total) if squares else total)
+        for k in range(offsets[row], offsets[row + 1]):
+            values[k] *= scale

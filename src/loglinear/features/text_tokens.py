@@ -1,0 +1,122 @@
+"""Cutting documents into words or characters."""
+
+import unicodedata
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.kernels.strings import Strings
+
+_SPACE, _LETTER, _UNSPACED, _SYMBOL = range(4)
+_UNSPACED_SCRIPTS = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x30FF),  # kana and the iteration marks
+    (0x31F0, 0x31FF),
+    (0x3400, 0x9FFF),  # Han
+    (0xF900, 0xFAFF),
+    (0x20000, 0x3FFFF),
+)
+
+# Classifying all of Unicode takes a second, so a page of it is classified when it is first met.
+_PAGE = 256
+_kinds = np.zeros(0x110000, np.uint8)
+_classified = np.zeros(len(_kinds) // _PAGE, np.bool_)
+
+
+class Tokens(NamedTuple):
+    """Document d has the tokens from `offsets[d]` to `offsets[d + 1]`."""
+
+    strings: Strings
+    offsets: np.ndarray
+    attached: np.ndarray  # whether a token continues the one before it, with no space between
+
+
+def words_of(documents: Strings) -> Tokens:
+    """Runs of letters and digits. Each symbol, and each character of an unspaced script, stands alone."""
+    data = documents.data
+    at, page = 0, 0
+    while page >= 0:
+        if not _classified[page]:
+            _kinds[page * _PAGE : (page + 1) * _PAGE] = [_kind(page * _PAGE + k) for k in range(_PAGE)]
+            _classified[page] = True
+        at, page = _next_unclassified(data, at, _classified)
+    out, ends = np.empty(len(data) + 1, np.uint8), np.empty(len(data) + 2, np.int64)
+    offsets, attached = np.empty_like(documents.offsets), np.zeros(len(data) + 1, np.bool_)
+    count = _words(*documents, _kinds, out, ends, offsets, attached)
+    return Tokens(Strings(out, ends[: count + 1]), offsets, attached[:count])
+
+
+def characters_of(documents: Strings) -> Tokens:
+    starts = np.append(np.flatnonzero(documents.data & 0xC0 != 0x80), len(documents.data))
+    offsets = np.searchsorted(starts, documents.offsets)
+    return Tokens(Strings(documents.data, starts), offsets, np.ones(len(starts) - 1, np.bool_))
+
+
+def _kind(point: int) -> int:
+    category = unicodedata.category(chr(point))
+    if category[0] in "LMN" or point == ord("_"):
+        return _UNSPACED if any(low <= point <= high for low, high in _UNSPACED_SCRIPTS) else _LETTER
+    return _SYMBOL if category[0] in "PS" else _SPACE
+
+
+@jit(inline=True)
+def _decode(data: np.ndarray, at: int) -> tuple[Any, int]:
+    """The code point that starts here, in valid UTF-8, and its size."""
+    lead = np.int64(data[at])
+    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    point = lead & (0x7F >> size)
+    for k in range(1, size):
+        point = point << 6 | np.int64(data[at + k] & 0x3F)
+    return point, size
+
+
+@jit
+def _next_unclassified(data: np.ndarray, first: int, classified: np.ndarray) -> tuple[int, int]:
+    """Where the next character of a page that is not classified is, and that page, or -1."""
+    for at in range(first, len(data)):
+        if data[np.uint64(at)] >= 0xC0:
+            page = _decode(data, at)[0] // _PAGE
+            if not classified[page]:
+                return at, page
+    return len(data), -1
+
+
+@jit
+def _words(
+    data: np.ndarray,
+    bounds: np.ndarray,
+    kinds: np.ndarray,
+    out: np.ndarray,
+    ends: np.ndarray,
+    offsets: np.ndarray,
+    attached: np.ndarray,
+) -> int:
+    """`ends[count]` and `out[used]` are always written and sometimes kept, which spares ASCII a branch."""
+    count = used = offsets[0] = 0
+    for document in range(len(bounds) - 1):
+        at, stop, before = bounds[document], bounds[document + 1], _SPACE
+        while at < stop:
+            byte = data[np.uint64(at)]
+            ends[np.uint64(count)] = used
+            if byte < 0x80:
+                kind = np.int64(kinds[byte])
+                out[np.uint64(used)] = byte
+                used += kind != _SPACE
+                at += 1
+            else:
+                point, size = _decode(data, at)
+                kind = np.int64(kinds[point])
+                attached[count] = kind == _UNSPACED and before == _UNSPACED
+                if kind != _SPACE:
+                    for k in range(size):
+                        out[used + k] = data[at + k]
+                    used += size
+                at += size
+            count += int((kind > _LETTER) | ((kind == _LETTER) & (before != _LETTER)))
+            before = kind
+        offsets[document + 1] = count
+    ends[count] = used
+    return count
