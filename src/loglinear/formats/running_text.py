@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
+from loglinear.chain.words import cut_words, word_edges
 from loglinear.formats.sentence import Sentence, SentenceRequest
 from loglinear.formats.text import bad_line, read_lines, split_fields
 
@@ -31,15 +32,12 @@ class _Characters(_Line):
     __slots__ = ()
 
     def _joined(self, labels: Sequence[Any]) -> str:
-        words, offset = [], 0
-        # White space in the input always parts words.
-        for run in self.text.split():
-            own = labels[offset : offset + len(run)]
-            cuts = [i for i, label in enumerate(own) if not i or label[0] in "BS" or own[i - 1][0] in "ES"]
-            for first, stop in pairwise([*cuts, len(run)]):
-                tag = own[first][2:]
-                words.append(f"{run[first:stop]}/{tag}" if tag else run[first:stop])
-            offset += len(run)
+        words, first = [], 0
+        for word in cut_words([self.text], *word_edges(labels))[0]:
+            if not word.isspace():
+                tag = labels[first][2:]
+                words.append(f"{word}/{tag}" if tag else word)
+                first += len(word)
         return " ".join(words)
 
 
@@ -70,7 +68,8 @@ def _slashed_lines(
             if items:
                 yield line, "".join(words), words, tags
             continue
-        # One item with a slash, such as a date or an unspaced sentence, is raw text unless tagged lines precede it.
+        # One item with a slash, such as a date or an unspaced sentence,
+        # is raw text unless tagged lines precede it.
         if items:
             tagged = complete and (tagged or len(items) > 1)
         yield (line, "".join(words), words, []) if tagged else (line, text, items, [])

@@ -1,0 +1,144 @@
+"""Features from a word list."""
+
+import numbers
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from loglinear.features.base import Features, Names
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import Encoded, Rows
+from loglinear.features.matching import Matcher
+from loglinear.kernels.strings import Strings
+
+# Matching may look this far ahead of each token.
+MAX_ENTRY_LENGTH = 1000
+_END = "\0"
+
+
+class Lexicon(Features):
+    """Marks the tokens that begin, continue and end the longest match of an entry, or are one by themselves.
+
+    An entry is a string or a tuple of tokens. A match is made of whole tokens, and white space does not
+    count, so "New York" is found however the text was cut. Of a token's columns, the first is read.
+
+    >>> import loglinear as ll
+    >>> cities = ll.Lexicon(["New York", "York", "St. Ives"], "city", ignore_case=True)
+    >>> cities.marks(["from", "new", "york", "to", "St", ".", "Ives", "or", "York"])
+    ['O', 'B', 'E', 'O', 'B', 'I', 'E', 'O', 'S']
+    >>> crf = ll.CRF(features=["words", cities])
+    """
+
+    kind = "lexicon"
+
+    def __init__(self, entries: Iterable[Any], name: str = "lexicon", ignore_case: bool = False) -> None:
+        if not isinstance(name, str) or not name:
+            raise ValueError(f"a lexicon's name must be a string that is not empty, not {name!r:.60}")
+        self.name, self.ignore_case = name, bool(ignore_case)
+        self._text: str = entries._text if isinstance(entries, Lexicon) else _joined(entries)
+        self._names = Strings.of(f"{name}:{mark}" for mark in "OBIES")
+        self._fingerprints = self._names.fingerprints()
+
+    @property
+    def entries(self) -> list[str]:
+        return self._text.split(_END)[:-1]
+
+    def marks(self, tokens: Iterable[Any]) -> list[str]:
+        """For each token B, I or E within a match, S for a match of one token, and otherwise O."""
+        return ["OBIES"[mark] for mark in self.find(Batch.of_sequences([tokens])).tolist()]
+
+    def find(self, batch: Batch) -> np.ndarray:
+        """The marks of a batch, as `features.matching` numbers them."""
+        try:
+            text = _END.join(words := batch.rows if type(batch.rows) is list else _words(batch))
+        except TypeError:
+            text = _END.join(words := _words(batch))
+        tokens = self._comparable(text + _END)
+        if len(tokens) - np.count_nonzero(tokens) > len(words):  # A byte that ends a token is inside one.
+            tokens = self._comparable("".join([word.replace(_END, "\uffff") + _END for word in words]))
+        return self._matcher.marks(tokens, batch.bounds())
+
+    def encode(self, batch: Batch, names: Names) -> Encoded:
+        ids = names.nodes.ids_by_fingerprint(self._fingerprints, self._names.take)
+        return Encoded(Rows.uniform(ids.take(self.find(batch))[:, None]))
+
+    def _comparable(self, text: str) -> np.ndarray:
+        return _utf8("".join((text.casefold() if self.ignore_case else text).split()))
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self._comparable(self._text), self._text.count(_END))
+
+    def state(self) -> dict[str, Any]:
+        return {"entries": _utf8(self._text), "name": self.name, "ignore_case": self.ignore_case}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        entries = state["entries"].tobytes().decode("utf-8", "surrogatepass").split(_END)
+        return cls(entries, state["name"], state["ignore_case"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_state, (self.state(),)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # It never changes, so the clones in a grid search share one index.
+
+    def __repr__(self) -> str:
+        case = ", ignore_case=True" if self.ignore_case else ""
+        return f"Lexicon(<{self._text.count(_END):,} entries>, {self.name!r}{case})"
+
+
+def _utf8(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
+
+
+def _joined(entries: Iterable[Any]) -> str:
+    """The entries that are not blank, each followed by `_END`."""
+    if isinstance(entries, str | bytes | os.PathLike) or not isinstance(entries, Iterable):
+        raise ValueError(
+            f"a lexicon takes a list of entries, not {entries!r:.60}; "
+            "to read a file, use loglinear.formats.word_lists.read_word_list"
+        )
+    if hasattr(entries, "columns"):
+        raise ValueError("a lexicon takes a list of entries, not a table; give one of its columns")
+    # A set's order changes from one process to the next, and the model file should not.
+    listed = sorted(entries, key=str) if isinstance(entries, set | frozenset) else list(entries)
+    if set(map(type, listed)) != {str}:
+        listed = [_entry(entry, number) for number, entry in enumerate(listed)]
+    kept = list(filter(str.strip, listed))
+    text = _END.join([*kept, ""])
+    if text.count(_END) > len(kept) or max(map(len, kept), default=0) > MAX_ENTRY_LENGTH:
+        number = next(
+            n for n, e in enumerate(listed) if e.strip() and (_END in e or len(e) > MAX_ENTRY_LENGTH)
+        )
+        raise ValueError(
+            f"entry {number} of the lexicon ({listed[number]!r:.40}) must have at most "
+            f"{MAX_ENTRY_LENGTH:,} characters, and no NUL"
+        )
+    return text
+
+
+def _entry(entry: Any, number: int) -> str:
+    tokens = entry if isinstance(entry, tuple | list) else [entry]
+    if not all(isinstance(token, str) for token in tokens):
+        raise ValueError(
+            f"entry {number} of the lexicon must be a string or a tuple of them, not {entry!r:.60}"
+        )
+    return " ".join(tokens)
+
+
+def _words(batch: Batch) -> list[str]:
+    if type(batch.rows) is not list:
+        raise ValueError("a lexicon reads strings or tuples of strings, not a table")
+    words = [row[0] if isinstance(row, (tuple, list, np.ndarray)) and len(row) else row for row in batch.rows]
+    if set(map(type, words)) == {str}:
+        return words
+    for row, word in enumerate(words):
+        if not isinstance(word, str | numbers.Integral):
+            raise ValueError(
+                f"{batch.where(row)}: a lexicon reads a string or a tuple of them, not {word!r:.60}"
+            )
+    return list(map(str, words))

@@ -1,0 +1,67 @@
+"""Telling whether a tool counted characters or, as a browser does, UTF-16 units, in which an emoji is two."""
+
+import bisect
+import enum
+import re
+
+from loglinear.features.tokenizer import Tokenizer
+from loglinear.formats.span_tools import Marked
+
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+_LINE_END = re.compile(r"[\n\r]")
+
+
+class Counting(enum.Enum):
+    EITHER = "both ways give the same spans"
+    CHARACTERS = "characters fit"
+    UTF16 = "only UTF-16 units give the text that was saved with the spans"
+    SEEMS_UTF16 = "only UTF-16 units fall on the edges of words"
+    UNCLEAR = "the two ways differ, and nothing shows which is right"
+
+
+def counting_of(text: str, spans: list[Marked]) -> Counting:
+    """Raises ValueError if neither way gives the text that was saved with a span."""
+    wrong = _misquoted(text, spans)
+    try:
+        converted = from_utf16(text, spans)
+    except ValueError:
+        converted = None
+    if converted is None or converted == spans or _misquoted(text, converted):
+        if wrong:
+            raise ValueError(
+                f"the span {wrong[:3]} was saved as {wrong.text!r:.60}, "
+                f"but the text there is {text[wrong.start : wrong.end]!r:.60}"
+            )
+        return Counting.EITHER if converted == spans else Counting.CHARACTERS
+    if wrong:
+        return Counting.UTF16
+    starts, ends = map(set, Tokenizer().cut([text]).places.T.tolist())
+    fits = [all(span.start in starts and span.end in ends for span in way) for way in (spans, converted)]
+    return (
+        Counting.UNCLEAR if fits[0] == fits[1] else Counting.CHARACTERS if fits[0] else Counting.SEEMS_UTF16
+    )
+
+
+def from_utf16(text: str, spans: list[Marked]) -> list[Marked]:
+    """Raises ValueError for an offset between the two units of one character."""
+    middles = [match.start() + before + 1 for before, match in enumerate(_TWO_UNITS.finditer(text))]
+
+    def place(units: int) -> int:
+        before = bisect.bisect_left(middles, units)
+        if before < len(middles) and middles[before] == units:
+            raise ValueError(f"the offset {units} is inside a character")
+        return units - before
+
+    return (
+        [span._replace(start=place(span.start), end=place(span.end)) for span in spans] if middles else spans
+    )
+
+
+def _misquoted(text: str, spans: list[Marked]) -> Marked | None:
+    quoted = ((span, span.text, text[span.start : span.end]) for span in spans if span.text is not None)
+    return next((span for span, saved, found in quoted if not _same(saved, found)), None)
+
+
+def _same(saved: str, found: str) -> bool:
+    # Label Studio saves a line end as a backslash and an n.
+    return saved.strip() in (found.strip(), _LINE_END.sub(r"\\n", found).strip())

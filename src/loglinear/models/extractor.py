@@ -1,0 +1,107 @@
+"""A fitted tagger with its tokeniser: text in, entities out."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from loglinear.chain.inference import Inference
+from loglinear.features.batch import Batch
+from loglinear.features.tokenizer import Tokenizer, Tokens, text_batches
+from loglinear.files import FilePath
+from loglinear.kernels.jit import jit
+from loglinear.models import file
+from loglinear.models.loading import model_from_state
+from loglinear.models.tagger import Tagger
+
+
+class Entity(NamedTuple):
+    """`text` is the input's `[start:end]`, and `probability` that of just this stretch being a `label`."""
+
+    start: int
+    end: int
+    label: str
+    text: str
+    probability: float
+
+
+@dataclass(eq=False, repr=False)
+class ExtractorModel:
+    """Never changed once made, so it serves many threads.
+
+    >>> import loglinear as ll
+    >>> model = ll.Extractor().fit(["to New York"], [[(3, 11, "CITY")]]).model_
+    >>> model.predict(["to  New Delhi"])[0][0][:4]
+    (4, 13, 'CITY', 'New Delhi')
+    """
+
+    kind: ClassVar[str] = "extractor"
+    tagger: Tagger
+    tokenizer: Tokenizer
+    record: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tagger, Tagger) or not self.tagger.span_rules.has_spans:
+            raise ValueError("an extractor needs a tagger whose labels mark spans, as B-PER and I-PER do")
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels of spans, not those of tokens."""
+        return self.tagger.span_rules.types
+
+    def predict(self, texts: Iterable[str]) -> list[list[Entity]]:
+        found: list[list[Entity]] = []
+        for batch in text_batches(texts):
+            tokens = self.tokenizer.cut(batch)
+            found += self.tagger.ask(
+                tokens.sequences(), None, functools.partial(self._entities, batch, tokens)
+            )
+        return found
+
+    def entropy(self, texts: Iterable[str]) -> np.ndarray:
+        """How unsure the model is of each text: the entropy, in nats, of its ways of being labelled."""
+        cut = (self.tokenizer.cut(batch).sequences() for batch in text_batches(texts))
+        return self.tagger.entropy(itertools.chain.from_iterable(cut))
+
+    def _entities(
+        self, texts: list[str], tokens: Tokens, chain: Inference, batch: Batch
+    ) -> list[list[Entity]]:
+        spans, probabilities = self.tagger.spans_of(chain)
+        columns = np.empty((4, len(spans)), np.int64)
+        _locate(spans, tokens.starts, batch.first, tokens.places, columns)
+        found: list[list[Entity]] = [[] for _ in range(len(chain.starts) - 1)]
+        labels, first, new = self.labels, batch.first, tuple.__new__
+        for own, start, end, kind, probability in zip(*columns.tolist(), probabilities.tolist(), strict=True):
+            found[own].append(
+                new(Entity, (start, end, labels[kind], texts[first + own][start:end], probability))
+            )
+        return found
+
+    def save(self, path: FilePath) -> None:
+        file.write(path, self.state())
+
+    def state(self) -> dict[str, Any]:
+        parts = {"tagger": self.tagger.state(), "tokenizer": self.tokenizer.state()}
+        return {"kind": self.kind, **parts, "record": self.record}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], features: Any = None) -> Self:
+        tagger = model_from_state(state["tagger"], features)
+        return cls(tagger, Tokenizer(**state["tokenizer"]), dict(state["record"]))
+
+    def __repr__(self) -> str:
+        return f"<extractor of {len(self.labels)} labels around {self.tagger!r}>"
+
+
+@jit
+def _locate(spans: np.ndarray, starts: np.ndarray, first: int, places: np.ndarray, out: np.ndarray) -> None:
+    """Each span's text, start, end and type. Its tokens, and its text, are counted from text `first`."""
+    text, shift = first, starts[first]
+    for i in range(len(spans)):
+        while starts[text + 1] <= shift + spans[i, 0]:
+            text += 1
+        out[0, i], out[3, i] = text - first, spans[i, 2]
+        out[1, i], out[2, i] = places[shift + spans[i, 0], 0], places[shift + spans[i, 1] - 1, 1]
