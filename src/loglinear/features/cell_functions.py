@@ -3,8 +3,11 @@
 import functools
 import operator
 import re
+import string
 import unicodedata
 from collections.abc import Callable
+
+from loglinear.kernels.strings import to_bytes
 
 CellFunction = Callable[[str], str]
 
@@ -73,8 +76,24 @@ def _test(pattern: str) -> CellFunction:
     return lambda cell: "true" if search(cell) else "false"
 
 
+def _byte_match(pattern: str) -> CellFunction:
+    """The match may end inside a character; its bytes are kept as surrogates."""
+    search = re.compile(to_bytes(pattern), re.DOTALL).search
+    return lambda cell: (
+        found[0].decode("utf-8", "surrogateescape") if (found := search(to_bytes(cell))) else ""
+    )
+
+
+def _byte_test(pattern: str) -> CellFunction:
+    search = re.compile(to_bytes(pattern), re.DOTALL).search
+    return lambda cell: "true" if search(to_bytes(cell)) else "false"
+
+
 PLAIN: dict[str, CellFunction] = {
     "lower": str.lower,
+    "ascii-lower": operator.methodcaller(
+        "translate", str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+    ),
     "nfkc": functools.partial(unicodedata.normalize, "NFKC"),
     "pattern": operator.methodcaller("translate", _SHAPES),
     "shape": lambda cell: _without_repeats(cell.translate(_SHAPES)),
@@ -85,6 +104,8 @@ WITH_ARGUMENT: dict[str, Callable[[str], CellFunction]] = {
     "suffix": _suffix,
     "match": _match,
     "test": _test,
+    "byte-match": _byte_match,
+    "byte-test": _byte_test,
 }
 
 
@@ -97,5 +118,5 @@ def cell_function(name: str, argument: str | None) -> CellFunction:
         )
     try:
         return PLAIN[name] if argument is None else WITH_ARGUMENT[name](argument)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"bad regular expression {argument!r}: {error}") from None

@@ -21,18 +21,28 @@ from loglinear.kernels.objects import address_of, copy_bytes
 from loglinear.kernels.strings import Strings, join
 
 _LITERAL = -1
+_FROM_TOKEN, _FROM_START, _FROM_END = range(3)
 _TOKENS_AT_ONCE = 4096  # Their fingerprints stay in the processor's cache.
 
 
 class Program:
-    """Template lines as arrays. A piece is (row, slot, view): that view of the cell in column `columns[slot]`."""
+    """Template lines as arrays.
+
+    A piece is (row, slot, view, origin): that view of the cell in column `columns[slot]`, `row` tokens from
+    the origin.
+    """
 
     def __init__(self, node_lines: Sequence[Line], edge_lines: Sequence[Line]) -> None:
         lines = [*node_lines, *edge_lines]
         macros = [macro for line in lines for macro in line.macros]
         self.columns = sorted({macro.column for macro in macros})
-        self.reach = max((abs(macro.row) for macro in macros), default=0)
-        self.views = [list(dict.fromkeys(m.steps for m in macros if m.column == c)) for c in self.columns]
+        self.reach = max((max(abs(macro.row), macro.absolute) for macro in macros), default=0)
+        self._slots = {column: slot for slot, column in enumerate(self.columns)}
+        # For each column, the number of each (functions, whether it is Wapiti's) that is applied to it.
+        self.views: list[dict[tuple[tuple[Step, ...], bool], int]] = [{} for _ in self.columns]
+        for macro in macros:
+            views = self.views[self._slots[macro.column]]
+            views.setdefault((macro.steps, macro.wapiti), len(views))
         self.literals = list(dict.fromkeys(p for line in lines for p in line.pieces if isinstance(p, str)))
         self._lines = lines
         self.nodes, self.edges = self._arrays(node_lines), self._arrays(edge_lines)
@@ -40,15 +50,21 @@ class Program:
     def _arrays(self, lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
         literal_ids = {literal: number for number, literal in enumerate(self.literals)}
 
-        def describe(piece: str | Macro) -> tuple[int, int, int]:
+        def describe(piece: str | Macro) -> tuple[int, int, int, int]:
             if isinstance(piece, str):
-                return 0, _LITERAL, literal_ids[piece]
-            slot = self.columns.index(piece.column)
-            return piece.row, slot, self.views[slot].index(piece.steps)
+                return 0, _LITERAL, literal_ids[piece], _FROM_TOKEN
+            slot = self._slots[piece.column]
+            origin = _FROM_TOKEN if not piece.absolute else _FROM_END if piece.row < 0 else _FROM_START
+            return (
+                piece.row - (origin == _FROM_START),
+                slot,
+                self.views[slot][piece.steps, piece.wapiti],
+                origin,
+            )
 
         pieces = [describe(piece) for line in lines for piece in line.pieces]
         offsets = list(itertools.accumulate((len(line.pieces) for line in lines), initial=0))
-        return np.array(offsets, np.int64), np.array(pieces, np.int64).reshape(-1, 3)
+        return np.array(offsets, np.int64), np.array(pieces, np.int64).reshape(-1, 4)
 
     def cells(self, batch: Batch) -> list[list[Any]]:
         """The cells of each column that is read."""
@@ -65,7 +81,8 @@ class Program:
             line, column = next((ln, m.column) for ln in self._lines for m in ln.macros if m.column >= width)
             raise ValueError(
                 f"{batch.where(row)} has {width} input column{'s' * (width != 1)}, but template line "
-                f"{line.number} ({line.text}) reads column {column}; columns count from 0, and the label is not input"
+                f"{line.number} ({line.text}) reads column {column}; "
+                "columns count from 0, and the label is not input"
             ) from None
 
 
@@ -84,17 +101,30 @@ class Expander:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._functions = {step: cell_function(*step) for views in program.views for v in views for step in v}
+        self._functions = {
+            step: cell_function(*step) for views in program.views for steps, _ in views for step in steps
+        }
         self._known: list[dict[Any, int]] = [{} for _ in program.columns]  # a cell's first piece
         self.size = 0
         self._pieces = np.empty((0, 2), np.int64)
         self._data, self._offsets = np.empty(0, np.uint8), np.zeros(1, np.int64)
         self._append(program.literals)
-        distances = range(1, program.reach + 1)
-        # What stands k tokens before the first, then k after the last. Functions leave these alone.
-        outside = [*(f"_B-{k}" for k in distances), *(f"_B+{k}" for k in distances)]
-        firsts = [self._append([name] * len(views)) for views in program.views for name in outside]
-        self._outside = np.array(firsts, np.int64).reshape(len(program.columns), len(outside))
+        # What stands k tokens before the first, then k after the last.
+        places = [(side, k) for side in "-+" for k in range(1, program.reach + 1)]
+        firsts = [
+            self._append([self._placeholder(*place, *view) for place in places for view in views])
+            + len(views) * np.arange(len(places))
+            for views in program.views
+        ]
+        self._outside = np.array(firsts, np.int64).reshape(len(program.columns), len(places))
+
+    def _placeholder(self, side: str, distance: int, steps: tuple[Step, ...], wapiti: bool) -> str:
+        if not wapiti:
+            return f"_B{side}{distance}"  # Functions leave CRF++'s alone.
+        text = f"_x{side}{distance if distance < 5 else '#'}"
+        for step in steps:
+            text = self._functions[step](text)
+        return text
 
     def read(self, batch: Batch) -> np.ndarray:
         """The first piece of each cell, as a (columns, tokens) array."""
@@ -118,7 +148,7 @@ class Expander:
         new = list(itertools.filterfalse(known.__contains__, dict.fromkeys(cells)))
         results: dict[tuple[Step, ...], list[str]] = {(): new if plain else list(map(str, new))}
         texts = [""] * (len(new) * len(views))
-        for view, steps in enumerate(views):
+        for view, (steps, _) in enumerate(views):
             for done in range(1, len(steps) + 1):
                 if steps[:done] not in results:
                     results[steps[:done]] = list(
@@ -179,9 +209,10 @@ def _piece(
     pieces: np.ndarray, k: Any, cells: np.ndarray, outside: np.ndarray, t: int, first: int, stop: int
 ) -> Any:
     """Which piece the k-th of the program is at token t, in the sequence that spans [first, stop)."""
-    at, slot, view = t + pieces[k, 0], pieces[k, 1], pieces[k, 2]
+    slot, view, origin = pieces[k, 1], pieces[k, 2], pieces[k, 3]
     if slot == _LITERAL:
         return np.uint64(view)
+    at = pieces[k, 0] + (t if origin == _FROM_TOKEN else first if origin == _FROM_START else stop)
     if first <= at < stop:
         return np.uint64(cells[np.uint64(slot), np.uint64(at)] + view)
     return np.uint64(

@@ -6,6 +6,7 @@ lists and sets nest, joining their names with colons. An array as a value is a b
 
 import math
 import numbers
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import ALL_ONES, Encoded, Rows, stacked
 from loglinear.features.matrix import finite_matrix
+from loglinear.features.vocabulary import UNKNOWN, Vocabulary
 from loglinear.kernels.jit import jit
 from loglinear.kernels.objects import (
     BOOL,
@@ -37,6 +39,7 @@ from loglinear.kernels.objects import (
     type_of,
     utf8_of,
 )
+from loglinear.kernels.offsets import owners
 from loglinear.kernels.strings import Strings, to_bytes
 
 MAX_DEPTH = 16
@@ -45,12 +48,18 @@ _COLON = ord(":")
 
 
 class Items(Features):
-    """`arrays` gives the size of each key whose value is an array, as found in the training data."""
+    """`arrays` gives the size of each key whose value is an array, as found in the training data.
+
+    With `wapiti`, names are the observations of Wapiti without patterns: those that start with `u` score
+    labels, those with `b` pairs of labels, and those with `*` both.
+    """
 
     kind = "items"
 
-    def __init__(self, arrays: Mapping[str, int] | None = None) -> None:
+    def __init__(self, arrays: Mapping[str, int] | None = None, wapiti: bool = False) -> None:
         self.arrays = dict(arrays or {})
+        self.wapiti = wapiti
+        self.transitions = not wapiti
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Items":
         if not any(isinstance(item, dict) and _holds_array(item) for item in batch.rows[:_ITEMS_TO_PROBE]):
@@ -62,9 +71,13 @@ class Items(Features):
             for key, value in item.items()
             if isinstance(value, np.ndarray) and value.ndim
         }
-        return Items(found)
+        return Items(found, self.wapiti)
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
+        if self.wapiti:
+            return Encoded(
+                _observations(batch, names.nodes, b"u*"), _observations(batch, names.edges, b"b*", 1)
+            )
         matrix = None
         if self.arrays:
             batch, matrix = self._without_arrays(batch)
@@ -96,7 +109,21 @@ class Items(Features):
         return [f"{key}[{i}]" for key, size in self.arrays.items() for i in range(size)]
 
     def state(self) -> dict[str, Any]:
-        return {"arrays": self.arrays}
+        return {"arrays": self.arrays} | ({"wapiti": True} if self.wapiti else {})
+
+
+def _observations(batch: Batch, vocabulary: Vocabulary, kinds: bytes, skip: int = 0) -> Rows:
+    """The attributes whose first byte is among `kinds`, from each sequence's token `skip` on."""
+    parts = []
+    for attributes, offsets, values in flatten(batch):
+        initials = attributes.data.take(attributes.offsets[:-1], mode="clip")
+        chosen = np.flatnonzero(np.isin(initials, list(kinds)) & (np.diff(attributes.offsets) > 0))
+        ids = np.full(attributes.size, UNKNOWN, np.int32)
+        ids[chosen] = vocabulary.ids(attributes.take(chosen))
+        parts.append(Rows(offsets, ids, values))
+    rows, starts = stacked(parts), batch.bounds()
+    positions = np.arange(batch.size) - starts[owners(starts)]
+    return rows.where((rows.ids >= 0) & (positions >= skip)[owners(rows.offsets)])
 
 
 _ITEMS_TO_PROBE = 200
@@ -118,7 +145,9 @@ def flatten(batch: Batch) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
         data, ends = np.empty(24 * room, np.uint8), np.empty(room + 1, np.int64)
         offsets, values = np.empty(min(len(items) - done, room) + 1, np.int64), np.empty(room)
         stack = np.empty((MAX_DEPTH + 1, 4), np.intp)
-        rows, count, valued, status = _read(id(items), done, KNOWN_TYPES, stack, data, ends, values, offsets)
+        rows, count, valued, status = read_items(
+            id(items), done, KNOWN_TYPES, stack, data, ends, values, offsets
+        )
         if rows or not items:
             yield (
                 Strings(data, ends[: count + 1]),
@@ -150,8 +179,9 @@ def _plain(value: Any, key: Any, depth: int) -> Any:
     """`value` in the exact built-in types that compiled code reads."""
     if isinstance(value, str | bytes):
         return _plain_name(value)
-    if isinstance(value, float | np.number | np.bool_ | numbers.Real) and not np.iscomplexobj(value):
-        if not abs(value) <= 1.7976931348623157e308:  # type: ignore[operator]
+    if isinstance(value, float | np.floating | np.integer | np.bool_ | numbers.Real):
+        # NumPy would cast the limit down to a float32, and Python cannot make a float of a huge integer.
+        if not abs(float(value) if isinstance(value, np.generic) else value) <= sys.float_info.max:  # type: ignore[operator]
             raise ValueError(f"feature {key!r} is {value!s:.20}; values must be finite")
         return float(value)
     if depth == MAX_DEPTH:
@@ -178,7 +208,7 @@ def _plain_name(name: Any) -> bytes:
 
 
 @jit(holds_gil=True)
-def _read(
+def read_items(
     items: int,
     first: int,
     types: np.ndarray,

@@ -8,8 +8,10 @@ from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.features.expansion import Expander, Program
 from loglinear.features.template_syntax import parse
-from loglinear.features.vocabulary import UNKNOWN
+from loglinear.features.vocabulary import UNKNOWN, Vocabulary
+from loglinear.features.wapiti_patterns import is_wapiti, translated
 from loglinear.files import FilePath
+from loglinear.kernels.offsets import split
 
 # An expander that remembers more pieces than this is dropped, so that a server's memory stays flat.
 _MAX_PIECES = 1 << 20
@@ -36,23 +38,50 @@ class Template(Features):
         edge_lines = [line for line in lines if line.text[0] == "B"]
         plain = next((line for line in edge_lines if not line.macros), None)
         self.transitions = plain is not None
-        self._program = Program(
-            [line for line in lines if line.text[0] == "U"],
-            [line for line in edge_lines if line is not plain],
-        )
+        # The name of the plain transition matrix, which a model keeps apart from the other `B` lines.
+        self.plain_name = "".join(map(str, plain.pieces)) if plain else None
+        self._edge_lines = [line for line in edge_lines if line is not plain]
+        self._program = Program([line for line in lines if line.text[0] == "U"], self._edge_lines)
         self._idle: list[Expander] = []
 
     @classmethod
     def from_file(cls, path: FilePath, encoding: str = "utf-8") -> Self:
+        """The template in a file. One that only Wapiti could read is translated, as by `from_wapiti`."""
         try:
-            return cls(Path(path).read_text(encoding))
+            text = Path(path).read_text(encoding)
+            return cls.from_wapiti(text) if is_wapiti(text) else cls(text)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+
+    @classmethod
+    def from_wapiti(cls, text: str) -> Self:
+        """The template that gives the same features as Wapiti's patterns.
+
+        >>> print(Template.from_wapiti("*:before=%X[-1,0]  # for labels and for pairs").text)
+        U*:before=%w[-1,0|ascii-lower]
+        B*:before=%w[-1,0|ascii-lower]
+        """
+        return cls(translated(text))
+
+    def attributes(self, tokens: Any) -> list[list[str]]:
+        """What the `U` lines spell at each token of a sequence: the items that CRFsuite needs for our export.
+
+        >>> Template("U0:%x[0,0|lower]\\nU1:%x[1,0]").attributes(["Two", "eggs"])
+        [['U0:two', 'U1:eggs'], ['U0:eggs', 'U1:_B+1']]
+        """
+        names = Names(Vocabulary(growing=True), Vocabulary(growing=True))
+        rows = self.encode(Batch.of_sequences([tokens]), names).nodes
+        assert rows is not None
+        return split(names.nodes.names(rows.ids), rows.offsets)
 
     @property
     def columns(self) -> list[int]:
         """The input columns that the template reads."""
         return self._program.columns
+
+    def may_spell_edge(self, name: str) -> bool:
+        """False if no `B` line, apart from the plain transition matrix, can expand to `name`."""
+        return any(name.startswith(str(line.pieces[0])) for line in self._edge_lines)
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
         # Taking an expander off the list makes it this thread's own, with no lock that a fork could strand.

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from loglinear.features.cell_functions import cell_function
@@ -12,17 +13,23 @@ MAX_REACH = 100
 MAX_COLUMN = 10_000
 
 _STEP = re.compile(r'\|([a-z-]+)(?::(?:(\w+)|"((?:[^"\\]|\\.)*)"))?')
-_MACRO = re.compile(rf"%x\[(-?[0-9]+),([0-9]+)((?:{_STEP.pattern})*)\]|%%|%")
+_MACRO = re.compile(rf"%([xw])\[(@?)(-?[0-9]+),([0-9]+)((?:{_STEP.pattern})*)\]|%%|%")
 
 Step = tuple[str, str | None]
 
 
 class Macro(NamedTuple):
-    """The cell `row` tokens away, in `column`, passed through the functions of `steps`."""
+    """The cell `row` tokens away, in `column`, passed through the functions of `steps`.
+
+    An `absolute` row counts from the sequence's ends: 1 is the first token and -1 the last. With `wapiti`,
+    which is written `%w`, places outside the sequence have Wapiti's names, and the functions apply to them.
+    """
 
     row: int
     column: int
     steps: tuple[Step, ...]
+    absolute: bool = False
+    wapiti: bool = False
 
 
 class Line(NamedTuple):
@@ -35,10 +42,14 @@ class Line(NamedTuple):
         return [piece for piece in self.pieces if isinstance(piece, Macro)]
 
 
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    return enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1)
+
+
 def parse(template: str) -> list[Line]:
     """The `U` and `B` lines of a template."""
     lines = []
-    for number, text in enumerate(re.split(r"\r\n?|\n", template.removeprefix("\ufeff")), 1):
+    for number, text in numbered_lines(template):
         text = text.lstrip(" \t")
         if text.startswith(("U", "B")):
             try:
@@ -75,10 +86,10 @@ def _pieces(text: str) -> tuple[str | Macro, ...]:
 
 
 def _macro(found: re.Match[str]) -> Macro:
-    steps = tuple((step[1], step[2] or step[3]) for step in _STEP.finditer(found[3]))
+    steps = tuple((step[1], step[2] or step[3]) for step in _STEP.finditer(found[5]))
     for step in steps:
         cell_function(*step)
-    macro = Macro(int(found[1]), int(found[2]), steps)
+    macro = Macro(int(found[3]), int(found[4]), steps, found[2] == "@", found[1] == "w")
     if abs(macro.row) > MAX_REACH or macro.column > MAX_COLUMN:
         raise ValueError(f"a macro may reach {MAX_REACH} tokens away and column {MAX_COLUMN:,} at most")
     return macro

@@ -1,0 +1,105 @@
+"""Wapiti's model: patterns, labels and observations as `length:bytes,` lines, then the non-zero weights."""
+
+import re
+
+import numpy as np
+
+from loglinear.features.items import Items
+from loglinear.features.template import Template
+from loglinear.formats.foreign import (
+    chain_model,
+    check_label_count,
+    checked_weights,
+    text_of,
+    warn_unless_utf8,
+)
+from loglinear.kernels.offsets import offsets_of
+from loglinear.models.crf import CRFModel
+from loglinear.weights.table import Table
+
+_MODEL = re.compile(rb"#mdl#(?:([012])#)?(\d{1,18})")
+_READER = re.compile(rb"#rdr#(\d{1,18})/\d+(?:/([01]))?")
+_NAMES = re.compile(rb"#qrk#(\d{1,18})")
+
+
+class _Lines:
+    def __init__(self, data: bytes) -> None:
+        crlf = data[: data.find(b"\n")].endswith(b"\r")
+        self._lines, self._done = data.split(b"\r\n" if crlf else b"\n")[:-1], 0
+
+    def take(self, count: int) -> list[bytes]:
+        if count > len(self._lines) - self._done:
+            raise ValueError(f"it is truncated after line {len(self._lines):,}")
+        self._done += count
+        return self._lines[self._done - count : self._done]
+
+    def header(self, pattern: re.Pattern[bytes]) -> re.Match[bytes]:
+        if not (found := pattern.fullmatch(self.take(1)[0])):
+            raise ValueError(f"line {self._done:,} should be a {pattern.pattern[:5].decode()} header")
+        return found
+
+    def strings(self, count: int) -> list[bytes]:
+        lines = self.take(count)
+        strings = [line.partition(b":")[2][:-1] for line in lines]
+        for number, (line, string) in enumerate(zip(lines, strings, strict=True), self._done - count + 1):
+            if line != b"%d:%b," % (len(string), string):
+                raise ValueError(f"line {number:,} should be a length, a colon, so many bytes and a comma")
+        return strings
+
+    def weights(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        lines = self.take(count)
+        fields = b"=".join(lines).decode("latin-1").split("=") if lines else []
+        if any(map(bytes.strip, self._lines[self._done :])):
+            raise ValueError(f"it goes on after its last weight, in line {self._done:,}")
+        try:
+            if len(fields) == 2 * count:
+                indices = np.fromiter(map(int, fields[::2]), np.int64, count)
+                return indices, np.fromiter(map(float.fromhex, fields[1::2]), np.float64, count)
+        except (ValueError, OverflowError):
+            pass
+        raise ValueError("a weight's line is not index=number")
+
+
+def read(data: bytes) -> CRFModel:
+    lines = _Lines(data)
+    kind, weight_count = lines.header(_MODEL).groups()
+    pattern_count, by_line = lines.header(_READER).groups()
+    if kind in (b"0", b"1") or by_line == b"1":
+        name, ours = ("an MEMM", "memm") if kind == b"1" else ("a maxent model", "maxent")
+        raise ValueError(
+            f"it is {name}, and only CRFs are read; train again with `loglinear train --model {ours}`"
+        )
+    patterns = lines.strings(int(pattern_count))
+    labels = list(map(text_of, lines.strings(int(lines.header(_NAMES)[1]))))
+    check_label_count(len(labels))
+    observations = lines.strings(int(lines.header(_NAMES)[1]))
+    indices, weights = lines.weights(int(weight_count))
+    checked_weights(weights)
+
+    # A match is of bytes, so it may rightly hold a part of a character.
+    cut = tuple(pattern.partition(b"%")[0] for pattern in patterns if b"%m" in pattern.lower())
+    warn_unless_utf8(
+        (name for name in observations if not name.startswith(cut)),
+        "decode the tokens' bytes as UTF-8 with errors='surrogateescape', or train again",
+    )
+
+    kinds = np.array([name[:1] for name in observations], "S1")
+    node_sizes = np.isin(kinds, [b"u", b"*"]) * len(labels)
+    edge_sizes = np.isin(kinds, [b"b", b"*"]) * len(labels) ** 2
+    starts = offsets_of(node_sizes + edge_sizes)
+    if len(indices) and not 0 <= indices.min() <= indices.max() < starts[-1]:
+        raise ValueError("a weight belongs to no observation")
+    owners = starts.searchsorted(indices, "right") - 1
+    cells = indices - starts[owners]
+    is_edge = cells >= node_sizes[owners]
+    cells -= is_edge * node_sizes[owners]
+
+    def part(chosen: np.ndarray, prefix: bytes, width: int) -> tuple[list[bytes], Table]:
+        used, rows = np.unique(owners[chosen], return_inverse=True)
+        names = [prefix * bool(patterns) + observations[each] for each in used.tolist()]
+        return names, Table.of_entries(rows, cells[chosen], weights[chosen], (len(used), width))
+
+    features = Template.from_wapiti(text_of(b"\n".join(patterns))) if patterns else Items(wapiti=True)
+    record = {"source": "Wapiti", "n_weights": int(starts[-1])}
+    nodes, edges = part(~is_edge, b"U", len(labels)), part(is_edge, b"B", len(labels) ** 2)
+    return chain_model(features, labels, nodes, edges, record)
