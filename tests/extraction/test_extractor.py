@@ -13,6 +13,11 @@ from sklearn.model_selection import GridSearchCV
 
 import loglinear as ll
 from benchmarks.extraction import addresses
+from loglinear.chain.best_spans import best_spans
+from loglinear.chain.edges import Transitions
+from loglinear.chain.inference import Inference
+from loglinear.chain.schemes import SpanRules
+from loglinear.kernels.vector import padded
 from loglinear.models.alignment import labelled_tokens
 from loglinear.models.lexicons import with_lexicon
 
@@ -134,3 +139,34 @@ def test_an_interrupted_fit_keeps_what_it_reached():
     with pytest.raises(KeyboardInterrupt):
         extractor.fit(TEXTS, SPANS)
     assert extractor.score(TEXTS, SPANS) > 0.5 and not extractor.converged_
+
+
+@pytest.mark.parametrize("names", ["O B-X I-X B-Y I-Y", "O B-X I-X E-X S-X B-Y E-Y"])
+@pytest.mark.parametrize("scale", [1, 20])
+def test_the_short_cut_to_spans_agrees_with_the_general_way(names, scale):
+    random, rules = np.random.default_rng(0), SpanRules(labels := names.split())
+    node = np.full((300, padded(len(labels))), -np.inf)
+    node[:, : len(labels)] = scale * random.normal(size=(300, len(labels)))
+    pairs = random.normal(size=(len(labels),) * 2) + 2 * rules.continues
+    pairs[0, 2] = -np.inf
+    chain = Inference(node, np.array([0, 0, 1, 3, 100, 100, 300]), Transitions(pairs))
+    spans, probabilities = best_spans(chain, rules)
+    assert spans.tolist() == np.column_stack(rules.find(chain.best_path(), chain.starts)).tolist()
+    assert probabilities == pytest.approx(chain.span_probabilities(spans, rules))
+    assert best_spans(Inference(node, chain.starts, Transitions(1000 * pairs)), rules) is None
+
+
+def test_features_of_label_pairs_take_the_general_way():
+    extractor = ll.Extractor(ll.CRF(ll.Template("U:%x[0,0|shape]\nB1:%x[-1,0|shape]\nB"))).fit(TEXTS, SPANS)
+    expected = extractor.tagger_.predict_spans(labelled_tokens(TEXTS, SPANS)[0])
+    for ours, theirs in zip(extractor.predict(TEXTS), expected, strict=True):
+        assert [(s.label, s.probability) for s in ours] == [(s.type, s.probability) for s in theirs]
+
+
+def test_entities_are_freed(parser):
+    parser.predict(TEXTS)
+    label = parser.model_.labels[0]
+    before = sys.getallocatedblocks(), sys.getrefcount(label)
+    for _ in range(50):
+        parser.predict(TEXTS)
+    assert sys.getallocatedblocks() < before[0] + 1000 and sys.getrefcount(label) == before[1]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from loglinear.formats.span_data import is_span_data, read_span_records, span_lines
-from loglinear.models.extractor import Entity
+from loglinear.models.entities import Entity
 
 TEXT = "to New York"
 

@@ -17,7 +17,8 @@ from loglinear.estimators.tagging import Tagging
 from loglinear.features.tokenizer import Tokenizer, text_batches
 from loglinear.metrics.spans import score_spans
 from loglinear.models.alignment import each_record, labelled_tokens, spans_for, tidy_spans
-from loglinear.models.extractor import Entity, ExtractorModel
+from loglinear.models.entities import Entity
+from loglinear.models.extractor import ExtractorModel
 
 
 @dataclass(eq=False, repr=False)

@@ -14,7 +14,7 @@ from loglinear.kernels.offsets import offsets_of, split
 
 _CHARACTERS_AT_ONCE = 1 << 15
 
-_UNSEEN, _SPACE, _LETTER, _DIGIT, _SINGLE, _SYMBOL, _FLAG, _MARK, _JOINER = range(9)
+_UNSEEN, _SPACE, _LETTER, _DIGIT, _SINGLE, _PUNCTUATION, _SYMBOL, _FLAG, _MARK, _JOINER = range(10)
 # The kind of each code point, filled in as they are met. Threads can only write the same values.
 _KINDS = np.zeros(0x110000, np.uint8)
 
@@ -45,10 +45,11 @@ class Tokenizer:
     """By default a token is a run of letters, a run of digits, or any other character but white space.
 
     In scripts written without spaces each letter is a token. Combining marks and emoji sequences stay whole.
-    With a regular expression, the tokens are its matches.
+    Punctuation and symbols that touch nothing on their left are spelled with a space before them, so that a
+    model can tell a dash from a hyphen. With a regular expression, the tokens are just its matches.
 
-    >>> Tokenizer()("12B Rue d'Été, 北京")
-    ['12', 'B', 'Rue', 'd', "'", 'Été', ',', '北', '京']
+    >>> Tokenizer()("12B Rue d'Été - 北京")
+    ['12', 'B', 'Rue', 'd', "'", 'Été', ' -', '北', '京']
     >>> Tokenizer(r"[^\\s,]+")("12B Rue d'Été, 北京")
     ['12B', 'Rue', "d'Été", '北京']
     """
@@ -115,12 +116,12 @@ def _by_kinds(texts: list[str]) -> Tokens:
     codes = code_points("".join(texts))
     lengths = np.array(list(map(len, texts)), np.int64)
     starts, places = np.empty(len(texts) + 1, np.int64), np.empty((len(codes), 2), np.int64)
-    spaced = np.empty(2 * len(codes), np.uint32)
+    spaced = np.empty(3 * len(codes), np.uint32)
     while (size := _cut(codes, lengths, _KINDS, starts, places, spaced)) < 0:
         for code in np.unique(codes[_KINDS[codes] == _UNSEEN]).tolist():
             _KINDS[code] = _kind(chr(code))
     # One `split` makes the strings several times faster than a slice for each.
-    words = text_of(spaced[1:size]).split(" ") if size else []
+    words = text_of(spaced[1:size]).split("\n") if size else []
     return Tokens(words, starts, places[: len(words)])
 
 
@@ -137,7 +138,7 @@ def _kind(character: str) -> int:
     if name.startswith("REGIONAL INDICATOR"):
         return _FLAG
     # An emoji that is newer than Python's tables is unassigned in them.
-    return _DIGIT if category == "Nd" else _SYMBOL if category in ("So", "Sm", "Cn") else _SINGLE
+    return _DIGIT if category == "Nd" else _SYMBOL if category in ("So", "Sm", "Cn") else _PUNCTUATION
 
 
 @jit
@@ -149,7 +150,7 @@ def _cut(
     places: np.ndarray,
     spaced: np.ndarray,
 ) -> int:
-    """Writes each token to `spaced`, after a space. Returns the size, or -1 at an unseen character."""
+    """Writes each token to `spaced`, after a line end. Returns the size, or -1 at an unseen character."""
     tokens = used = first = starts[0] = 0
     for text in range(len(lengths)):
         wanted = previous = _SPACE  # `wanted` is the kind that would extend the present token.
@@ -161,9 +162,12 @@ def _cut(
             if kind != _SPACE:
                 joined = kind >= _MARK or kind == wanted or (kind == _SYMBOL and previous == _JOINER)
                 if previous == _SPACE or not joined:
-                    places[tokens, 0], spaced[used] = at, 32
+                    places[tokens, 0], spaced[used] = at, ord("\n")
                     tokens += 1
                     used += 1
+                    if previous == _SPACE and kind in (_PUNCTUATION, _SYMBOL):
+                        spaced[used] = ord(" ")
+                        used += 1
                     wanted = kind if kind in (_LETTER, _DIGIT, _FLAG) else _SPACE
                 elif kind == _FLAG:  # Two of them make a flag.
                     wanted = _SPACE

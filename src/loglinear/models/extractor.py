@@ -4,28 +4,19 @@ import functools
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from loglinear.chain.best_spans import best_spans
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
 from loglinear.features.tokenizer import Tokenizer, Tokens, text_batches
 from loglinear.files import FilePath
-from loglinear.kernels.jit import jit
 from loglinear.models import file
+from loglinear.models.entities import Entity, entities
 from loglinear.models.loading import model_from_state
 from loglinear.models.tagger import Tagger
-
-
-class Entity(NamedTuple):
-    """`text` is the input's `[start:end]`, and `probability` that of just this stretch being a `label`."""
-
-    start: int
-    end: int
-    label: str
-    text: str
-    probability: float
 
 
 @dataclass(eq=False, repr=False)
@@ -69,16 +60,9 @@ class ExtractorModel:
     def _entities(
         self, texts: list[str], tokens: Tokens, chain: Inference, batch: Batch
     ) -> list[list[Entity]]:
-        spans, probabilities = self.tagger.spans_of(chain)
-        columns = np.empty((4, len(spans)), np.int64)
-        _locate(spans, tokens.starts, batch.first, tokens.places, columns)
-        found: list[list[Entity]] = [[] for _ in range(len(chain.starts) - 1)]
-        labels, first, new = self.labels, batch.first, tuple.__new__
-        for own, start, end, kind, probability in zip(*columns.tolist(), probabilities.tolist(), strict=True):
-            found[own].append(
-                new(Entity, (start, end, labels[kind], texts[first + own][start:end], probability))
-            )
-        return found
+        spans = best_spans(chain, self.tagger.span_rules) or self.tagger.spans_of(chain)
+        chosen = range(batch.first, batch.first + len(chain.starts) - 1)
+        return entities(texts, tokens, chosen, self.labels, *spans)
 
     def save(self, path: FilePath) -> None:
         file.write(path, self.state())
@@ -94,14 +78,3 @@ class ExtractorModel:
 
     def __repr__(self) -> str:
         return f"<extractor of {len(self.labels)} labels around {self.tagger!r}>"
-
-
-@jit
-def _locate(spans: np.ndarray, starts: np.ndarray, first: int, places: np.ndarray, out: np.ndarray) -> None:
-    """Each span's text, start, end and type. Its tokens, and its text, are counted from text `first`."""
-    text, shift = first, starts[first]
-    for i in range(len(spans)):
-        while starts[text + 1] <= shift + spans[i, 0]:
-            text += 1
-        out[0, i], out[3, i] = text - first, spans[i, 2]
-        out[1, i], out[2, i] = places[shift + spans[i, 0], 0], places[shift + spans[i, 1] - 1, 1]
