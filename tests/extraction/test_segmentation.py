@@ -54,6 +54,12 @@ def test_files_are_cut_in_the_same_places(model, tmp_path):
     assert [item.partition("/")[0] for item in line.split()] == [word for word in words if word != " "]
 
 
+def test_a_model_without_long_words_keeps_them_whole_too():
+    model = ll.CRF("characters").fit([list("在北京大学")], [list("SBEBE")]).model_
+    assert segment(model, ["在北京大学在"], ["北京大学"]) == [["在", "北京大学", "在"]]
+    assert character_labels(model, ["在北京大"], ["北京大"]) == [list("SBME")]
+
+
 def test_refusals(model):
     with pytest.raises(ValueError, match=r"pass \[text\]"):
         segment(model, "北京")

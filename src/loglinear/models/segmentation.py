@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,16 @@ from loglinear.models.tagger import Tagger
 _LABEL = re.compile(r"[BMIES]([-_].+)?", re.DOTALL)
 # What may be asked of a character's label.
 _FREE, _OPENS, _OPENS_ONLY, _INSIDE, _CONTINUES = range(5)
+# Labels for the last three of those, numbered after the model's own.
+_SPARE_LABELS = "B", "M", "E"
+
+
+class _Rules(NamedTuple):
+    labels: np.ndarray
+    opens: np.ndarray  # by label
+    closes: np.ndarray
+    masks: np.ndarray  # by demand, for the tagger
+    has_middle: bool
 
 
 def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None) -> list[list[str]]:
@@ -31,10 +41,9 @@ def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None) -> list
     >>> segment(model, ["我在 北京"]), segment(model, ["我在北京"], ["我在"])
     ([['我', '在', ' ', '北京']], [['我在', '北京']])
     """
-    opens, closes, _ = _rules_of(model)
-    words = []
+    rules, words = _rules_of(model), []
     for batch, path, _ in _paths(model, texts, dictionary):
-        words += cut_words(batch, opens.take(path), closes.take(path))
+        words += cut_words(batch, rules.opens.take(path), rules.closes.take(path))
     return words
 
 
@@ -45,7 +54,7 @@ def character_labels(model: Tagger, texts: Iterable[str], dictionary: Any = None
     >>> character_labels(ll.CRF("characters").fit([list("在北京")], [list("SBE")]).model_, ["在 北京"])
     [['S', 'B', 'E']]
     """
-    names, labels = np.array(model.labels, object), []
+    names, labels = _rules_of(model).labels, []
     for _, path, starts in _paths(model, texts, dictionary):
         labels += split(names.take(path).tolist(), starts)
     return labels
@@ -55,19 +64,22 @@ def _paths(
     model: Tagger, texts: Iterable[str], dictionary: Any
 ) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
     """A batch of texts, their best labels, and where each text's labels start."""
-    masks, first = _rules_of(model)[2], 0
+    rules, first = _rules_of(model), 0
     if dictionary is not None and not isinstance(dictionary, Lexicon):
         dictionary = Lexicon(dictionary)
     for held in text_batches(texts, model._tokens_at_once(False)):
         runs = [text.split() for text in held]
         solid = list(map("".join, runs))
         batch = Batch(list("".join(solid)), offsets_of(list(map(len, solid))), first)
-        mask = None
+        demands = mask = None
         if dictionary is not None or any(len(own) > 1 for own in runs):
             run_starts = offsets_of([len(run) for own in runs for run in own])
-            mask = masks.take(_demands(batch._replace(starts=run_starts), dictionary), axis=0)
-        paths = model._answer(batch, mask, lambda chain, _: [chain.best_path()])
-        yield held, np.concatenate(list(paths)), batch.bounds()
+            demands = _demands(batch._replace(starts=run_starts), dictionary)
+            mask = rules.masks.take(demands, axis=0)
+        path = np.concatenate(list(model._answer(batch, mask, lambda chain, _: [chain.best_path()])))
+        if demands is not None and not rules.has_middle:
+            path = np.where(demands >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + demands, path)
+        yield held, path, batch.bounds()
         first += len(held)
 
 
@@ -85,22 +97,24 @@ def _demands(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
     return demands[:-1]
 
 
-def _rules_of(model: Tagger) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _rules_of(model: Tagger) -> _Rules:
     if not isinstance(model, Tagger):
         raise ValueError(f"segmenting takes a tagger of characters, not {model!r:.60}")
     return _rules(tuple(model.labels))
 
 
 @functools.lru_cache(16)
-def _rules(labels: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which labels open and which close a word, and the tagger's mask for each demand."""
+def _rules(labels: tuple[Any, ...]) -> _Rules:
     for label in labels:
         if not isinstance(label, str) or not _LABEL.fullmatch(label):
             raise ValueError(
                 f"to segment, a model's labels must be B, M, E and S (or B and I), but one is {label!r}"
             )
     opens, closes = word_edges(labels)
-    allowed = [np.ones_like(opens), opens, opens & ~closes, ~opens & ~closes, ~opens]
-    masks = np.full((len(allowed), padded(len(labels))), -np.inf)
-    masks[:, : len(labels)] = np.where(allowed, 0.0, -np.inf)
-    return opens, closes, masks
+    free, middle = np.ones_like(opens), ~opens & ~closes
+    # A model that never saw a long word has no path through one. It is told only where such a word starts.
+    within = [opens & ~closes, middle, ~opens] if middle.any() else [opens, free, free]
+    masks = np.full((2 + len(within), padded(len(labels))), -np.inf)
+    masks[:, : len(labels)] = np.where([free, opens, *within], 0.0, -np.inf)
+    names = [*labels, *_SPARE_LABELS]
+    return _Rules(np.array(names, object), *word_edges(names), masks, bool(middle.any()))
