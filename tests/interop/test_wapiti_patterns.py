@@ -23,15 +23,19 @@ def accepts(atom, byte):
     return atom == "." or ord(atom[-1]) == byte
 
 
-def end_of_match(atoms, text, at, to_end):
-    """Wapiti's rules, one by one: `?` prefers to take a byte, and `*` prefers not to."""
+def attempt(atoms, text, to_end):
+    """Whether the atoms match at the start of the text, and the length that Wapiti has counted by then."""
     if not atoms:
-        return at if at == len(text) or not to_end else None
+        return not (text and to_end), 0
     (atom, repeat), rest = atoms[0], atoms[1:]
-    take = [(atoms if repeat == "*" else rest, at + 1)] if at < len(text) and accepts(atom, text[at]) else []
-    choices = {"": take, "?": [*take, (rest, at)], "*": [(rest, at), *take]}[repeat]
-    ends = (end_of_match(left, text, position, to_end) for left, position in choices)
-    return next((end for end in ends if end is not None), None)
+    if repeat == "*" and (skipped := attempt(rest, text, to_end))[0]:
+        return skipped
+    fits = bool(text) and accepts(atom, text[0])
+    matches, length = attempt(atoms if repeat == "*" else rest, text[1:], to_end) if fits else (False, 0)
+    if repeat == "?" and not matches:
+        matches, more = attempt(rest, text, to_end)
+        return matches, length + more
+    return matches, length + 1
 
 
 ATOMS = [*"aZ1.+[(|{%]", *(f"\\{each}" for each in 'adlupswADLUPSW*?$^.\\"nb1')]
@@ -48,10 +52,9 @@ def test_expressions_match_as_in_wapiti(from_start, atoms, to_end, words):
     template = ll.Template.from_wapiti(f'u%M[0,0,"{expression}"]\nu%t[0,0,"{expression}"]')
     for word, attributes in zip(words, template.attributes(words), strict=True):
         text = word.encode()
-        spans = (
-            (at, end_of_match(atoms, text, at, to_end)) for at in range(1 if from_start else len(text) + 1)
-        )
-        found = next((text[at:end] for at, end in spans if end is not None), None)
+        tails = [text[at:] for at in range(1 if from_start else len(text) + 1)]
+        attempts = ((tail, *attempt(atoms, tail, to_end)) for tail in tails)
+        found = next((tail[:length] for tail, matches, length in attempts if matches), None)
         match = (found or b"").lower().decode("utf-8", "surrogateescape")
         assert attributes == [f"Uu{match}", "Uufalse" if found is None else "Uutrue"]
 
@@ -71,6 +74,16 @@ def test_commands(command, expected):
     assert ll.Template.from_wapiti(f"U:{command}").attributes(["A", "ÉB"]) == [
         [f"Uu:{each}"] for each in expected
     ]
+
+
+def test_a_match_overruns_as_in_wapiti():
+    template = ll.Template.from_wapiti('u%m[0,0,"Z?.?n*\\A"]')
+    assert template.attributes(['a"Z', '"Zx']) == [['Uua"'], ['Uu"Z']]
+
+
+def test_many_repeats_do_not_hang():
+    template = ll.Template.from_wapiti(f'u%t[0,0,"{"a*" * 30}{"a?" * 30}b"]')
+    assert template.attributes(["a" * 200, "a" * 200 + "b"]) == [["Uufalse"], ["Uutrue"]]
 
 
 def test_a_leading_zero_makes_an_offset_octal():

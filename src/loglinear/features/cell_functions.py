@@ -7,7 +7,7 @@ import string
 import unicodedata
 from collections.abc import Callable
 
-from loglinear.kernels.strings import to_bytes
+from loglinear.features.wapiti_regex import wapiti_match, wapiti_test
 
 CellFunction = Callable[[str], str]
 
@@ -76,19 +76,6 @@ def _test(pattern: str) -> CellFunction:
     return lambda cell: "true" if search(cell) else "false"
 
 
-def _byte_match(pattern: str) -> CellFunction:
-    """The match may end inside a character; its bytes are kept as surrogates."""
-    search = re.compile(to_bytes(pattern), re.DOTALL).search
-    return lambda cell: (
-        found[0].decode("utf-8", "surrogateescape") if (found := search(to_bytes(cell))) else ""
-    )
-
-
-def _byte_test(pattern: str) -> CellFunction:
-    search = re.compile(to_bytes(pattern), re.DOTALL).search
-    return lambda cell: "true" if search(to_bytes(cell)) else "false"
-
-
 PLAIN: dict[str, CellFunction] = {
     "lower": str.lower,
     "ascii-lower": operator.methodcaller(
@@ -104,8 +91,8 @@ WITH_ARGUMENT: dict[str, Callable[[str], CellFunction]] = {
     "suffix": _suffix,
     "match": _match,
     "test": _test,
-    "byte-match": _byte_match,
-    "byte-test": _byte_test,
+    "wapiti-match": wapiti_match,
+    "wapiti-test": wapiti_test,
 }
 
 
