@@ -45,7 +45,7 @@ def parse_weights(text: bytes, count: int) -> np.ndarray:
     if len(weights) != count:
         raise ValueError(f"it has {len(weights):,} weights, and its header calls for {count:,}")
     if count and not text.rstrip(b" \r").endswith(b"\n"):
-        raise ValueError("it is truncated in the last weight")
+        raise ValueError("it is truncated: the last weight has no line end")
     return checked_weights(weights)
 
 

@@ -24,12 +24,11 @@ _NAMES = re.compile(rb"#qrk#(\d{1,18})")
 
 class _Lines:
     def __init__(self, data: bytes) -> None:
-        crlf = data[: data.find(b"\n")].endswith(b"\r")
-        self._lines, self._done = data.split(b"\r\n" if crlf else b"\n")[:-1], 0
+        self._lines, self._done = data.replace(b"\r\n", b"\n").split(b"\n")[:-1], 0
 
     def take(self, count: int) -> list[bytes]:
         if count > len(self._lines) - self._done:
-            raise ValueError(f"it is truncated after line {len(self._lines):,}")
+            raise ValueError(f"it is truncated: only {len(self._lines):,} lines have a line end")
         self._done += count
         return self._lines[self._done - count : self._done]
 
