@@ -30,6 +30,7 @@ def taggers(crfsuite_file):
 UNUSUAL = [
     [],
     [{}, []],
+    [{"word": "Ana\0 and more"}, ["word:São\0"]],
     [{"noise": np.float32(2.5), "word": b"Ana", "letters": {"t", "h"}}, ("word:the", "word:the", "unknown")],
     ["ab", {"short"}, collections.OrderedDict(word="runs"), collections.UserDict(short=-5)],
     [{"word": "fast", **{f"name{k}": k for k in range(9000)}, "noise": -3}],
@@ -172,6 +173,16 @@ def test_hooks_are_called_in_order_when_verbose(capsys):
     trainer.clear()
     with pytest.raises(ValueError, match="nothing to train on"):
         trainer.train("")
+
+
+def test_a_bad_path_fails_before_training(tmp_path):
+    trainer = crfsuite.Trainer(verbose=False)
+    trainer.append([["a\0b"], ["b"]], ["A", "B"])
+    with pytest.raises(FileNotFoundError):
+        trainer.train(tmp_path / "missing" / "model")
+    assert trainer.logparser is None
+    trainer.train(tmp_path / "model")
+    assert list(opened(pycrfsuite, tmp_path / "model").info().attributes) == ["a", "b"]
 
 
 def test_estimator_is_sklearn_crfsuites(data):

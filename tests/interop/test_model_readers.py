@@ -118,6 +118,22 @@ def test_wapiti_without_patterns(wapiti_model, tmp_path):
         assert each.path_scores(X, [["A", "B"]] * 3).tolist() == [1 + 2 + 4 + 8, 1, 0]
 
 
+def test_warm_starts_begin_at_the_files_weights(crfpp_bytes, wapiti_bytes, wapiti_model, tmp_path):
+    observations = wapiti_model([], [b"ux", b"b", b"*y"], {0: 1, 3: 2, 7: 4})
+    words, lists, y = (
+        [["é", "y"], ["x", "new"]],
+        [[["ux"], ["b", "*y"]], [["unew"], ["b"]]],
+        [["A", "B"], ["B", "A"]],
+    )
+    for contents, X in ((crfpp_bytes, words), (wapiti_bytes, words), (observations, lists)):
+        (tmp_path / "m").write_bytes(contents)
+        crf = ll.load(tmp_path / "m")
+        loss = -crf.log_probability(X, y).sum()
+        crf.set_params(warm_start=True, c2=1e-9).fit(X, y)
+        assert crf.history_[0].objective == pytest.approx(loss, abs=1e-5)
+        assert crf.predict(X) == y
+
+
 def test_a_model_in_another_encoding_is_reported(crfpp_bytes, wapiti_model):
     for data in (crfpp_bytes.replace(b"U:x", b"U:\xe9"), wapiti_model([b"u:%x[0,0]"], [b"u:\xe9"], {0: 1})):
         with pytest.warns(UserWarning, match="not UTF-8"):

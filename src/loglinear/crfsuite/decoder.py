@@ -104,7 +104,10 @@ def _tag_items(
         return _UNREAD
     ends, offsets = longs[1], longs[2, : tokens + 1]
     rows, count, valued, _ = read_items(items, 0, known_types, stack, data, ends, values, offsets)
-    if rows < tokens:
+    lowest = np.uint8(1)
+    for at in range(ends[count]):
+        lowest = min(lowest, data[at])
+    if rows < tokens or lowest == 0:  # An ItemSequence cuts names at a NUL.
         return _UNREAD
     return _tag_names(
         data, ends[: count + 1], offsets, values[: count * valued], out,

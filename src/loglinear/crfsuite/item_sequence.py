@@ -23,19 +23,22 @@ class ItemSequence:
 
     __slots__ = ("names", "rows")
 
-    def __init__(self, seq: Iterable[Any]) -> None:
+    def __init__(self, seq: Iterable[Any], *, number: int = 0) -> None:
+        """`number` is what an error calls this sequence."""
         self.names: Strings
         self.rows: Rows  # whose ids count through `names`
         if isinstance(seq, ItemSequence):
             self.names, self.rows = seq.names, seq.rows
             return
-        parts = list(flatten(batch_of(seq)))
+        parts = list(flatten(_batch_of(seq, number)))
         offsets, shift = [np.zeros(1, np.int64)], 0
         for names, _, _ in parts:
             offsets.append(names.offsets[1:] + shift)
             shift += names.offsets[-1]
         data = np.concatenate([names.data[: names.offsets[-1]] for names, _, _ in parts])
         self.names = Strings(data, np.concatenate(offsets))
+        if not data.all():  # CRFsuite's names are C strings.
+            self.names = Strings.of(name.partition("\0")[0] for name in self.names.tolist())
         rows = stacked(
             [Rows(starts, np.empty(names.size, np.int32), values) for names, starts, values in parts]
         )
@@ -53,7 +56,7 @@ class ItemSequence:
         return f"<ItemSequence of size {len(self)}>"
 
 
-def batch_of(sequence: Iterable[Any], number: int = 0) -> Batch:
+def _batch_of(sequence: Iterable[Any], number: int) -> Batch:
     """As in python-crfsuite, an item that is not a dict is a list of names, even if it is a string."""
     items = list(sequence)
     if not _PLAIN_ITEMS.issuperset(map(type, items)):

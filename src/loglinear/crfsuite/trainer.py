@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.crfsuite.item_sequence import ItemSequence, batch_of
+from loglinear.crfsuite.item_sequence import ItemSequence
 from loglinear.crfsuite.parameters import Parameter, algorithm_named
 from loglinear.crfsuite.training import Example, Fit, shard_of
 from loglinear.crfsuite.training_log import TrainingLog, holdout_scores
 from loglinear.features.base import Names
-from loglinear.features.items import Items
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.files import FilePath
-from loglinear.formats.export import convert
+from loglinear.files import FilePath, replacing
+from loglinear.formats.export import crfsuite_bytes
 from loglinear.formats.foreign import check_label_count, text_of
 from loglinear.kernels.threads import Threads
+from loglinear.models.crf import CRFModel
 from loglinear.solvers.driver import Step
 
 
@@ -90,21 +90,25 @@ class BaseTrainer:
         for label in labels:
             if not isinstance(label, str):
                 raise TypeError(f"a label must be a string, not {label!r:.60}")
-        if isinstance(xseq, ItemSequence):
-            rows = xseq.rows._replace(ids=self._attributes.ids(xseq.names))
-        else:
-            names = Names(self._attributes, self._attributes)
-            rows = Items().encode(batch_of(xseq, len(self._examples)), names).nodes  # type: ignore[assignment]
+        sequence = ItemSequence(xseq, number=len(self._examples))
+        rows = sequence.rows
         if rows.size != len(labels):
             raise ValueError(
                 f"The numbers of items and labels differ: |x| = {rows.size}, |y| = {len(labels)}"
             )
         ids = [self._labels.setdefault(label, len(self._labels)) for label in labels]
-        # The values are a small part of a large buffer.
-        self._examples.append(Example(rows._replace(values=rows.values.copy()), ids, group))
+        self._examples.append(Example(rows._replace(ids=self._attributes.ids(sequence.names)), ids, group))
 
     def train(self, model: FilePath, holdout: int = -1) -> None:
         """Train, and write the file `model` unless it is "". The group `holdout` is only reported on."""
+        if model == "":
+            self._fitted(holdout)
+            return
+        with replacing(model) as stream:  # A path that cannot be written fails now, not after the training.
+            stream.write(crfsuite_bytes(self._fitted(holdout)))
+        self._report("end", "Stored the model\n")
+
+    def _fitted(self, holdout: int) -> CRFModel:
         log = self.logparser = TrainingLog()
         training = [each for each in self._examples if each.labels and (holdout < 0 or each.group != holdout)]
         held = [each for each in self._examples if each.labels and holdout >= 0 and each.group == holdout]
@@ -150,9 +154,7 @@ class BaseTrainer:
             fit.solve(self._algorithm.solver, on_step)
         log.training_seconds = time.perf_counter() - started - log.featgen_seconds
         self._report("optimization_end", f"Stopped ({fit.run.reason}) after {log.training_seconds:.3f} s\n")
-        if model != "":
-            convert(fit.model(), model)
-            self._report("end", "Stored the model\n")
+        return fit.model()
 
     def _report(self, event: str, text: str, *details: Any) -> None:
         assert self.logparser is not None

@@ -45,7 +45,7 @@ def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
         model.save(path)
         return []
     try:
-        data = _for_crfsuite(model)
+        data = crfsuite_bytes(model)
     except ValueError as error:
         raise ValueError(f"CRFsuite's format cannot hold this model: {error}") from None
     with replacing(path) as stream:
@@ -53,7 +53,7 @@ def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
     return _left_behind(model)
 
 
-def _for_crfsuite(model: Any) -> bytes:
+def crfsuite_bytes(model: Any) -> bytes:
     if model.kind != "crf":
         raise ValueError(f"it is of the kind {model.kind!r}, and the format holds first-order CRFs only")
     for name in sorted(model.tables.keys() - {"nodes", "pairs", "matrix"}):
