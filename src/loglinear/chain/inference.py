@@ -1,7 +1,8 @@
 """Everything that can be asked of a batch of scored chains. Results are flat, one entry a token."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,13 +101,21 @@ class Inference:
 
     def nbest(self, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Paths as [rank, token] and their log probabilities as [sequence, rank], -inf where paths run out."""
-        if not 1 <= n <= MAX_PATHS:
-            raise ValueError(f"the number of paths must be from 1 to {MAX_PATHS:,}, not {n}")
+        _check_count(n)
         paths, scores = self._best_paths(min(n, self.labels ** min(self._longest, 17)))
         return paths, scores - self.log_partition()[:, None]
 
+    def ranked(self, n: int, named: Callable[[np.ndarray], list[Any]]) -> list[list[tuple[Any, float]]]:
+        """Each sequence's n best (path, probability). `named` cuts a flat path into one for each sequence."""
+        paths, log_probabilities = self.nbest(n)
+        counts = np.count_nonzero(log_probabilities > -np.inf, axis=1).tolist()
+        probabilities = np.exp(np.minimum(log_probabilities, 0)).tolist()
+        found = zip(zip(*map(named, paths), strict=True), probabilities, counts, strict=True)
+        return [list(zip(own[:count], chances, strict=False)) for own, chances, count in found]
+
     def sample(self, n: int, random: np.random.Generator) -> np.ndarray:
         """Paths as [draw, token]."""
+        _check_count(n)
         paths = np.empty((n, len(self.node)), np.int32)
         sample_paths(self.lattice, self._forward.table, random.random(paths.shape), paths)
         return paths
@@ -218,6 +227,11 @@ class Inference:
         if len(dead := np.flatnonzero(forward.totals == -np.inf)):
             raise NoPath(first_dead_token(lattice, forward.table, int(dead[0])))
         return forward
+
+
+def _check_count(n: int) -> None:
+    if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_PATHS:
+        raise ValueError(f"the number of paths must be a whole number from 1 to {MAX_PATHS:,}, not {n!r}")
 
 
 def first_dead_token(lattice: Lattice, table: np.ndarray, sequence: int) -> int:

@@ -17,31 +17,24 @@ class Histories(NamedTuple):
     scores: np.ndarray  # [row, label], padded; row j ≤ labels is for the previous label j alone
     constrained: np.ndarray  # the same, with -inf for forbidden pairs
     rows: np.ndarray  # int32 [label before the previous, previous label]
-    end: np.ndarray  # of ending after each row
     spread: np.ndarray  # how far each row's scores differ from those of its previous label alone
     order: int
 
     @classmethod
-    def of(
-        cls, scores: np.ndarray, allowed: np.ndarray, rows: np.ndarray | None, end: np.ndarray | None
-    ) -> Self:
-        """`allowed[previous, label]` is false for a forbidden pair. Without `rows`, the order is 1."""
+    def of(cls, scores: np.ndarray, allowed: np.ndarray, rows: np.ndarray, order: int) -> Self:
+        """`allowed[previous, label]` is false for a forbidden pair."""
         labels = len(allowed)
-        order = 1 if rows is None else 2
-        if rows is None:
-            rows = np.tile(np.arange(labels + 1, dtype=np.int32), (labels + 1, 1))
-        end = np.zeros(len(scores)) if end is None else end
         previous = np.full(len(scores), labels)
         previous[rows] = np.arange(labels + 1)
-        both = np.column_stack([scores[:, :labels], end])
+        own = scores[:, :labels]
         with np.errstate(invalid="ignore"):
-            difference = np.where(both == both[previous], 0.0, both - both[previous])
+            difference = np.where(own == own[previous], 0.0, own - own[previous])
         spread = difference.max(axis=1, initial=0) - difference.min(axis=1, initial=0)
         constrained = scores
         if not allowed.all():
             constrained = scores.copy()
             constrained[:, :labels][~np.vstack([allowed, np.ones(labels, bool)])[previous]] = -np.inf
-        return cls(scores, constrained, rows, end, np.minimum(spread, 1e300), order)
+        return cls(scores, constrained, rows, np.minimum(spread, 1e300), order)
 
 
 @jit
@@ -159,15 +152,10 @@ def build(
             offsets[t + 1] = used
             if t + 1 < stop:
                 enter(lattice, t + 1)
-            for state in range(here, used):
-                row, leaving = np.int64(states[state, ROW]), 0.0
-                if t + 1 == stop:
-                    leaving = histories.end[row]
-                elif len(raw):
-                    own_at = own_row(lattice, row, np.int64(states[state, LABEL]))
-                    leaving = -_log_normaliser(
-                        raw, t + 1, histories.scores, row, lattice.own, own_at, scratch
-                    )
-                lattice.score[state] += leaving
-                best[state] += leaving
+            for state in range(here, used if t + 1 < stop and len(raw) else here):
+                row = np.int64(states[state, ROW])
+                own_at = own_row(lattice, row, np.int64(states[state, LABEL]))
+                normaliser = _log_normaliser(raw, t + 1, histories.scores, row, lattice.own, own_at, scratch)
+                lattice.score[state] -= normaliser
+                best[state] -= normaliser
     return True

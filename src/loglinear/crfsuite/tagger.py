@@ -87,7 +87,7 @@ class Tagger:
 
     def probability(self, yseq: Iterable[str]) -> float:
         """The probability that the current sequence has these labels."""
-        chain, path = self._current(), np.array([self._label_id(label) for label in yseq], np.int32)
+        chain, path = self._current(), np.array([self.label_id(label) for label in yseq], np.int32)
         if not len(chain.node):
             return 0.0
         if len(path) != len(chain.node):
@@ -103,7 +103,7 @@ class Tagger:
             return 0.0
         if not 0 <= pos < len(marginals):
             raise ValueError(f"The position, {pos}, is out of range of {len(marginals)}")
-        return marginals.item(pos, self._label_id(y))
+        return marginals.item(pos, self.label_id(y))
 
     def info(self) -> ParsedDump:
         """The model's `header`, `labels`, `attributes`, `transitions` and `state_features`."""
@@ -125,7 +125,7 @@ class Tagger:
         chain = self._chain = self._chain or self._decoder.chain()
         return chain
 
-    def _label_id(self, label: str) -> int:
+    def label_id(self, label: str) -> int:
         if (number := self.model.label_ids.get(label)) is None:
             raise RuntimeError(f"Failed to convert into label identifier: {label}")
         return number

@@ -1,6 +1,9 @@
 """What every estimator shares: it keeps a fitted model, and saves and loads as one."""
 
 import importlib
+import math
+import numbers
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +13,31 @@ from sklearn.exceptions import NotFittedError
 from loglinear.files import FilePath
 from loglinear.formats.model_files import open_model
 from loglinear.models.base import Model
+from loglinear.models.lexicons import with_lexicon
+from loglinear.models.listing import Listing
+from loglinear.models.weight_lists import top_features, weight_list
 
 # Parameters that have no effect on the model, and so are not saved with it.
 _TRANSIENT = {"features", "n_jobs", "verbose", "callback", "warm_start", "checkpoint", "spill"}
 _ESTIMATORS = {"crf": "CRF", "memm": "MEMM", "hmm": "HMM", "classifier": "MaxEntClassifier"}
+
+
+def check_number(
+    name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False
+) -> None:
+    if (
+        not isinstance(value, numbers.Integral if whole else numbers.Real)
+        or not least <= value <= most
+        or value == math.inf
+    ):  # type: ignore[operator]
+        span = (
+            f"from {least:g} to {most:,}"
+            if most < math.inf
+            else "above 0"
+            if 0 < least < 1e-99
+            else f"of at least {least:g}"
+        )
+        raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}")
 
 
 class Estimator(BaseEstimator):
@@ -43,6 +67,27 @@ class Estimator(BaseEstimator):
         if isinstance(self.features, str):
             saved["features"] = self.features
         return {"estimator": type(self).__name__, "parameters": saved, **facts}
+
+    def _given(self, model: Model) -> Self:
+        """Adopt a model that was not trained."""
+        return self._adopt(replace(model, record=self._record()))
+
+    def weights(self) -> Listing:
+        """Every weight with its exact name. `pandas.DataFrame(model.weights())` makes a frame of it.
+
+        >>> import loglinear as ll
+        >>> list(ll.MaxEntClassifier.from_weights({("wet", "rain"): 2.0}, ["sun", "rain"]).weights().rows())
+        [('wet', 'rain', 2.0)]
+        """
+        return weight_list(self._model)
+
+    def top_features(self, n: int = 10, label: Any = None) -> Listing:
+        """The `n` features that most favour each label, or just `label`."""
+        return top_features(self._model, n, label)
+
+    def set_lexicon(self, name: str, entries: Any) -> Self:
+        """Replace the entries of the model's `Lexicon` of that name, with no retraining."""
+        return self._adopt(with_lexicon(self._model, name, entries))
 
     def save(self, path: FilePath) -> None:
         """Write the model, with its features, to one file. An earlier file is replaced only on success.

@@ -1,9 +1,9 @@
 """Reading training data into shards, a batch at a time."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from loglinear.features.batch import Batch, batches
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.features.matrix import is_sparse
 from loglinear.features.vocabulary import Vocabulary
+from loglinear.kernels.threads import Threads
 from loglinear.models.base import MAX_LABELS, Model
 from loglinear.models.labels import check_exhausted, labels_for, number_labels
-from loglinear.objectives.objective import Keep
-from loglinear.objectives.shard import UNKNOWN_LABEL, Shard
+from loglinear.objectives.objective import Keep, unmoved
+from loglinear.objectives.shard import UNKNOWN_LABEL, Shard, summed
+from loglinear.weights.layout import Layout
 
 TOKENS_A_SHARD = 1 << 18
 
@@ -28,10 +30,24 @@ class Labelled(NamedTuple):
 
 @dataclass
 class Corpus:
+    """Encoded training data. Whatever needs all of it goes through `total` and `objective`, so that it can be
+    elsewhere; then `is_local` is false, and `shards` only shows what the data looks like.
+    """
+
     features: Features
     names: Names
     shards: list[Shard]
-    keep: Keep  # where arrays that are made from the shards should live
+    keep: Keep = unmoved  # where arrays that are made from the shards should live
+    extras: dict[str, Any] = field(default_factory=dict)  # further fields for the model
+
+    is_local: ClassVar[bool] = True
+
+    def total(self, function: Callable[[Shard], Any]) -> Any:
+        """The sum of the function over the shards."""
+        return summed(map(function, self.shards))
+
+    def objective(self, estimator: Any, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Any:
+        return estimator._objective(self, layout, threads, factors)
 
     def part(self, keep: np.ndarray) -> "Corpus":
         """Only the examples for which `keep` is true."""
@@ -45,7 +61,7 @@ class Corpus:
     def label_totals(self) -> np.ndarray:
         """The weight of the rows of each label."""
         count = len(self.names.labels) + 1
-        return np.sum([np.bincount(s.labels + 1, s.row_weights(), count)[1:] for s in self.shards], axis=0)
+        return self.total(lambda shard: np.bincount(shard.labels + 1, shard.row_weights(), count)[1:])
 
 
 def checked_weights(weights: Any, count: int, first: int = 0, unit: str = "sequence") -> np.ndarray:
@@ -101,7 +117,10 @@ def read_corpus(
     previous: Model | None = None,
     classes: Iterable[Any] = (),
     buckets: int = 0,
-    keep: Keep = lambda kept: kept,
+    keep: Keep = unmoved,
+    *,
+    partial: bool = False,
+    binarise: bool = False,
 ) -> Corpus:
     """Encode the data, growing the vocabularies of the `previous` model or new ones. Labels end up sorted."""
     if previous:
@@ -122,14 +141,20 @@ def read_corpus(
 
     shards: list[Shard] = []
     for batch, given, weights in data:
+        if not batch.size:
+            continue
         labels, choices = number_labels(given, number, batch)
+        if choices is not None and not partial:
+            where = batch.where(int(labels.argmin()))
+            raise ValueError(f"{where}: the label is missing, or a set; only a CRF trains on partial labels")
         names = names._replace(labels=_sorted(ids))
         if not shards and not previous:
             features = features.fitted(batch, given, None if np.all(weights == 1) else weights)
-        inputs = inputs_of(features.encode(batch, names))
+        encoded = features.encode(batch, names)
+        inputs = inputs_of(encoded.binarised() if binarise else encoded)
         shards.append(Shard(keep(inputs), batch.starts, labels, weights, choices))
     if not shards or not ids:
-        raise ValueError("there is nothing to train on: no labelled example has a weight above zero")
+        raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
     rank = np.append(np.argsort([ids[label] for label in names.labels]), UNKNOWN_LABEL).astype(np.int32)
     shards = [
         shard._replace(
@@ -138,23 +163,25 @@ def read_corpus(
         )
         for shard in shards
     ]
-    return Corpus(
-        features, names._replace(nodes=names.nodes.frozen(), edges=names.edges.frozen()), shards, keep
-    )
+    return Corpus(features, names.frozen(), shards, keep)
 
 
-def read_against(corpus: Corpus, data: Iterable[Labelled]) -> Corpus:
-    """Other data in a corpus's own numbering. A label that the corpus lacks counts as unknown."""
+def read_against(corpus: Corpus, data: Iterable[Labelled], strict: bool = False) -> Corpus:
+    """Other data in a corpus's own numbering. Unless `strict`, a label that the corpus lacks counts as unknown."""
     ids = {label: number for number, label in enumerate(corpus.names.labels)}
     shards = []
     for batch, given, weights in data:
         labels, _ = number_labels(given, lambda label: ids.get(label, UNKNOWN_LABEL), batch)
+        if strict and labels.min(initial=0) < 0:
+            raise ValueError(
+                f"{batch.where(int(labels.argmin()))}: the model has no label {given[labels.argmin()]!r}"
+            )
         shards.append(
             Shard(inputs_of(corpus.features.encode(batch, corpus.names)), batch.starts, labels, weights)
         )
     if not any(np.any(shard.labels >= 0) for shard in shards):
-        raise ValueError("the development data has none of the labels of the training data")
-    return replace(corpus, shards=shards)
+        raise ValueError("the data has none of the labels of the training data")
+    return Corpus(corpus.features, corpus.names, shards, corpus.keep)
 
 
 def _sorted(labels: Iterable[Any]) -> list[Any]:

@@ -1,6 +1,6 @@
 """Deciding which weights a model has, and carrying over those of an earlier one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,19 +8,44 @@ import numpy as np
 from loglinear.estimators.corpus import Corpus
 from loglinear.features.base import Ties
 from loglinear.features.encoded import Rows
+from loglinear.kernels.memory import require
 from loglinear.models.base import Model
-from loglinear.objectives.shard import Shard, co_occurrences, summed
+from loglinear.objectives.shard import Shard, co_occurrences
 from loglinear.weights.layout import Tables
 from loglinear.weights.table import Table
 
+# A weight's share of a fit: the solver's vectors and history, its tables and, for each thread, counts.
+_BYTES_A_WEIGHT, _BYTES_A_THREAD = 150, 12
+
+
+def require_room(weights: int, threads: int = 1) -> None:
+    advice = (
+        "raise min_count, hash features into buckets, leave all_states off, or use fewer features or labels"
+    )
+    require(weights * (_BYTES_A_WEIGHT + _BYTES_A_THREAD * threads), f"training {weights:,} weights", advice)
+
+
+def full_table(present: np.ndarray, width: int, first_cell: int = 0) -> Table:
+    require_room(int(np.count_nonzero(present)) * (width - first_cell))
+    return Table.full(present, width, first_cell)
+
 
 def counted(
-    shards: Iterable[Shard], name: str, height: int, targets: Callable[[Shard], Any], by_value: bool = False
+    corpus: Corpus,
+    source: str | Callable[[Shard], Rows],
+    shape: tuple[int, int],
+    cells: Callable[[Shard], np.ndarray] | None = None,
+    by_value: bool = False,
 ) -> Table:
-    """How often, by weight, each attribute of the input `name` meets each cell of `targets`."""
-    return Table.of_sparse(
-        summed(co_occurrences(s.inputs[name], height, targets(s), by_value=by_value) for s in shards)
-    )
+    """How often, by weight, each attribute of an input meets each label, or each of its row's `cells`."""
+
+    def count(shard: Shard) -> Any:
+        rows = shard.inputs[source] if isinstance(source, str) else source(shard)
+        return co_occurrences(
+            rows, shape[0], shard.targets(shape[1], cells(shard) if cells else None), by_value=by_value
+        )
+
+    return Table.of_sparse(corpus.total(count))
 
 
 def seen(counts: Table, min_count: float) -> Table:
@@ -29,16 +54,17 @@ def seen(counts: Table, min_count: float) -> Table:
     return kept.with_values(np.zeros(kept.size))
 
 
-def frequent(shards: Iterable[Shard], name: str, height: int, min_count: float) -> np.ndarray:
+def frequent(corpus: Corpus, name: str, height: int, min_count: float) -> np.ndarray:
     """Whether each attribute occurs often enough."""
-    totals = np.zeros(height)
-    for shard in shards:
+
+    def count(shard: Shard) -> np.ndarray:
         rows: Rows = shard.inputs[name]
         plain = min_count <= 1 or np.all(shard.weights == 1)
-        totals += np.bincount(
+        return np.bincount(
             rows.ids, None if plain else shard.row_weights().repeat(np.diff(rows.offsets)), height
         )
-    return totals >= (min_count if min_count > 1 else 1)
+
+    return corpus.total(count) >= max(min_count, 1)
 
 
 def with_ties(tables: Tables, ties: dict[str, Ties]) -> tuple[Tables, np.ndarray | None]:
@@ -49,7 +75,7 @@ def with_ties(tables: Tables, ties: dict[str, Ties]) -> tuple[Tables, np.ndarray
     for name, table in tables.items():
         group_of = np.full(table.shape[0], -1)
         if name in ties:
-            ids, cells, group_of[ties[name].ids] = ties[name]
+            ids, cells, group_of[ties[name].ids], _ = ties[name]
             attributes = table.attributes()
             own = group_of[attributes] < 0
             values = values_at(table, ids.astype(np.int64) * table.width + cells)
@@ -81,6 +107,8 @@ def carried(old: Tables, previous: Model, corpus: Corpus, tables: Tables) -> Tab
 
     out = dict(tables)
     for name, table in old.items():
+        if name in ("nodes", "edges", "matrix") and name not in tables:
+            continue
         rows, cells = table.attributes(), label[table.cells % before]
         rows = label[rows] if name == "pairs" else history(rows) if name == "triples" else rows
         if name == "edges":

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
+from loglinear.chain.arrays import Chain
 from loglinear.chain.schemes import infer_scheme
 from loglinear.estimators.base import Estimator
 from loglinear.estimators.corpus import Corpus, Labelled, labelled_sequences
 from loglinear.features.base import Features
 from loglinear.kernels.offsets import ends
+from loglinear.models.explanation import explain_sequence
 from loglinear.models.labels import plain_label
-from loglinear.models.tagger import Sequences, Span
+from loglinear.models.listing import Listing
+from loglinear.models.segmentation import segment
+from loglinear.models.tagger import Sequences, Span, legal_paths
+from loglinear.objectives.shard import Shard
 
 
 class Tagging(Estimator):
@@ -53,11 +58,31 @@ class Tagging(Estimator):
             "forbidden": forbidden,
         }
 
+    def _tagger_fields(self, corpus: Corpus, record: dict[str, Any]) -> dict[str, Any]:
+        record = record | {"scheme": scheme_of(corpus) if corpus.shards else None}
+        return {
+            "features": corpus.features,
+            "names": corpus.names,
+            "record": record,
+            **self._decoding(record),
+        }
+
+    def _check_constraints(self, corpus: Corpus) -> None:
+        """Before training, rather than after it."""
+        settings = Tagging._decoding(self, {})
+        legal_paths(corpus.names.labels, settings["scheme"], settings["forbidden"])
+
     @classmethod
     def _settings_of(cls, model: Any) -> dict[str, Any]:
         inferred = "scheme" in model.record and model.record["scheme"] == model.scheme
         forbidden = [tuple(pair) for pair in model.forbidden] or None
-        return {"scheme": "auto" if inferred else model.scheme, "forbidden": forbidden}
+        pruning = {name: getattr(model, name) for name in ("beam", "tag_dictionary") if hasattr(model, name)}
+        return {
+            "scheme": "auto" if inferred else model.scheme,
+            "forbidden": forbidden,
+            "order": model.names.order,
+            **pruning,
+        }
 
     @property
     def scheme_(self) -> str | None:
@@ -118,6 +143,31 @@ class Tagging(Estimator):
         """For each sequence, `n` paths drawn from P(y | x)."""
         return self._model.sample(X, n, random_state, allowed)
 
+    def explain(self, x: Any, labels: Any = None) -> Listing:
+        """Each feature's contribution to the predicted `labels` of one sequence. They add up to its `score`.
+
+        >>> import loglinear as ll
+        >>> crf = ll.CRF.from_weights({("wet", "rain"): 2.0}, ["sun", "rain"])
+        >>> explained = crf.explain([{"wet": 1.5}])
+        >>> explained.prediction, explained["feature"], explained.score
+        (['rain'], ['wet'], 3.0)
+        """
+        return explain_sequence(self._model, x, labels)
+
+    def chain(self, x: Any) -> Chain:
+        """One sequence's score matrices as a `Chain`, which has its forward, backward and Viterbi tables."""
+        return self._model.chain(x)
+
+    def segment(self, text: Any, dictionary: Any = None) -> Any:
+        """Cut a text, or each of a list of texts, into words. The words of a `dictionary` are kept whole.
+
+        >>> import loglinear as ll
+        >>> ll.CRF("characters").fit([list("我爱北京")], [list("SSBE")]).segment("我爱北京")
+        ['我', '爱', '北京']
+        """
+        words = segment(self._model, [text] if isinstance(text, str) else list(text), dictionary)
+        return words[0] if isinstance(text, str) else words
+
     def score(self, X: Sequences, y: Sequences, sample_weight: Any = None) -> float:
         """The share of the labelled tokens that are predicted right."""
         right = total = 0.0
@@ -136,9 +186,11 @@ class Tagging(Estimator):
 def scheme_of(corpus: Corpus) -> str | None:
     """The span scheme that the training sequences follow."""
     count = len(corpus.names.labels) + 1  # The first stands for an unknown label.
-    pairs, first, last = np.zeros(count * count), np.zeros(count), np.zeros(count)
-    for shard in corpus.shards:
-        pairs += np.bincount((shard.previous(-1) + 1) * count + shard.labels + 1, minlength=len(pairs))
-        for totals, tokens in zip((first, last), ends(shard.starts), strict=True):  # type: ignore[arg-type]
-            totals += np.bincount(shard.labels[tokens] + 1, minlength=count)
-    return infer_scheme(corpus.names.labels, pairs.reshape(count, count)[1:, 1:], first[1:], last[1:])
+
+    def counts(shard: Shard) -> np.ndarray:
+        pairs = np.bincount((shard.previous(-1) + 1) * count + shard.labels + 1, minlength=count * count)
+        at_ends = (np.bincount(shard.labels[tokens] + 1, minlength=count) for tokens in ends(shard.bounds()))
+        return np.vstack([*at_ends, pairs.reshape(count, count)])[:, 1:]
+
+    totals = corpus.total(counts)
+    return infer_scheme(corpus.names.labels, totals[3:], totals[0], totals[1])

@@ -1,55 +1,70 @@
 """Estimators whose weights come from a solver: encode, lay out the weights, solve, keep a model."""
 
 import math
-import numbers
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from loglinear.estimators.base import Estimator
+from loglinear.estimators.base import Estimator, check_number
+from loglinear.estimators.checkpoint import Checkpoint
 from loglinear.estimators.corpus import Corpus, Labelled, read_against, read_corpus
-from loglinear.estimators.patterns import carried, with_ties
+from loglinear.estimators.given import given_tables
+from loglinear.estimators.patterns import carried, require_room, with_ties
+from loglinear.estimators.tuning import search
 from loglinear.features.base import Features
 from loglinear.features.registry import specified
+from loglinear.kernels.memory import Spill
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
+from loglinear.models.listing import Listing
+from loglinear.models.weight_lists import weight_list
 from loglinear.objectives.objective import Objective
 from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run, Step, checked, solve
 from loglinear.solvers.problem import Anchor, Problem
 from loglinear.weights.layout import Layout, Tables
 
+_SPILL_AFTER = 1 << 28  # bytes
+# These change neither the objective nor the weights that it has.
+_FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
 
-def check_number(name: str, value: Any, least: float = 0, whole: bool = False) -> None:
-    if not isinstance(value, numbers.Integral if whole else numbers.Real) or not least <= value < math.inf:
-        raise ValueError(f"{name} must be a {'whole ' * whole}number of at least {least}, not {value!r}")
+
+class _Leading(Estimator):
+    """Parameters that each subclass declares, in its own order."""
+
+    solver: str
+    class_weight: Any
 
 
-class Trained(Estimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class Trained(_Leading):
     """A subclass says how its data is read, which weights it has, and what its objective is."""
 
-    _name: ClassVar[str]  # under which features suggest a penalty
-    c1: Any
-    c2: Any
-    solver: str
-    max_iter: int | None
-    tol: float
-    class_weight: Any
-    warm_start: bool
-    patience: int
-    callback: Callable[[Step], bool | None] | None
-    learning_rate: Any
-    line_search: str
-    prior: str
-    n_jobs: int | None
-    random_state: Any
-    verbose: bool
+    max_iter: int | None = None
+    tol: float | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: bool = False
+    warm_start: bool = False
+    patience: int = 20
+    callback: Callable[[Step], bool | None] | None = None
+    learning_rate: Any = "auto"
+    line_search: str = "wolfe"
+    prior: str = "gaussian"
     buckets: int | None = None
-    _order = 0
+    spill: Any = "auto"
+    checkpoint: Any = None
+
+    _name: ClassVar[str]  # under which features suggest a penalty
+
+    @property
+    def _order(self) -> int:
+        return 0
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, features: Features) -> Iterable[Labelled]:
         raise NotImplementedError
@@ -61,7 +76,10 @@ class Trained(Estimator):
     def _layout(self, corpus: Corpus, tables: Tables, owners: np.ndarray | None) -> Layout:
         raise NotImplementedError
 
-    def _objective(self, corpus: Corpus, layout: Layout, threads: Threads) -> Objective:
+    def _objective(
+        self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None
+    ) -> Objective:
+        """`factors` are the weights of the labels."""
         raise NotImplementedError
 
     def _new_model(self, corpus: Corpus, tables: Tables, record: dict[str, Any]) -> Model:
@@ -70,8 +88,9 @@ class Trained(Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: tuple[Any, Any] | None = None) -> Self:
         """Find the weights that minimise Σ sample_weight · NLL + c1 ‖w‖₁ + c2 ‖w‖².
 
-        With `dev=(X, y)`, stop once `patience` iterations have not lowered the error there, and keep the best
-        weights. After a KeyboardInterrupt the estimator has the weights that had been reached.
+        X and y may be iterators, which are read once, or Dask collections. With `dev=(X, y)`, stop once
+        `patience` iterations have not lowered the error there, and keep the best weights. After a
+        KeyboardInterrupt the estimator has the weights that had been reached.
         """
         previous = self.__dict__.get("model_") if self.warm_start else None
         self.__dict__.pop("_curvature_", None)
@@ -87,22 +106,129 @@ class Trained(Estimator):
         known = [] if classes is None else np.asarray(classes).tolist()
         return self._fit(self._read(X, y, sample_weight, previous, known), previous, incremental=True)
 
+    def tune(
+        self,
+        X: Any,
+        y: Any,
+        c1: Sequence[float] | None = None,
+        c2: Sequence[float] = (10, 3, 1, 0.3, 0.1, 0.03, 0.01),
+        cv: int = 3,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Set the penalties to the pair with the fewest errors in cross-validation, and fit with them.
+
+        The data is encoded once, and each fit starts from the one before. `c1` defaults to the present one alone.
+        `tuning_` has each pair's error rate and loss.
+
+        >>> import loglinear as ll
+        >>> model = ll.MaxEntClassifier().tune([["a"], ["b"]] * 6, [0, 1] * 6, c2=[1, 0.1])
+        >>> model.c2, model.tuning_["error"].tolist()
+        (0.1, [0.0, 0.0])
+        """
+        corpus = self._read(X, y, sample_weight, None)
+        self.tuning_ = search(self, corpus, [self._penalties(None)[0]] if c1 is None else c1, c2, cv)
+        return self.set_penalties(*self.tuning_.best)._fit(corpus, None)  # type: ignore[attr-defined]
+
+    def set_penalties(self, c1: float, c2: float) -> Self:
+        return self.set_params(c1=c1, c2=c2)
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        labels: Sequence[Any],
+        features: Any = None,
+        transitions: Any = None,
+        **parameters: Any,
+    ) -> Self:
+        """A model with given weights, and no training.
+
+        With `Functions`, `weights` has a number for each. Otherwise it maps (attribute, label) to a weight.
+        `transitions` maps (previous label, label) to a weight, or is a matrix of them.
+
+        >>> import loglinear as ll
+        >>> crf = ll.CRF.from_weights({("wet", "rain"): 2.0}, ["sun", "rain"], transitions={("rain", "rain"): 1.0})
+        >>> crf.predict([[["wet"], ["calm"]]])
+        [['rain', 'rain']]
+        """
+        estimator = cls(features=features, **parameters)
+        corpus, tables = given_tables(features, labels, estimator._order, weights, transitions)
+        return estimator._given(estimator._new_model(corpus, tables, {"c1": math.nan, "c2": math.nan}))
+
+    def feature_counts(self, X: Any, y: Any) -> Listing:
+        """`weights()`, with each feature's count in the data: `observed`, and `expected` under the model.
+
+        >>> import loglinear as ll
+        >>> counts = ll.MaxEntClassifier(c2=0).fit([["a"]] * 4, [0, 0, 0, 1]).feature_counts([["a"]] * 4, [0, 0, 0, 1])
+        >>> counts["observed"].tolist(), counts["expected"].round(4).tolist()
+        ([3.0, 1.0], [3.0, 1.0])
+        """
+        model = self._model
+        data = self._labelled(X, y, None, model.features)
+        corpus = read_against(Corpus(model.features, model.names, []), data, strict=True)
+        inputs = corpus.shards[0].inputs
+        tables = {name: model.table(name) for name in inputs} | model.tables
+        tables = self._completed(
+            {
+                name: tables[name]
+                for name in tables
+                if name in inputs or name not in ("nodes", "edges", "matrix")
+            },
+            corpus,
+        )
+        layout = self._layout(corpus, *with_ties(tables, model.features.ties(model.names)))
+        objective = self._objective(corpus, layout, Threads(), None)
+        objective.refine()
+        observed = objective.observed()
+        expected = observed + objective.evaluate(layout.weights()).gradient
+        counts = {"observed": layout.filled(observed), "expected": layout.filled(expected)}
+        return weight_list(replace(model, tables=layout.filled(layout.weights())), counts)
+
+    def _completed(self, tables: Tables, corpus: Corpus) -> Tables:
+        """Tables that came from elsewhere, in the form that the objective needs."""
+        return tables
+
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, previous: Model | None, classes: Iterable[Any] = ()
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        previous: Model | None,
+        classes: Iterable[Any] = (),
+        watch: Callable[[Labelled], None] | None = None,
     ) -> Corpus:
         self._check_parameters()
-        features = previous.features if previous else self._features()
-        data = self._labelled(X, y, sample_weight, features)
-        return read_corpus(features, data, self._order, previous, classes, self.buckets or 0)
+        features = previous.features if previous else specified(self.features)
+        if hasattr(X, "to_delayed"):
+            from loglinear.estimators.cluster import read_on_cluster
 
-    def _features(self) -> Features:
-        return specified(self.features)
+            if watch:
+                raise ValueError("a tag dictionary cannot be made on a cluster")
+            return read_on_cluster(self, features, (X, y, sample_weight), previous)
+        data = self._labelled(X, y, sample_weight, features)
+        if watch:
+            data = (watch(part) or part for part in data)
+        return read_corpus(
+            features,
+            data,
+            self._order,
+            previous,
+            classes,
+            self.buckets or 0,
+            self._spill(),
+            partial=self._name == "crf",
+        )
+
+    def _spill(self) -> Spill:
+        if self.spill is None or self.spill == "auto":
+            return Spill(None, _SPILL_AFTER if self.spill else math.inf)
+        return Spill(self.spill)
 
     def _check_parameters(self) -> None:
         self._penalties(None)
-        check_number("tol", self.tol)
+        check_number("tol", self.tol or 0)
         check_number("patience", self.patience, 1, whole=True)
-        check_number("buckets", self.buckets or 0, whole=True)
+        check_number("buckets", self.buckets or 0, most=2**31 - 1, whole=True)
         check_number("max_iter", self.max_iter or 0, whole=True)
         if self.learning_rate != "auto":
             check_number("learning_rate", self.learning_rate, 1e-300)
@@ -113,7 +239,7 @@ class Trained(Estimator):
                 )
 
     def _penalties(self, features: Features | None) -> tuple[float, float]:
-        c2 = self.c2
+        c1, c2 = self.c1, self.c2  # type: ignore[attr-defined]
         if isinstance(c2, str) and c2 == "auto":
             c2 = (
                 0.0
@@ -122,9 +248,9 @@ class Trained(Estimator):
                 if features
                 else 1.0
             )
-        check_number("c1", self.c1)
+        check_number("c1", c1)
         check_number("c2", c2)
-        return float(self.c1), float(c2)
+        return float(c1), float(c2)
 
     def _class_weights(self, corpus: Corpus) -> np.ndarray | None:
         """The weight of each label."""
@@ -136,7 +262,7 @@ class Trained(Estimator):
             return np.divide(
                 totals.sum() / np.count_nonzero(totals), totals, out=np.ones(len(labels)), where=totals > 0
             )
-        if not isinstance(self.class_weight, dict):
+        if not isinstance(self.class_weight, Mapping):
             raise ValueError(
                 f"class_weight must be 'balanced' or a dict from labels to weights, not {self.class_weight!r}"
             )
@@ -151,10 +277,11 @@ class Trained(Estimator):
     def _problem(self, corpus: Corpus, threads: Threads, previous: Model | None = None) -> Problem:
         tables = self._tables(corpus)
         if previous:
-            tables = carried(previous.tables, previous, corpus, tables)
+            tables = self._completed(carried(previous.tables, previous, corpus, tables), corpus)
+        require_room(sum(table.size for table in tables.values()), threads.count)
         layout = self._layout(corpus, *with_ties(tables, corpus.features.ties(corpus.names)))
         return Problem(
-            self._objective(corpus, layout, threads),
+            corpus.objective(self, layout, threads, self._class_weights(corpus)),
             *self._penalties(corpus.features),
             tol=self.tol,
             free=tables["bias"].size if "bias" in tables else 0,
@@ -177,25 +304,40 @@ class Trained(Estimator):
             run = Run(layout.weights())
             if incremental and previous:
                 problem.anchor = self._anchor(problem, run.weights, previous, corpus)
-            name = checked("lbfgs" if incremental else self._solver_name(), problem)
-            dev_error = None
+            name = checked("lbfgs" if incremental else self.solver, problem)
+            dev_error = checkpoint = None
             if dev is not None:
                 held_out = read_against(corpus, self._labelled(*dev, None, corpus.features))
-                dev_error = self._objective(held_out, layout, threads).error_rate
+                dev_error = self._objective(held_out, layout, threads, None).error_rate
+            if self.checkpoint is not None:
+                settings = self._record()["parameters"] | {
+                    "c1": problem.c1,
+                    "c2": problem.c2,
+                    "model": self._name,
+                }
+                kept = {name: value for name, value in settings.items() if name not in _FREE_ON_RESUMING}
+                checkpoint = Checkpoint(self.checkpoint, corpus, kept, layout.size)
+                run = checkpoint.resumed(run)
+
+            def on_step(step: Step) -> bool:
+                if checkpoint:
+                    checkpoint.offer(run)
+                return self._on_step(step)
+
             try:
-                solve(name, problem, run, self.max_iter, self._on_step, dev_error, self.patience)
+                solve(name, problem, run, self.max_iter, on_step, dev_error, self.patience)
             except KeyboardInterrupt:
                 if run.history:
-                    self._keep(corpus, layout, run, name)
+                    self._keep(corpus, layout, run, {"solver": name})
                 raise
-            self._after_solving(problem, run, corpus)
+            facts = {"solver": name} | self._after_solving(problem, run, corpus)
             if incremental:
                 curvature = problem.objective.evaluate(run.weights, diagonal=True).diagonal
                 self._curvature_ = layout.filled(
                     curvature + (problem.anchor.curvature if problem.anchor else 0)
-                )  # type: ignore[operator]
+                )
             del problem
-        self._keep(corpus, layout, run, name, prune=not incremental)
+        self._keep(corpus, layout, run, facts, prune=not incremental)
         if run.reason in ("max_iter", "stalled"):
             advice = (
                 "raise max_iter" if run.reason == "max_iter" else "scale the feature values, or add a penalty"
@@ -204,11 +346,9 @@ class Trained(Estimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _solver_name(self) -> str:
-        return self.solver
-
-    def _after_solving(self, problem: Problem, run: Run, corpus: Corpus) -> None:
-        """A chance to learn more from the data, which is about to be dropped."""
+    def _after_solving(self, problem: Problem, run: Run, corpus: Corpus) -> dict[str, Any]:
+        """More facts for the model's record, while the data is still there."""
+        return {}
 
     def _anchor(self, problem: Problem, weights: np.ndarray, previous: Model, corpus: Corpus) -> Anchor:
         layout = problem.objective.layout
@@ -219,17 +359,19 @@ class Trained(Estimator):
         slope = -problem.per_weight(2 * problem.c2) * weights - problem.per_weight(problem.c1) * np.sign(
             weights
         )
-        return Anchor(weights, slope, layout.weights(known))
+        return Anchor(weights, slope, np.abs(layout.weights(self._completed(known, corpus))))
 
-    def _keep(self, corpus: Corpus, layout: Layout, run: Run, solver: str, prune: bool = True) -> None:
+    def _keep(
+        self, corpus: Corpus, layout: Layout, run: Run, facts: dict[str, Any], prune: bool = True
+    ) -> None:
         c1, c2 = self._penalties(corpus.features)
-        facts = {"objective": run.value, "n_iter": run.iterations, "converged": run.reason == "converged"}
-        record = self._record(**facts, n_weights=layout.size, solver=solver, c1=c1, c2=c2)
+        outcome = {"objective": run.value, "n_iter": run.iterations, "converged": run.reason == "converged"}
+        record = self._record(**outcome, n_weights=layout.size, c1=c1, c2=c2, **facts)
         model = self._new_model(corpus, layout.filled(run.weights), record)
-        self._adopt(model.pruned() if prune and layout.owners is None else model)
+        self._adopt(model.pruned() if prune and c1 and layout.owners is None else model)
         self.history_ = run.history
 
-    def _on_step(self, step: Step) -> bool | None:
+    def _on_step(self, step: Step) -> bool:
         if self.verbose:
             dev = "" if step.dev_error is None else f"  dev error {step.dev_error:.4%}"
             print(

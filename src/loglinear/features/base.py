@@ -18,6 +18,13 @@ class Names(NamedTuple):
     labels: Sequence[Any] = ()
     order: int = 0  # how many earlier labels a label's score depends on
 
+    @classmethod
+    def empty(cls, labels: Sequence[Any]) -> Self:
+        return cls(Vocabulary(), Vocabulary(), labels)
+
+    def frozen(self) -> "Names":
+        return self._replace(nodes=self.nodes.frozen(), edges=self.edges.frozen())
+
 
 class Ties(NamedTuple):
     """Attribute ids[i] has a weight for cells[i] alone, which is the weight of its group, groups[i]."""
@@ -25,6 +32,7 @@ class Ties(NamedTuple):
     ids: np.ndarray
     cells: np.ndarray
     groups: np.ndarray
+    names: list[str]  # of the groups
 
 
 class Features:

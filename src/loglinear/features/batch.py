@@ -17,6 +17,7 @@ class Batch(NamedTuple):
     rows: Any
     starts: np.ndarray | None = None  # sequence s is rows[starts[s] : starts[s + 1]]
     first: int = 0  # the number of sequences or rows that came before
+    kept: np.ndarray | None = None  # where each row stood, if some have been left out
 
     @classmethod
     def of_sequences(cls, sequences: list[Any], first: int = 0, name: str = "X") -> Self:
@@ -63,7 +64,7 @@ class Batch(NamedTuple):
     def where(self, row: int) -> str:
         """Names a row in an error message, counting from 0 as Python does."""
         if self.starts is None:
-            return f"row {self.first + row}"
+            return f"row {self.first + (row if self.kept is None else self.kept[row])}"
         sequence = int(np.searchsorted(self.starts, row, "right")) - 1
         return f"sequence {self.first + sequence}, token {row - self.starts[sequence]}"
 

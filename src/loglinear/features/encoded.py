@@ -29,6 +29,11 @@ class Rows(NamedTuple):
         return cls(offsets, ids.reshape(-1))
 
     @classmethod
+    def one_each(cls, ids: np.ndarray) -> "Rows":
+        """Rows with one attribute each, or none where it is negative."""
+        return cls.uniform(ids.astype(np.int32)[:, None]).known()
+
+    @classmethod
     def of_matrix(cls, matrix: Any) -> Self:
         """From a SciPy CSR matrix, sharing its memory where the types allow."""
         return cls(

@@ -69,6 +69,8 @@ class Matrix(Features):
         if self.width is not None:
             return self
         rows = batch.rows
+        if (shape := getattr(rows, "shape", (1, 1)))[-1] == 0:
+            raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
         columns = list(getattr(rows, "columns", []))
         named = bool(columns) and all(isinstance(column, str) for column in columns)
         return Matrix(rows.shape[-1] if hasattr(rows, "shape") else len(rows[0]), columns if named else None)
@@ -84,7 +86,7 @@ class Matrix(Features):
         matrix = finite_matrix(rows, batch, self.columns)
         if matrix.shape[1] != self.width:
             raise ValueError(
-                f"X has {matrix.shape[1]} features, but the model is expecting {self.width} features as input"
+                f"X has {matrix.shape[1]} features, but loglinear is expecting {self.width} features as input"
             )
         return Encoded(matrix=matrix)
 

@@ -19,6 +19,7 @@ _KINDS = {
     "lexicon": "lexicon.Lexicon",
     "table": "table.Table",
     "text": "text.Text",
+    "symbols": "symbols.Symbols",
     "functions": "functions.Functions",
     "custom": "custom.Custom",
 }
@@ -34,27 +35,44 @@ def _class_of(kind: str) -> Any:
 class _ByLooks(Features):
     """`features=None`: the kind that suits what the rows are."""
 
+    def __init__(self, counts: bool) -> None:
+        self._counts = counts
+
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> Features:
         return specified(self._choose(batch)).fitted(batch, labels, weights)
 
-    @staticmethod
-    def _choose(batch: Batch) -> Any:
+    def _choose(self, batch: Batch) -> Any:
         if not isinstance(batch.rows, list):
-            return _class_of("matrix")()
+            return _class_of("matrix")() if _is_numeric(batch.rows) else _class_of("table")(bins=None)
         row = next((row for row in batch.rows if not isinstance(row, list | tuple) or row), None)
         if isinstance(row, str | numbers.Integral) and batch.starts is not None:
             return "words"
         if isinstance(row, str):
-            return _class_of("text")()
+            return _class_of("text")(**{"values": "count"} if self._counts else {})
+        if isinstance(row, numbers.Number):
+            raise ValueError(
+                f"{batch.where(0)} is a single number. Reshape your data to have a column: X.reshape(-1, 1)"
+            )
         if isinstance(row, list | tuple | np.ndarray) and not isinstance(row[0], str | bytes | Mapping):
             return _class_of("matrix")()
         return _class_of("items")()
 
 
-def specified(features: Any) -> Features:
-    """Anything that `features=` takes, as `Features` that are yet to be fitted."""
+def _is_numeric(table: Any) -> bool:
+    if hasattr(table, "columns"):
+        import narwhals
+
+        schema = narwhals.from_native(table, eager_only=True).schema
+        return all(dtype.is_numeric() or dtype == narwhals.Boolean for dtype in schema.dtypes())
+    if isinstance(table, Mapping) or table.dtype.kind in "US":
+        return False
+    return table.dtype != object or str not in set(map(type, table[:100].flat))
+
+
+def specified(features: Any, counts: bool = False) -> Features:
+    """Anything that `features=` takes, as `Features` that are yet to be fitted. `counts` asks for them of documents."""
     if features is None:
-        return _ByLooks()
+        return _ByLooks(counts)
     if isinstance(features, Features):
         return features
     if isinstance(features, str):

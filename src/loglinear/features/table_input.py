@@ -64,9 +64,7 @@ class Columns:
             unnamed = isinstance(self._rows, np.ndarray | list) and not self._records
         if unnamed:
             if len(names) != len(trained):
-                raise ValueError(
-                    f"X has {len(names)} columns, but the model was trained with {len(trained)}"
-                )
+                raise ValueError(f"X has {len(names)} columns, but the model was trained with {len(trained)}")
             names = trained
         places = dict(zip(names, itertools.count()))
         found = list(map(places.get, wanted))

@@ -95,9 +95,22 @@ class Model:
     def _matrix(self) -> np.ndarray:
         return self.dense("matrix")
 
+    def table(self, name: str) -> Table:
+        """One with no weights if the model has none of that name."""
+        height, width = self._shapes()[name][0]
+        return self.tables[name] if name in self.tables else Table.full(np.zeros(height, bool), width)
+
     def dense(self, name: str) -> np.ndarray:
-        """A table as an array, all zeros if the model has none of that name."""
-        return self.tables[name].dense() if name in self.tables else np.zeros(self._shapes()[name][0])
+        return self.table(name).dense()
+
+    def as_weights(self, values: np.ndarray) -> np.ndarray:
+        """A table's values as what they add to a score."""
+        return values
+
+    def label_id(self, label: Any) -> int:
+        if label not in self.label_ids:
+            raise ValueError(f"the model has no label {label!r}")
+        return self.label_ids[label]
 
     def pruned(self) -> Self:
         """Without weights that are zero, nor the attributes that are left with none."""

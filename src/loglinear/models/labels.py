@@ -43,10 +43,11 @@ def plain_label(label: Any) -> Any:
     return label if isinstance(label, bool | float) else int(label)  # type: ignore[call-overload]
 
 
-def number_labels(
-    flat: list[Any], number: Callable[[Any], int], batch: Batch
-) -> tuple[np.ndarray, Rows | None]:
+def number_labels(flat: Any, number: Callable[[Any], int], batch: Batch) -> tuple[np.ndarray, Rows | None]:
     """Each label's `number`, and, if any is None or a set, every row's choices."""
+    if isinstance(flat, np.ndarray):
+        values, position = np.unique(flat, return_inverse=True)
+        return np.array(list(map(number, values.tolist())), np.int32)[position], None
     try:
         distinct = dict.fromkeys(flat)
         if not any(label is None or isinstance(label, frozenset) for label in distinct):

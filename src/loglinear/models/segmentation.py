@@ -76,7 +76,7 @@ def _paths(
             run_starts = offsets_of([len(run) for own in runs for run in own])
             demands = _demands(batch._replace(starts=run_starts), dictionary)
             mask = rules.masks.take(demands, axis=0)
-        path = np.concatenate(list(model._answer(batch, mask, lambda chain, _: [chain.best_path()])))
+        path = np.concatenate(list(model.answer(batch, mask, lambda chain, _: [chain.best_path()])))
         if demands is not None and not rules.has_middle:
             path = np.where(demands >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + demands, path)
         yield held, path, batch.bounds()

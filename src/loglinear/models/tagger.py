@@ -1,15 +1,15 @@
 """What a CRF, an MEMM and an HMM all answer. Each says only how it scores a batch."""
 
 import itertools
-import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from loglinear.chain.edges import NO_EDGES, Edges, padded_cells
+from loglinear.chain.arrays import Chain
+from loglinear.chain.edges import NO_EDGES, Edges, build_edges, padded_cells
 from loglinear.chain.inference import Inference, NoPath
 from loglinear.chain.schemes import SpanRules, scheme_masks
 from loglinear.features.batch import Batch, batches
@@ -38,6 +38,18 @@ class Legal(NamedTuple):
     first: np.ndarray
     pairs: np.ndarray
     last: np.ndarray
+
+
+def legal_paths(labels: Sequence[Any], scheme: str | None, forbidden: list[Any]) -> Legal:
+    count = len(labels)
+    first, pairs, last = np.ones(count, bool), np.ones((count, count), bool), np.ones(count, bool)
+    if scheme is not None:
+        first, pairs, last = (np.array(each) for each in scheme_masks(scheme, labels))
+    for pair in forbidden:
+        if isinstance(pair, str) or len(pair) != 2 or not all(label in labels for label in pair):
+            raise ValueError(f"forbidden must list pairs of the model's labels, not {pair!r}")
+        pairs[labels.index(pair[0]), labels.index(pair[1])] = False
+    return Legal(*(np.where(each, 0.0, -np.inf) for each in (first, pairs, last)))
 
 
 @dataclass(eq=False, repr=False)
@@ -104,25 +116,13 @@ class Tagger(Model):
     def predict_nbest(
         self, X: Sequences, n: int, allowed: Sequences | None = None
     ) -> list[list[tuple[list[Any], float]]]:
-        def answer(chain: Inference, _: Batch) -> list[Any]:
-            paths, log_probabilities = chain.nbest(n)
-            ranked = zip(*(self._named(path, chain.starts) for path in paths), strict=True)
-            counts = np.count_nonzero(log_probabilities > -np.inf, axis=1).tolist()
-            found = zip(ranked, np.exp(np.minimum(log_probabilities, 0)).tolist(), counts, strict=True)
-            return [
-                list(zip(labels[:count], probabilities, strict=False))
-                for labels, probabilities, count in found
-            ]
-
-        if not isinstance(n, numbers.Integral):
-            raise ValueError(f"n must be a whole number, not {n!r}")
-        return self.ask(X, allowed, answer)
+        return self.ask(
+            X, allowed, lambda chain, _: chain.ranked(n, lambda path: self._named(path, chain.starts))
+        )
 
     def sample(
         self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None
     ) -> list[list[list[Any]]]:
-        if n < 1:
-            raise ValueError(f"the number of samples must be at least 1, not {n}")
         random = np.random.default_rng(random_state)
 
         def answer(chain: Inference, _: Batch) -> Iterable[Any]:
@@ -170,7 +170,7 @@ class Tagger(Model):
         pins = None if allowed is None else iter(allowed)
         for batch in batches(X, self._tokens_at_once(exact)):
             mask = None if pins is None else self._mask(batch, labels_for(batch, pins, "allowed"))
-            answers.extend(self._answer(batch, mask, question))
+            answers.extend(self.answer(batch, mask, question))
         if pins is not None:
             check_exhausted(pins, "allowed")
         return answers
@@ -178,7 +178,7 @@ class Tagger(Model):
     def _tokens_at_once(self, exact: bool) -> int:
         return min(8192, 64 + (1 << 17) // len(self.labels))
 
-    def _answer(
+    def answer(
         self, batch: Batch, mask: np.ndarray | None, question: Callable[[Inference, Batch], Iterable[Result]]
     ) -> Iterable[Result]:
         try:
@@ -191,7 +191,7 @@ class Tagger(Model):
             for a, b in itertools.pairwise((0, len(starts) // 2, len(starts) - 1)):
                 tokens = slice(starts[a], starts[b])
                 half = Batch(batch.rows[tokens], starts[a : b + 1] - starts[a], batch.first + a)
-                answers.extend(self._answer(half, None if mask is None else mask[tokens], question))
+                answers.extend(self.answer(half, None if mask is None else mask[tokens], question))
             return answers
         try:
             return question(self._inference(batch, mask, True), batch)
@@ -215,22 +215,17 @@ class Tagger(Model):
     def path_of(self, batch: Batch, y: list[Any]) -> np.ndarray:
         """The numbers of the batch's labels, which must all be given."""
         own: Iterator[Any] = iter(y[batch.first : batch.first + len(batch.bounds()) - 1])
-        path, choices = number_labels(labels_for(batch, own), self._label_id, batch)
+        path, choices = number_labels(labels_for(batch, own), self.label_id, batch)
         if choices is not None:
             raise ValueError(f"{batch.where(int(path.argmin()))}: a path needs one label at each token")
         return path
-
-    def _label_id(self, label: Any) -> int:
-        if label not in self.label_ids:
-            raise ValueError(f"the model has no label {label!r}")
-        return self.label_ids[label]
 
     def _named(self, path: np.ndarray, starts: np.ndarray) -> list[list[Any]]:
         labels = self._label_objects.take(path).tolist()
         return [labels] if len(starts) == 2 else split(labels, starts)
 
     def _mask(self, batch: Batch, allowed: list[Any]) -> np.ndarray:
-        ids, choices = number_labels(allowed, self._label_id, batch)
+        ids, choices = number_labels(allowed, self.label_id, batch)
         mask = np.full((len(ids), padded(len(self.labels))), -np.inf)
         mask[np.flatnonzero(ids >= 0), ids[ids >= 0]] = 0
         if choices is not None:
@@ -240,15 +235,32 @@ class Tagger(Model):
 
     @cached_property
     def _legal(self) -> Legal:
-        count = len(self.labels)
-        first, pairs, last = np.ones(count, bool), np.ones((count, count), bool), np.ones(count, bool)
-        if self.scheme is not None:
-            first, pairs, last = (np.array(each) for each in scheme_masks(self.scheme, self.labels))
-        for pair in self.forbidden:
-            if isinstance(pair, str) or len(pair) != 2:
-                raise ValueError(f"forbidden must list pairs of labels, not {pair!r}")
-            pairs[self._label_id(pair[0]), self._label_id(pair[1])] = False
-        return Legal(*(np.where(each, 0.0, -np.inf) for each in (first, pairs, last)))
+        return legal_paths(self.labels, self.scheme, self.forbidden)
+
+    @cached_property
+    def _legal_ends(self) -> np.ndarray:
+        return np.vstack([self._legal.first, self._legal.last])
+
+    def chain(self, tokens: Any) -> Chain:
+        batch, labels = Batch.of_sequences([tokens]), len(self.labels)
+        if self.names.order != 1 or not batch.size:
+            raise ValueError("score matrices need a model of first order, and a sequence that is not empty")
+        first, steps = self.local_scores(batch)
+        scores = np.vstack([first, np.zeros((batch.size - 1, labels))])
+        return Chain(scores, steps + self._legal.pairs, *self._legal_ends)
+
+    def local_scores(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """For one sequence, the scores of its first label, and [step, previous label, label] of the others."""
+        encoded, labels = self.encode(batch), len(self.labels)
+        node, edges = self.node_scores(encoded, batch), self._edges(encoded)
+        if "last" in self.tables:
+            node[-1, :labels] += self.dense("last")[0]
+        own = np.zeros((batch.size - 1, labels, node.shape[1]))
+        for t, matrix in enumerate(own if len(edges.offsets) else (), 1):
+            build_edges(edges, t, matrix.reshape(-1))
+        return node[0, :labels] + self.dense("first")[0], (own + node[1:, None])[:, :, :labels] + self.dense(
+            "pairs"
+        )
 
     def _edges(self, encoded: Encoded) -> Edges:
         if encoded.edges is None or "edges" not in self.tables:

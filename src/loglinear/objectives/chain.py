@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from loglinear.chain.path_score import score_paths, subtract_paths
 from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
-from loglinear.objectives.objective import Batch, Keep, Objective, Scratch, variances
+from loglinear.objectives.objective import Batch, Keep, Objective, Scratch, unmoved, variances
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
 
@@ -36,7 +36,7 @@ class ChainObjective(Objective):
         labels: int,
         shards: Sequence[Shard],
         threads: Threads,
-        keep: Keep = lambda kept: kept,
+        keep: Keep = unmoved,
         class_weights: np.ndarray | None = None,
     ) -> None:
         super().__init__(layout, labels, shards, threads, keep)
@@ -67,11 +67,15 @@ class ChainObjective(Objective):
     def _pair_counts(self, counts: Views) -> tuple[np.ndarray, np.ndarray]:
         return counts["pairs"].reshape(self.labels, -1), counts.get("edges", counts["pairs"][:0])
 
+    def _with_margins(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+        scores, labels = self._scores(batch, weights.packed, scratch), batch.shard.labels
+        if self._margins is not None:
+            scores[np.arange(len(labels)), labels] -= self._margins[labels]
+        return scores
+
     def _add(self, batch: Batch, weights: _Weights, scratch: Scratch) -> float:
         shard, edges = batch.shard, self._edges(batch, weights)
-        scores = self._scores(batch, weights.packed, scratch)
-        if self._margins is not None:
-            scores[np.arange(shard.size), shard.labels] -= self._margins[shard.labels]
+        scores = self._with_margins(batch, weights, scratch)
         if shard.choices is None:
             true = np.empty(len(shard.weights))
             score_paths(scores, shard.starts, weights.rounded, edges, shard.labels, true)
@@ -137,19 +141,31 @@ class ChainObjective(Objective):
         assert shard.starts is not None
         _add_pair_variances(shard.starts, edges, shard.labels, residual, *self._pair_counts(diagonal))
 
-    def _decode(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+    def _chain(self, batch: Batch, weights: _Weights, scratch: Scratch) -> Inference:
         scores = self._scores(batch, weights.packed, scratch).astype(np.float64, copy=False)
-        return Inference(
-            scores, batch.shard.bounds(), weights.transitions, self._edges(batch, weights)
-        ).best_path()
+        return Inference(scores, batch.shard.bounds(), weights.transitions, self._edges(batch, weights))
 
-    def _add_difference(self, batch: Batch, weights: _Weights, scratch: Scratch, labels: np.ndarray) -> None:
+    def _decode(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+        return self._chain(batch, weights, scratch).best_path()
+
+    def _highest_scores(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+        chain = self._chain(batch, weights, scratch)
+        return chain.score(chain.best_path())
+
+    def _add_labels(
+        self, batch: Batch, weights: _Weights, scratch: Scratch, *terms: tuple[np.ndarray, int]
+    ) -> None:
         shard, edges = batch.shard, self._edges(batch, weights)
-        residual, counts = scratch.scores[: shard.size], self._pair_counts(scratch.counts)
-        residual.fill(0)
-        subtract_paths(shard.starts, shard.weights, edges, shard.labels, residual, *counts)
-        subtract_paths(shard.starts, -shard.weights, edges, labels, residual, *counts)
-        self.layout.add_counts(batch.bound, residual, scratch.counts)
+        marks, counts = scratch.scores[: shard.size], self._pair_counts(scratch.counts)
+        marks.fill(0)
+        for labels, sign in terms:
+            subtract_paths(shard.starts, -sign * shard.weights, edges, labels, marks, *counts)
+        self.layout.add_counts(batch.bound, marks, scratch.counts)
+
+    def _add_expected(self, batch: Batch, weights: _Weights, scratch: Scratch, share: Any) -> None:
+        scores, shard = self._with_margins(batch, weights, scratch), batch.shard
+        self._expect(scores, shard, shard.weights * share, weights, self._edges(batch, weights), scratch)
+        self.layout.add_counts(batch.bound, scores, scratch.counts)
 
 
 @jit

@@ -1,5 +1,6 @@
 """A loss summed over batches of examples, by threads that each keep their own counts."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.rows import scale_row
 from loglinear.kernels.threads import Threads
 from loglinear.kernels.vector import aligned_zeros
+from loglinear.objectives.hessian import Hessian
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
 
@@ -43,8 +45,12 @@ class Evaluation(NamedTuple):
     diagonal: np.ndarray | None = None  # about that of the Hessian
 
 
-Task = Callable[[Batch, Scratch], float]
+Task = Callable[[Batch, Scratch], float | None]
 Keep = Callable[[Any], Any]
+
+
+def unmoved(arrays: Any) -> Any:
+    return arrays
 
 
 class Objective:
@@ -55,6 +61,7 @@ class Objective:
 
     convex = True
     has_hessian = False  # whether `hessian` costs less than a gradient for each weight
+    total_levels = 8  # of `feature_totals` that are worth a pass each
 
     def __init__(
         self,
@@ -62,7 +69,7 @@ class Objective:
         labels: int,
         shards: Sequence[Shard],
         threads: Threads,
-        keep: Keep = lambda kept: kept,
+        keep: Keep = unmoved,
     ) -> None:
         self.layout, self.labels, self.shards, self.threads = layout, labels, shards, threads
         self.size = layout.size
@@ -80,8 +87,18 @@ class Objective:
         """The batch's best labels."""
         raise NotImplementedError
 
-    def _add_difference(self, batch: Batch, packed: Any, scratch: Scratch, labels: np.ndarray) -> None:
-        """Add the counts of `labels` less those of the true ones."""
+    def _add_labels(
+        self, batch: Batch, packed: Any, scratch: Scratch, *terms: tuple[np.ndarray, int]
+    ) -> None:
+        """Add the counts of each (labels, sign)."""
+        raise NotImplementedError
+
+    def _add_expected(self, batch: Batch, packed: Any, scratch: Scratch, share: Any) -> None:
+        """Add the expected counts, times `share`, which is a number or is shaped like `_highest_scores`."""
+        raise NotImplementedError
+
+    def _highest_scores(self, batch: Batch, packed: Any, scratch: Scratch) -> np.ndarray:
+        """A bound on the scores of each example, or of each of its labels."""
         raise NotImplementedError
 
     def _prepared(self, packed: Views) -> Any:
@@ -102,7 +119,44 @@ class Objective:
             true = batch.shard.labels
             return batch.shard.row_weights() @ ((self._decode(batch, packed, scratch) != true) & (true >= 0))
 
-        return self._sum(wrong) / sum(shard.row_weights() @ (shard.labels >= 0) for shard in self.shards)
+        return self._sum(wrong) / self.total_weight
+
+    @cached_property
+    def total_weight(self) -> float:
+        """Of the labels that are known."""
+        return float(sum(shard.row_weights() @ (shard.labels >= 0) for shard in self.shards))
+
+    def observed(self) -> np.ndarray:
+        """Each feature's count under the true labels."""
+        packed = self._packed(np.zeros(self.size))
+        self._sum(lambda batch, scratch: self._add_labels(batch, packed, scratch, (batch.shard.labels, 1)))
+        return self._counted()
+
+    def feature_totals(self, most: int) -> np.ndarray:
+        """At `most` so many levels, ascending, to which each example's total of feature values is rounded up."""
+        packed = self._packed(np.ones(self.size))
+        totals = self.each(lambda batch, scratch: self._highest_scores(batch, packed, scratch))
+        levels = np.unique(np.concatenate([each.reshape(-1) for each in totals]))
+        levels = levels[levels > 0] if levels[-1] > 0 else np.ones(1)
+        if len(levels) > most:
+            marks = np.geomspace(levels[-1], max(levels[0], levels[-1] / 1000), most, endpoint=False)
+            levels = levels[np.unique(levels.searchsorted(marks * (1 + 1e-12)) - 1)]
+        for batch, own in zip(itertools.chain(*self.parts), totals, strict=True):
+            batch.memo["level"] = levels.searchsorted(own).astype(np.uint8)
+        return levels
+
+    def expected_by_total(self, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """[level, weight]: expected counts, apart for each level of the last `feature_totals`."""
+        packed, out = self._packed(weights), np.empty((len(levels), self.size))
+        for level in range(len(levels)):
+
+            def add(batch: Batch, scratch: Scratch, level: int = level) -> None:
+                if (share := batch.memo["level"] == level).any():
+                    self._add_expected(batch, packed, scratch, share)
+
+            self._sum(add)
+            out[level] = self._counted()
+        return out
 
     def refine(self) -> bool:
         """Go on in float64. Returns False if there is no more precision to be had."""
@@ -114,7 +168,7 @@ class Objective:
     def hessian_operator(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the Hessian at `weights`, here by a difference of gradients."""
         self.refine()
-        gradient, scale = self.evaluate(weights).gradient, self.scales()
+        gradient, scale = self.evaluate(weights).gradient, self.scales
 
         def times(vector: np.ndarray) -> np.ndarray:
             step = 1e-6 / max(np.abs(vector * scale).max(), 1e-300)
@@ -122,13 +176,22 @@ class Objective:
 
         return times
 
-    def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+    def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
         """The Hessian among the `chosen` weights."""
         chosen = np.arange(self.size) if chosen is None else chosen
         times = self.hessian_operator(weights)
         matrix = np.array([times(np.eye(1, self.size, index)[0])[chosen] for index in chosen])
-        return (matrix + matrix.T) / 2
+        return Hessian((matrix + matrix.T) / 2)
 
+    def affords_hessian(self) -> bool:
+        """Whether forming and factoring the Hessian takes a few milliseconds, or no longer than some passes."""
+        return False
+
+    def whitener(self, ridge: float) -> Callable[[np.ndarray], np.ndarray] | None:
+        """A preconditioner for the last `hessian_operator` that is better than a diagonal, if there is one."""
+        return None
+
+    @cached_property
     def scales(self) -> np.ndarray:
         """The typical size of each weight's feature values, Σ v² / Σ |v|."""
         if self.value_range == (1.0, 1.0):
@@ -164,7 +227,7 @@ class Objective:
         return Batch(shard, self._keep(self.layout.bind(shard.inputs)), {})
 
     @cached_property
-    def _parts(self) -> list[list[Batch]]:
+    def parts(self) -> list[list[Batch]]:
         """Each thread's batches: neighbours, since those share their rare attributes."""
         count = 1 if self.is_small else self.threads.count
         dense = sum(part.shape[1] for part in self.shards[0].inputs.values() if not isinstance(part, Rows))
@@ -186,7 +249,7 @@ class Objective:
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        return aligned_zeros((len(self._parts), self.layout.packed_size), self.dtype)
+        return aligned_zeros((len(self.parts), self.layout.packed_size), self.dtype)
 
     @cached_property
     def _diagonal(self) -> np.ndarray:
@@ -194,7 +257,7 @@ class Objective:
 
     @cached_property
     def _scratches(self) -> list[Scratch]:
-        return [self.scratch(part, counts) for part, counts in zip(self._parts, self._counts, strict=True)]
+        return [self.scratch(part, counts) for part, counts in zip(self.parts, self._counts, strict=True)]
 
     def scratch(self, batches: Iterable[Batch], counts: np.ndarray) -> Scratch:
         rows = max(batch.shard.size for batch in batches)
@@ -203,6 +266,12 @@ class Objective:
     def _packed(self, weights: np.ndarray) -> Any:
         self.layout.pack(weights, self._weights, self.threads)
         return self._prepared(self.layout.views(self._weights))
+
+    def each(self, task: Callable[[Batch, Scratch], Any]) -> list[Any]:
+        """The task's result for every batch, in order."""
+        shares = zip(self.parts, self._scratches, strict=True)
+        done = self.threads.map(lambda share: [task(batch, share[1]) for batch in share[0]], shares)
+        return list(itertools.chain(*done))
 
     def _sum(self, task: Task, diagonal: bool = False) -> float:
         """Run the task on every batch, with the counts starting from zero."""
@@ -216,9 +285,9 @@ class Objective:
                 diagonals[part].fill(0)
                 scratch.diagonal = self.layout.views(diagonals[part])
             with np.errstate(all="ignore"):  # A solver may try a wild step; it looks at the loss.
-                return sum(task(batch, scratch) for batch in self._parts[part])
+                return sum(task(batch, scratch) or 0.0 for batch in self.parts[part])
 
-        return float(sum(self.threads.map(run, range(len(self._parts)))))
+        return float(sum(self.threads.map(run, range(len(self.parts)))))
 
     def _counted(self) -> np.ndarray:
         return self.layout.unpack(self._counts, self.threads)
@@ -247,7 +316,7 @@ def _repeat_row(row: np.ndarray, out: np.ndarray) -> None:
 def variances(residual: np.ndarray, weights: np.ndarray) -> None:
     """Turn weight · (p − truth) into weight · p (1 − p)."""
     for row in range(len(residual)):
-        inverse = residual.dtype.type(1 / weights[row])
+        inverse = residual.dtype.type(1 / weights[row] if weights[row] else 0)
         for j in range(residual.shape[1]):
             size = abs(residual[row, j])
             residual[row, j] = abs(size - size * size * inverse)

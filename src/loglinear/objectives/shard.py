@@ -1,14 +1,14 @@
 """Encoded training data, and what occurs in it."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from loglinear.features.encoded import Rows
-from loglinear.kernels.offsets import runs
+from loglinear.kernels.offsets import ends, runs
 
 UNKNOWN_LABEL = -1
 
@@ -41,6 +41,31 @@ class Shard(NamedTuple):
             labels = np.roll(labels, 1)
             labels[self.starts[self.starts < self.size]] = start
         return labels
+
+    def history(self, labels: int, order: int) -> np.ndarray:
+        """The previous label or, in second order, the row of "triples"; negative at a first token."""
+        previous = self.previous(UNKNOWN_LABEL).astype(np.int64)
+        return (
+            previous
+            if order == 1
+            else np.where(previous < 0, -1, self.previous(labels, 2) * (labels + 1) + previous)
+        )
+
+    def history_inputs(self, labels: int, wanted: Container[str]) -> dict[str, Rows]:
+        """The input of the tables that score a label by those before it, or by its place at an end."""
+        marks = np.full((2, self.size), -1)
+        marks[0, ends(self.bounds())[0]] = marks[1, ends(self.bounds())[1]] = 0
+        ids = {
+            "first": marks[0],
+            "last": marks[1],
+            "pairs": self.history(labels, 1),
+            "triples": self.history(labels, 2),
+        }
+        return {name: Rows.one_each(own) for name, own in ids.items() if name in wanted}
+
+    def reweighted(self, factors: np.ndarray | None) -> "Shard":
+        """Single rows, each with its weight times its label's factor."""
+        return self if factors is None else self._replace(weights=self.weights * factors[self.labels])
 
     def pieces(self, rows: int) -> Iterator["Shard"]:
         """Views of whole examples, of about so many rows each."""
@@ -86,11 +111,11 @@ def co_occurrences(rows: Rows, height: int, targets: Any, *, by_value: bool = Fa
     return sparse.csr_array((targets.T.tocsr() @ matrix).T)
 
 
-def summed(matrices: Iterator[Any]) -> Any:
+def summed(parts: Iterator[Any]) -> Any:
     """Adds like to like in size, so that many sparse matrices cost little more than their entries."""
     pending: list[Any] = []
-    for matrix in matrices:
-        while pending and pending[-1].nnz <= 2 * matrix.nnz:
-            matrix = pending.pop() + matrix
-        pending.append(matrix)
+    for part in parts:
+        while pending and getattr(pending[-1], "nnz", 0) <= 2 * getattr(part, "nnz", 0):
+            part = pending.pop() + part
+        pending.append(part)
     return sum(pending[-2::-1], pending[-1])

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loglinear.objectives.hessian import MAX_DENSE
+from loglinear.solvers.coordinates import has_columns
 from loglinear.solvers.problem import Problem
 
-MAX_DENSE = 5_000  # weights, for a solver that keeps a square matrix of them
 _WINDOW = 10
 
 
@@ -28,14 +29,14 @@ class Solver(NamedTuple):
 SOLVERS = {
     "lbfgs": Solver("lbfgs", 10_000, l1=True),
     "newton": Solver("newton", 500, l1=True, convex=True),
-    "bfgs": Solver("quasi_newton", 10_000, dense=True),
-    "dfp": Solver("quasi_newton", 10_000, dense=True),
-    "cg": Solver("conjugate_gradient", 10_000),
-    "gd": Solver("gradient_descent", 100_000),
-    "sgd": Solver("sgd", 1_000, monotone=False),
+    "bfgs": Solver("descent", 10_000, dense=True),
+    "dfp": Solver("descent", 10_000, dense=True),
+    "cg": Solver("descent", 10_000),
+    "gd": Solver("descent", 100_000),
+    "sgd": Solver("stochastic", 1_000, monotone=False),
     "gis": Solver("scaling", 100_000, convex=True, counts=True),
     "iis": Solver("scaling", 100_000, convex=True, counts=True),
-    "perceptron": Solver("perceptron", 20, convex=True, monotone=False),
+    "perceptron": Solver("stochastic", 20, convex=True, monotone=False),
 }
 
 
@@ -71,7 +72,8 @@ def checked(name: str, problem: Problem) -> str:
     if problem.c1 and not (solver.l1 or problem.nonnegative):
         instead = ", or prior='exponential'" if solver.counts else ""
         raise ValueError(f"{name} cannot take an L1 penalty; use solver='lbfgs'{instead}")
-    if solver.dense and problem.size > MAX_DENSE:
+    dense = solver.dense or (name == "newton" and problem.c1 and not has_columns(problem))
+    if dense and problem.size > MAX_DENSE:
         raise ValueError(
             f"{name} keeps a square matrix of the weights, and {problem.size:,} are more than "
             f"{MAX_DENSE:,}; use solver='lbfgs'"
@@ -84,7 +86,12 @@ def checked(name: str, problem: Problem) -> str:
 
 
 def _suits_newton(problem: Problem) -> bool:
-    return False
+    objective = problem.objective
+    if not objective.has_hessian:
+        return False
+    if objective.affords_hessian():
+        return True
+    return has_columns(problem) or problem.size <= MAX_DENSE if problem.c1 else objective.design.all_dense
 
 
 def solve(
@@ -98,12 +105,15 @@ def solve(
 ) -> None:
     """Advance `run` from its weights. With `dev_error`, it keeps the iterate that has the least."""
     solver = SOLVERS[name]
+    if problem.tol is None:  # Small problems can afford to be solved closely.
+        problem.tol = 1e-8 if problem.objective.is_small and solver.monotone else 1e-5
     iterates = getattr(importlib.import_module(f"loglinear.solvers.{solver.module}"), name)(
         problem, run.weights
     )
     started, least = time.perf_counter(), math.inf
     with np.errstate(all="ignore"):
-        for iteration in range((solver.max_iter if max_iter is None else max_iter) + 1):
+        first = run.iterations
+        for iteration in range(first, max(first, solver.max_iter if max_iter is None else max_iter) + 1):
             try:
                 weights, value = next(iterates)
             except StopIteration as end:
@@ -117,7 +127,7 @@ def solve(
             if error is None or error <= least:
                 run.weights, run.value, run.iterations, least = weights, value, iteration, error or 0.0
             run.history.append(Step(iteration, value, time.perf_counter() - started, error))
-            if iteration and callback and callback(run.history[-1]) is True:
+            if iteration > first and callback and callback(run.history[-1]) is True:
                 run.reason = "callback"
                 return
             if iteration - run.iterations >= patience:

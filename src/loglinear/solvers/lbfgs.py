@@ -6,8 +6,7 @@ With sᵢ and yᵢ the recent changes of the weights and of the gradient, and q 
     αᵢ = (sᵢ·q − Σⱼ₍ₙₑwₑᵣ₎ αⱼ sᵢ·yⱼ) / sᵢ·yᵢ            r = γ D (q − Σ αᵢ yᵢ)
     cᵢ = αᵢ − (yᵢ·r + Σⱼ₍ₒₗdₑᵣ₎ cⱼ sⱼ·yᵢ) / sᵢ·yᵢ       direction = −(r + Σ cᵢ sᵢ)
 
-D is the inverse *square root* of the Hessian's diagonal. The full diagonal overshoots, since features
-that fire together share their curvature.
+D is the diagonal preconditioner of `Problem.scaling`.
 """
 
 import itertools
@@ -34,16 +33,6 @@ class _History:
         self.q, self.direction, self.scaling = np.zeros((3, problem.size), np.float32)
         self.along = np.zeros(memory)  # sᵢ·q
         self.gamma = 1.0
-        self._reference = (problem.objective.scales() ** 2 + problem.per_weight(2 * problem.c2)).astype(
-            np.float32
-        )
-
-    def precondition(self, diagonal: np.ndarray) -> None:
-        # The geometric mean with one occurrence's curvature makes D independent of a feature's unit.
-        self.scaling[:] = diagonal
-        self.scaling += 1e-3 * self._reference
-        np.sqrt(self.scaling * self._reference, out=self.scaling)
-        np.reciprocal(self.scaling, out=self.scaling)
 
     def record(self, before: np.ndarray, weights: np.ndarray, old: np.ndarray, gradient: np.ndarray) -> None:
         """Remember the step from `before` to `weights`, over which the gradient was first `old`."""
@@ -110,9 +99,9 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     for iteration in itertools.count(1):
         yield Iterate(weights, value)
         if diagonal is not None:
-            history.precondition(diagonal)
+            history.scaling = problem.scaling(diagonal)
         history.record(before, weights, old, gradient)
-        del before, old, diagonal
+        before, old = weights, gradient
         # Curvature changes fastest at first.
         refresh = iteration in (2, 5) or iteration % 12 == 0
         while True:
@@ -129,7 +118,6 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
                 history.order.clear()
             else:
                 return math.isfinite(slope)
-        before, old = weights, gradient
         weights, (value, gradient, diagonal) = found
     raise AssertionError
 

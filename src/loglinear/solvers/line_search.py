@@ -1,6 +1,8 @@
 """How far to go in a direction."""
 
 import math
+import warnings
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +41,43 @@ def backtrack(
         excess = result.loss - value - slope * step
         step *= min(max(-slope * step / (2 * excess), 0.1), 0.5) if excess > 0 else 0.1
     return None
+
+
+def wolfe(
+    problem: Problem,
+    weights: np.ndarray,
+    value: float,
+    gradient: np.ndarray,
+    direction: np.ndarray,
+    flatness: float,
+) -> Found:
+    """A step that gains enough and leaves no more than `flatness` of the slope."""
+    from scipy.optimize import line_search
+
+    last: list[Any] = [None, None]
+
+    def at(point: np.ndarray) -> Evaluation:
+        if not np.array_equal(point, last[0]):
+            last[:] = point, problem.evaluate(point)
+        return last[1]
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        step = line_search(
+            lambda w: at(w).loss, lambda w: at(w).gradient, weights, direction, gradient, value, c2=flatness
+        )[0]
+    return (last[0], last[1]) if step and at(weights + step * direction).loss < value else None
+
+
+def golden(problem: Problem, weights: np.ndarray, value: float, direction: np.ndarray) -> Found:
+    """The least along the line, by golden sections."""
+    from scipy.optimize import minimize_scalar
+
+    def along(step: float) -> float:
+        return problem.evaluate(weights + step * direction).loss
+
+    step = minimize_scalar(along, (0, 1), method="golden", options={"xtol": 1e-3, "maxiter": 60}).x
+    result = problem.evaluate(trial := weights + step * direction) if math.isfinite(step) else None
+    return (trial, result) if result and result.loss < value else None
 
 
 @jit

@@ -2,12 +2,13 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.objectives.objective import Evaluation, Objective
+from loglinear.objectives.objective import Evaluation
 
 
 class Iterate(NamedTuple):
@@ -32,10 +33,10 @@ class Anchor(NamedTuple):
 class Problem:
     """Minimise loss + c1 ‖w‖₁ + c2 ‖w‖², where the last `free` weights are not penalised."""
 
-    objective: Objective
+    objective: Any  # an `Objective`
     c1: float
     c2: float
-    tol: float
+    tol: Any = None  # `solve` chooses one if it is None
     free: int = 0
     random_state: Any = 0
     learning_rate: float | None = None
@@ -55,6 +56,27 @@ class Problem:
         strengths = np.zeros(self.size)
         strengths[: self.penalised] = strength
         return strengths
+
+    def penalty(self, weights: np.ndarray) -> float:
+        held = weights[: self.penalised]
+        return float(self.c1 * np.abs(held).sum() + self.c2 * (held @ held))
+
+    def scaling(self, diagonal: np.ndarray) -> np.ndarray:
+        """A preconditioner: the inverse *square root* of the Hessian's diagonal, in float32.
+
+        The full diagonal overshoots, since features that fire together share their curvature. The geometric
+        mean with one occurrence's curvature makes it independent of a feature's unit.
+        """
+        scaling = diagonal.astype(np.float32)
+        scaling /= self._unit_curvature
+        scaling += 1e-3
+        np.sqrt(scaling, out=scaling)
+        scaling *= self._unit_curvature
+        return np.reciprocal(scaling, out=scaling)
+
+    @cached_property
+    def _unit_curvature(self) -> np.ndarray:
+        return np.maximum(self.objective.scales**2 + self.per_weight(2 * self.c2), 1e-30).astype(np.float32)
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         """The value with both penalties, and the derivatives with the smooth one."""

@@ -22,7 +22,8 @@ class Layout:
     """The tables' values end to end are *slots*. Each is a weight of its own, unless `owners` names its weight.
 
     `width` is that of a row of scores: the labels, padded, or 1 for the log odds of two. `dense` names the
-    tables whose input is an array. In a `chain`, "pairs" and "edges" score pairs of labels.
+    tables whose input is an array. In a `chain`, "pairs" and "edges" score pairs of labels. With `cells`,
+    the number of labels, "edges" has instead an attribute for each history.
     """
 
     def __init__(
@@ -32,7 +33,11 @@ class Layout:
         dense: set[str],
         chain: bool = False,
         owners: np.ndarray | None = None,
+        cells: int = 0,
     ) -> None:
+        self._given = tables
+        if cells and "edges" in tables:
+            tables = tables | {"edges": tables["edges"].reshaped(cells)}
         self.tables, self.width, self.owners = tables, width, owners
         self.blocks: dict[str, Block] = {}  # those that score single labels
         self.slots: dict[str, slice] = {}
@@ -73,7 +78,7 @@ class Layout:
     def filled(self, weights: np.ndarray) -> Tables:
         values = weights if self.owners is None else weights[self.owners]
         return {
-            name: table.with_values(values[self.slots[name]].copy()) for name, table in self.tables.items()
+            name: table.with_values(values[self.slots[name]].copy()) for name, table in self._given.items()
         }
 
     def views(self, packed: np.ndarray) -> Views:

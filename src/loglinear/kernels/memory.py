@@ -1,0 +1,96 @@
+"""Refusing a job that cannot fit, and moving arrays to disk so that it can."""
+
+import contextlib
+import functools
+import mmap
+import os
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loglinear.files import FilePath
+
+_CHUNK = 1 << 28
+
+
+@functools.cache
+def machine_memory() -> float:
+    """The bytes that this machine, container or process may have."""
+    limits = [float("inf")]
+    with contextlib.suppress(AttributeError, ImportError, ValueError):  # Windows says nothing.
+        import resource
+
+        limits += [
+            os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+            resource.getrlimit(resource.RLIMIT_AS)[0],
+        ]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with contextlib.suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def require(size: float, what: str, advice: str) -> None:
+    if size > machine_memory():
+        raise MemoryError(
+            f"{what} needs about {size / 1e9:,.1f} GB, and there are {machine_memory() / 1e9:,.1f}; {advice}"
+        )
+
+
+class Spill:
+    """Moves arrays to memory-mapped files in `folder`, once `allowance` bytes have stayed in memory.
+
+    The files have no names, so the system frees them with the last array, even after `kill -9`.
+    """
+
+    def __init__(self, folder: FilePath | None = None, allowance: float = 0) -> None:
+        self._folder, self._allowance = folder, allowance
+        self._lock, self._free = threading.Lock(), np.empty(0, np.uint8)
+        self._file: Any = None
+
+    def __call__(self, held: Any) -> Any:
+        """`held` with its arrays moved, however they are nested in dicts and named tuples."""
+        if isinstance(held, dict):
+            return {name: self(part) for name, part in held.items()}
+        if isinstance(held, tuple):
+            return type(held)(*map(self, held))
+        if not isinstance(held, np.ndarray) or not held.size or not _is_ours(held):
+            return held
+        with self._lock:
+            self._allowance -= held.nbytes
+            return held if self._allowance >= 0 else self._written(held)
+
+    def _written(self, array: np.ndarray) -> np.ndarray:
+        if array.nbytes > len(self._free):
+            self.close()
+            size = max(array.nbytes, _CHUNK)
+            self._file = tempfile.TemporaryFile(dir=self._folder, prefix="loglinear-")  # noqa: SIM115
+            self._file.truncate(size)
+            self._free = np.frombuffer(mmap.mmap(self._file.fileno(), size), np.uint8)
+        # Written rather than assigned, so that a full disk is an error and not a bus fault.
+        self._file.write(np.ascontiguousarray(array).data)
+        self._file.seek(gap := -array.nbytes % 64, os.SEEK_CUR)
+        self._file.flush()
+        moved, self._free = self._free[: array.nbytes], self._free[array.nbytes + gap :]
+        return moved.view(array.dtype).reshape(array.shape)
+
+    def close(self) -> None:
+        if self._file:
+            with contextlib.suppress(OSError):  # A failed write was reported when it happened.
+                self._file.close()
+
+    __del__ = close
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spill, (self._folder, self._allowance)
+
+
+def _is_ours(array: np.ndarray) -> bool:
+    """False for what is mapped already, and for dense input, which its owner still holds."""
+    base: Any = array
+    while isinstance(base, np.ndarray) and base.base is not None:
+        base = base.base
+    return isinstance(base, np.ndarray) and array.ndim == 1

@@ -1,0 +1,61 @@
+"""A tag dictionary: the labels that each frequent word was seen with."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from loglinear.features.batch import Batch
+from loglinear.features.vocabulary import Vocabulary
+from loglinear.kernels.strings import Strings
+from loglinear.weights.table import Table
+
+
+def words_of(batch: Batch) -> list[str]:
+    """Each token, or its first column."""
+    words = [token[0] if type(token) is tuple else token for token in batch.rows]
+    for row, word in enumerate(words):
+        if not isinstance(word, str):
+            raise ValueError(
+                f"{batch.where(row)}: a tag dictionary needs tokens that are strings or tuples of them"
+            )
+    return words
+
+
+class TagDictionary(NamedTuple):
+    words: Vocabulary
+    labels: Table
+
+    @classmethod
+    def of(cls, pairs: Counter[tuple[str, Any]], labels: Sequence[Any], min_count: float) -> Self:
+        totals: Counter[str] = Counter()
+        for (word, _), count in pairs.items():
+            totals[word] += count
+        rows = {
+            word: row for row, word in enumerate(word for word, total in totals.items() if total >= min_count)
+        }
+        cells = {label: cell for cell, label in enumerate(labels)}
+        entries = np.array([(rows[w], cells[label]) for w, label in pairs if w in rows], np.int64).reshape(
+            -1, 2
+        )
+        return cls(
+            Vocabulary.of(rows),
+            Table.of_entries(*entries.T, np.zeros(len(entries)), (len(rows), len(labels))),
+        )
+
+    def restrict(self, batch: Batch, node: np.ndarray) -> None:
+        """Rule out, with -inf, the labels that a listed word was never seen with."""
+        ids = self.words.ids(Strings.of(words_of(batch)))
+        listed = np.flatnonzero(ids >= 0)
+        node[listed] += self.labels.take(ids[listed]).dense(node.shape[1], -np.inf)
+
+    def state(self) -> dict[str, Any]:
+        return {"words": self.words.state(), "labels": self.labels.state()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], labels: int) -> Self:
+        dictionary = cls(Vocabulary.from_state(state["words"]), Table.from_state(state["labels"]))
+        if dictionary.labels.shape != (len(dictionary.words), labels):
+            raise ValueError("the tag dictionary does not fit the labels")
+        return dictionary

@@ -1,0 +1,41 @@
+"""The loss behind a maximum entropy distribution: a softmax over one row, whose labels are the outcomes."""
+
+import numpy as np
+
+from loglinear.kernels.threads import Threads
+from loglinear.objectives.hessian import Hessian
+from loglinear.objectives.objective import Evaluation
+
+
+class DistributionObjective:
+    """log Σ prior · exp(w · excess), where `excess[outcome, constraint]` is a function's value less its target.
+
+    That is the negative log likelihood of any data that meets the targets. Only Newton's method takes it.
+    """
+
+    dtype = np.dtype(np.float64)
+    threads = Threads()
+
+    def __init__(self, excess: np.ndarray, log_prior: np.ndarray) -> None:
+        self._excess, self._log_prior, self.size = excess, log_prior, excess.shape[1]
+
+    def log_probabilities(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
+        """And log Z."""
+        scores = self._excess @ weights + self._log_prior
+        log_z = scores.max() + np.log(np.exp(scores - scores.max()).sum())
+        return scores - log_z, float(log_z)
+
+    def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
+        logarithms, log_z = self.log_probabilities(weights)
+        return Evaluation(log_z - self._log_prior.min() + 1, np.exp(logarithms) @ self._excess)
+
+    def hessian(self, weights: np.ndarray) -> Hessian:
+        p = np.exp(self.log_probabilities(weights)[0])
+        centred = (self._excess - p @ self._excess) * np.sqrt(p)[:, None]
+        return Hessian(centred.T @ centred)
+
+    def affords_hessian(self) -> bool:
+        return True
+
+    def refine(self) -> bool:
+        return False

@@ -1,0 +1,48 @@
+"""A Hessian as a matrix, and solving with one that may be singular or badly scaled."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+MAX_DENSE = 5_000  # weights, for whatever keeps a square matrix of them
+
+
+class Hessian(NamedTuple):
+    """With `shifts`, it is for centred columns: a step u there moves the intercepts, which come last, by
+    −shifts · u as well.
+    """
+
+    matrix: np.ndarray
+    shifts: np.ndarray | None = None
+
+    def centred_gradient(self, gradient: np.ndarray) -> np.ndarray:
+        return gradient if self.shifts is None else gradient - self.shifts.T @ gradient[-len(self.shifts) :]
+
+    def plain_step(self, step: np.ndarray) -> np.ndarray:
+        if self.shifts is None:
+            return step
+        step = step.copy()
+        step[-len(self.shifts) :] -= self.shifts @ step
+        return step
+
+    def solver(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Multiplication by the inverse, of a vector or of a matrix's columns."""
+        solve = cholesky_solver(self.matrix)
+        return lambda gradient: self.plain_step(solve(self.centred_gradient(gradient)))
+
+
+def cholesky_solver(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Scales the diagonal to 1, and adds the least ridge that lets the matrix be factored."""
+    diagonal = matrix.diagonal()
+    if not np.isfinite(diagonal).all():
+        raise ValueError("the feature values are so large that their squares overflow; scale them down")
+    scale = np.divide(1, np.sqrt(np.abs(diagonal)), out=np.zeros(len(matrix)), where=diagonal > 1e-290)
+    scaled = matrix * scale[:, None] * scale
+    for ridge in (1e-13, 1e-10, 1e-7, 1e-4, 1e-1, len(matrix)):
+        np.fill_diagonal(scaled, 1 + ridge)
+        factor, failed = lapack.dpotrf(scaled.T)
+        if not failed:
+            break
+    return lambda right: (lapack.dpotrs(factor, (right.T * scale).T)[0].T * scale).T

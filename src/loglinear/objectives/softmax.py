@@ -1,0 +1,172 @@
+"""The loss of one label a row: log Σ exp(scores) − the true label's score.
+
+It trains logistic regression, maximum entropy classifiers and MEMMs. With scores of width 1, a row has the log
+odds of the second of two labels.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.kernels.rows import exponentiate, row_maximum, scale_row
+from loglinear.kernels.vector import LANES, filled, load, store, total
+from loglinear.objectives.curvature import Design
+from loglinear.objectives.hessian import MAX_DENSE, Hessian
+from loglinear.objectives.objective import Batch, Objective, Scratch, variances
+from loglinear.weights.layout import Views
+
+
+class SoftmaxObjective(Objective):
+    has_hessian = True
+    total_levels = 32
+
+    def _add(self, batch: Batch, packed: Views, scratch: Scratch) -> float:
+        shard, scores = batch.shard, self._scores(batch, packed, scratch)
+        loss = self._residuals(scores, shard.labels, shard.weights, 1.0)
+        self.layout.add_counts(batch.bound, scores, scratch.counts)
+        if scratch.diagonal is not None:
+            variances(scores, shard.weights)
+            self.layout.add_counts(batch.bound, scores, scratch.diagonal, np.square)
+        return loss
+
+    @property
+    def _residuals(self) -> Callable[..., float]:
+        return _sigmoid_residuals if self.layout.width == 1 else _softmax_residuals
+
+    def _probabilities(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
+        scores = self._scores(batch, packed, scratch)
+        self._residuals(scores, batch.shard.labels, np.ones(len(scores)), 0.0)
+        return scores
+
+    def _decode(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
+        scores = self._scores(batch, packed, scratch)
+        return scores[:, 0] > 0 if self.layout.width == 1 else scores.argmax(axis=1)
+
+    def _add_labels(
+        self, batch: Batch, packed: Views, scratch: Scratch, *terms: tuple[np.ndarray, int]
+    ) -> None:
+        shard, marks = batch.shard, scratch.scores[: batch.shard.size]
+        marks.fill(0)
+        for labels, sign in terms:
+            if self.layout.width == 1:
+                marks[:, 0] += sign * shard.weights * labels
+            else:
+                marks[np.arange(shard.size), labels] += sign * shard.weights
+        self.layout.add_counts(batch.bound, marks, scratch.counts)
+
+    def _highest_scores(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
+        return np.maximum(self._scores(batch, packed, scratch), 0)
+
+    def _add_expected(self, batch: Batch, packed: Views, scratch: Scratch, share: Any) -> None:
+        expected = self._probabilities(batch, packed, scratch)
+        expected *= batch.shard.weights[:, None] * share
+        self.layout.add_counts(batch.bound, expected, scratch.counts)
+
+    def _remember_probabilities(self, weights: np.ndarray) -> None:
+        packed = self._packed(weights)
+
+        def remember(batch: Batch, scratch: Scratch) -> None:
+            batch.memo["probabilities"] = self._probabilities(batch, packed, scratch).copy()
+
+        self.each(remember)
+
+    def hessian_operator(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        self._remember_probabilities(weights)
+
+        def times(vector: np.ndarray) -> np.ndarray:
+            packed = self._packed(vector)
+
+            def add(batch: Batch, scratch: Scratch) -> float:
+                change, probabilities = scratch.scores[: batch.shard.size], batch.memo["probabilities"]
+                change.fill(0)
+                self.layout.add_scores(batch.bound, packed, change)
+                if self.layout.width == 1:
+                    change *= probabilities * (1 - probabilities) * batch.shard.weights[:, None]
+                else:
+                    _times_covariance(change, probabilities, batch.shard.weights)
+                self.layout.add_counts(batch.bound, change, scratch.counts)
+                return 0.0
+
+            self._sum(add)
+            return self._counted()
+
+        return times
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.layout, self.labels, self.shards)
+
+    def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
+        self.refine()
+        self._remember_probabilities(weights)
+        return self.design.hessian(self.parts, self.threads, chosen)
+
+    def affords_hessian(self) -> bool:
+        allowance = 20 * (self.entries * (1 + self.layout.width / 8) + 20 * self.rows) + 2e7  # nanoseconds
+        allowance -= self.size**3 / 60 + 5 * self.size**2
+        return self.size <= MAX_DENSE and allowance > 0 and self.design.hessian_cost() < allowance
+
+    def whitener(self, ridge: float) -> Callable[[np.ndarray], np.ndarray] | None:
+        return self.design.whitener(self.parts, self.threads, ridge)
+
+    def row_curvatures(self, weights: np.ndarray) -> np.ndarray:
+        """For two labels, the D of the Hessian Xᵀ D X, whose X is `design.columns`."""
+        packed = self._packed(weights)
+
+        def curvature(batch: Batch, scratch: Scratch) -> np.ndarray:
+            second = self._probabilities(batch, packed, scratch)[:, 0]
+            return batch.shard.weights * second * (1 - second)
+
+        return np.concatenate(self.each(curvature))
+
+    def largest_change(self, direction: np.ndarray) -> float:
+        """The most that a step changes the log odds of any two labels of any row."""
+        packed = self._packed(direction)
+
+        def change(batch: Batch, scratch: Scratch) -> float:
+            scores = self._scores(batch, packed, scratch)[:, : self.labels]
+            return float((np.abs(scores) if self.layout.width == 1 else np.ptp(scores, axis=1)).max())
+
+        return max(self.each(change))
+
+
+@jit
+def _softmax_residuals(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, truth: float) -> float:
+    """Turn scores into weight · (p − `truth` at the true label), and return the loss."""
+    loss = 0.0
+    for row in range(len(scores)):
+        peak = row_maximum(scores, row)
+        behind = np.float64(peak) - scores[row, labels[row]]
+        mass = np.float64(exponentiate(scores, row, peak, scores, row))
+        loss += weights[row] * (math.log(mass) + behind)
+        scale_row(scores, row, weights[row] / mass, scores, row)
+        scores[row, labels[row]] -= truth * weights[row]
+    return loss
+
+
+@jit
+def _sigmoid_residuals(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, truth: float) -> float:
+    loss = 0.0
+    for row in range(len(scores)):
+        score = scores[row, 0]
+        odds = math.exp(-abs(score))  # of the less likely label
+        loss += weights[row] * (math.log(1 + odds) + max(score, 0.0) - labels[row] * score)
+        scores[row, 0] = weights[row] * ((1.0 if score > 0 else odds) / (1 + odds) - truth * labels[row])
+    return loss
+
+
+@jit
+def _times_covariance(change: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> None:
+    """Multiply each row by weight · (diag p − p pᵀ)."""
+    for row in range(len(change)):
+        products = filled(change, 0)
+        for at in range(0, change.shape[1], LANES):
+            products += load(change, (row, at)) * load(probabilities, (row, at))
+        mean = total(products)
+        for at in range(0, change.shape[1], LANES):
+            centred = load(change, (row, at)) - mean
+            store(change, (row, at), centred * load(probabilities, (row, at)) * weights[row])

@@ -1,0 +1,166 @@
+"""A Newton step under an L1 penalty: coordinate descent on the quadratic model (Yuan, Ho and Lin 2012).
+
+Only weights that are not zero, and those most eager to leave it, take part.
+"""
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.objectives.hessian import cholesky_solver
+from loglinear.solvers.problem import Problem
+
+
+def has_columns(problem: Problem) -> bool:
+    """Whether the Hessian is Xᵀ D X for a sparse X, which spares forming it."""
+    objective = problem.objective
+    return objective.has_hessian and objective.layout.width == 1 and not objective.design.all_dense
+
+
+def proximal_step(
+    problem: Problem, weights: np.ndarray, gradient: np.ndarray, slack: float, exact: bool
+) -> np.ndarray:
+    eagerness = np.where(weights == 0, np.abs(gradient) - problem.c1, np.inf)
+    eagerness[problem.penalised :] = np.inf
+    chosen = np.flatnonzero(eagerness > 0)
+    if (room := 2 * np.count_nonzero(weights) + 500) < len(chosen):
+        chosen = np.sort(chosen[np.argpartition(-eagerness[chosen], room)[:room]])
+    direction = np.zeros(problem.size)
+    if len(chosen):
+        penalties = np.outer([problem.c1, 2 * problem.c2], chosen < problem.penalised)
+        if exact or not has_columns(problem):
+            direction[chosen] = _step_by_matrix(problem, weights, gradient, chosen, penalties, slack)
+        else:
+            direction[chosen] = _step_by_columns(problem, weights, gradient, chosen, penalties, slack)
+    return direction
+
+
+def _step_by_matrix(
+    problem: Problem,
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    chosen: np.ndarray,
+    penalties: np.ndarray,
+    slack: float,
+) -> np.ndarray:
+    hessian, c1, start = problem.objective.hessian(weights, chosen), penalties[0], weights[chosen]
+    matrix, slope, point = hessian.matrix, hessian.centred_gradient(gradient[chosen]).copy(), start.copy()
+    matrix[np.diag_indices(len(chosen))] += penalties[1]
+    gained = 0.0
+    for _ in range(30):
+        gain, settled = _sweep_matrix(matrix, c1, 1e-4 * slack**2, gained, slope, point)
+        gained += gain
+        if settled:
+            break
+        # Correlated columns make sweeps crawl, so go straight towards the minimum for the present signs.
+        support = np.flatnonzero((point != 0) | (c1 == 0))
+        at, pull = point[support], c1[support] * np.sign(point[support])
+        move = -cholesky_solver(matrix[np.ix_(support, support)])(slope[support] + pull)
+        reach = np.where(pull * move < 0, -at / move, np.inf)
+        length = min(1.0, reach.min())
+        point[support] = np.where(reach == length, 0.0, at + length * move)
+        slope += (point[support] - at) @ matrix[support]
+    return hessian.plain_step(point - start)
+
+
+def _step_by_columns(
+    problem: Problem,
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    chosen: np.ndarray,
+    penalties: np.ndarray,
+    slack: float,
+) -> np.ndarray:
+    columns, point = problem.objective.design.columns, weights[chosen]
+    rows = np.zeros((columns.shape[0], 2))
+    rows[:, 0] = problem.objective.row_curvatures(weights)
+    bounds = np.column_stack([columns.indptr[chosen], columns.indptr[chosen + 1]]).astype(np.uint64)
+    order = np.random.default_rng(len(chosen)).permuted(
+        np.tile(np.arange(len(chosen) - problem.free), (8, 1)), axis=1
+    )
+    scratch = np.empty((len(chosen), 2))
+    model = gradient[chosen], weights[chosen], penalties, problem.free
+    _sweep_columns(bounds, columns.indices, columns.data, *model, order, slack / 10, rows, scratch, point)
+    return point - weights[chosen]
+
+
+@jit(inline=True)
+def _least_at(point: float, slope: float, curvature: float, c1: float) -> float:
+    """The x that minimises slope · (x − point) + curvature · (x − point)² / 2 + c1 |x|."""
+    if not curvature > 1e-290:
+        return 0.0 if abs(slope) < c1 else point
+    pull = curvature * point - slope
+    return (max(pull - c1, 0.0) + min(pull + c1, 0.0)) / curvature
+
+
+@jit
+def _sweep_matrix(
+    matrix: np.ndarray, c1: np.ndarray, tolerance: float, earlier: float, slope: np.ndarray, point: np.ndarray
+) -> tuple[float, bool]:
+    """Returns about what it gained, and whether its last sweep gained under `tolerance` of all so far."""
+    gained = 0.0
+    for _ in range(20 + len(point) // 2):
+        gain = 0.0
+        for j in range(len(point)):
+            new = _least_at(point[j], slope[j], matrix[j, j], c1[j])
+            if change := new - point[j]:
+                point[j] = new
+                gain += matrix[j, j] * change * change
+                for i in range(len(point)):
+                    slope[i] += change * matrix[j, i]
+        gained += gain
+        if gain <= tolerance * (earlier + gained):
+            return gained, True
+    return gained, False
+
+
+@jit(reorder=True)
+def _sweep_columns(
+    bounds: np.ndarray,
+    ids: np.ndarray,
+    values: np.ndarray,
+    gradient: np.ndarray,
+    start: np.ndarray,
+    penalties: np.ndarray,
+    intercept: int,
+    orders: np.ndarray,
+    tolerance: float,
+    rows: np.ndarray,
+    moments: np.ndarray,
+    point: np.ndarray,
+) -> None:
+    """A row of `rows` is its D and D times the change of its score.
+
+    An intercept, the last weight, follows every move to its own best place, as if the columns were centred.
+    """
+    mass = 1e-300
+    for row in range(len(rows)):
+        mass += rows[row, 0]
+    shift = -gradient[-1] / mass if intercept else 0.0
+    for j in orders[0]:
+        linear = square = 0.0
+        for k in range(bounds[j, 0], bounds[j, 1]):
+            weighted = rows[np.uint32(ids[k]), 0] * values[k]
+            linear, square = linear + weighted, square + weighted * values[k]
+        linear *= intercept
+        moments[j, 0], moments[j, 1] = linear, max(square - linear * linear / mass, 1e-10 * square)
+    gained = 0.0
+    for sweep in range(500):
+        gain = 0.0
+        for j in orders[sweep % len(orders)]:
+            slope = gradient[j] + penalties[1, j] * (point[j] - start[j]) + shift * moments[j, 0]
+            for k in range(bounds[j, 0], bounds[j, 1]):
+                slope += rows[np.uint32(ids[k]), 1] * values[k]
+            curvature = moments[j, 1] + penalties[1, j]
+            new = _least_at(point[j], slope, curvature, penalties[0, j])
+            if change := new - point[j]:
+                point[j] = new
+                gain += curvature * change * change
+                shift -= change * moments[j, 0] / mass
+                for k in range(bounds[j, 0], bounds[j, 1]):
+                    row = np.uint32(ids[k])
+                    rows[row, 1] += change * values[k] * rows[row, 0]
+        gained += gain
+        if (sweep + 1) * gain <= tolerance * gained:
+            break
+    if intercept:
+        point[-1] += shift

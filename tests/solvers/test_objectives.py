@@ -1,0 +1,77 @@
+"""Gradients and Hessians against finite differences."""
+
+import numpy as np
+import pytest
+from reference import finite_differences, problem_of, toy_items, toy_rows, toy_words
+from scipy import sparse
+
+import loglinear as ll
+
+EDGES = ll.Template("U:%x[0,0]\nB:%x[0,0]\nB")
+TIED = ll.Functions([lambda x, a, b, t: (a == b) * len(x), lambda x, a, b, t: (b == "A") * t / 2])
+
+
+def partly(X, y):
+    return X, [
+        [None if t == 1 else {label, "B"} if t == 2 else label for t, label in enumerate(row)] for row in y
+    ]
+
+
+def sparse_rows(classes):
+    X, y = toy_rows(classes=classes)
+    return sparse.csr_array(X * (X > 0.5)), y
+
+
+CASES = {
+    "crf": (ll.CRF(), toy_items(8)),
+    "crf with edges": (ll.CRF(EDGES), toy_words(8)),
+    "crf with class weights": (ll.CRF(class_weight={"A": 3}), toy_items(8)),
+    "crf with partial labels": (ll.CRF(EDGES), partly(*toy_words(8))),
+    "crf with ties": (ll.CRF([TIED, ll.Template("U:%x[0,0]")]), toy_words(8)),
+    "memm": (ll.MEMM(EDGES, order=2), toy_words(8)),
+    "memm with ties": (ll.MEMM(TIED, order=2), toy_words(8)),
+    "binary": (ll.LogisticRegression(), toy_rows(classes=2)),
+    "binary and sparse": (ll.LogisticRegression(), sparse_rows(2)),
+    "multinomial": (ll.LogisticRegression(class_weight="balanced"), toy_rows()),
+    "multinomial and sparse": (ll.LogisticRegression(), sparse_rows(3)),
+    "repeated attributes": (
+        ll.MaxEntClassifier(all_states=False),
+        ([["a", "a", "b"], ["b"], ["a"]], [0, 1, 2]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_derivatives(name):
+    estimator, (X, y) = CASES[name]
+    objective = problem_of(estimator, X, y, np.linspace(0.5, 2, len(y))).objective
+    weights, vector = np.random.default_rng(0).normal(size=(2, objective.size))
+    gradient = finite_differences(lambda w: objective.evaluate(w).loss, weights)
+    np.testing.assert_allclose(objective.evaluate(weights).gradient, gradient, atol=1e-6)
+    hessian = finite_differences(lambda w: objective.evaluate(w).gradient, weights)
+    np.testing.assert_allclose(
+        objective.hessian_operator(weights)(vector), hessian @ vector, atol=1e-3, rtol=1e-4
+    )
+    found = objective.hessian(weights)
+    change = found.plain_step(np.eye(objective.size))
+    np.testing.assert_allclose(found.matrix, change.T @ hessian @ change, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [30, 1000])
+def test_the_gradient_is_right_where_scaling_is_not_safe(scale):
+    objective = problem_of(ll.CRF(EDGES), *toy_words(8)).objective
+    weights = scale * np.random.default_rng(0).normal(size=objective.size)
+    gradient = finite_differences(lambda w: objective.evaluate(w).loss, weights, 1e-3)
+    np.testing.assert_allclose(objective.evaluate(weights).gradient, gradient, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [ll.CRF, ll.MEMM])
+def test_single_precision_and_threads_agree_with_double(kind):
+    X, y = toy_words(3000, labels=[f"L{i}" for i in range(11)])
+    single, double = (problem_of(kind(), X, y, n_jobs=jobs).objective for jobs in (3, 1))
+    assert double.refine() and single.dtype == np.float32
+    weights = np.random.default_rng(0).normal(size=single.size)
+    assert single.evaluate(weights).loss == pytest.approx(double.evaluate(weights).loss, rel=1e-6)
+    np.testing.assert_allclose(
+        single.evaluate(weights).gradient, double.evaluate(weights).gradient, atol=0.02, rtol=1e-4
+    )
