@@ -72,8 +72,6 @@ class Table(Configurable):
             if role != "ignore":
                 kind = {"categorical": Categories, "numeric": Number}.get(role)
                 columns.append(learnt_column(name, table.cells(place), weights, kind, self.bins, batch))
-        if not columns:
-            raise ValueError("the table has no column to learn from")
         return type(self)(**self.get_params())._adopt(table.names, columns, self._pairs(table.names, columns))
 
     def _roles(self, names: list[str]) -> dict[int, str]:
@@ -108,6 +106,8 @@ class Table(Configurable):
         return sorted(pairs)
 
     def _adopt(self, header: list[str], columns: list[Column], crosses: list[tuple[int, int]]) -> Self:
+        if not columns or not {column.name for column in columns} <= set(header):
+            raise ValueError("the table has no column to learn from")
         self._header = header
         self._columns = columns
         self._wanted = [column.name for column in columns]
@@ -118,6 +118,8 @@ class Table(Configurable):
         )
         levels = [column.level_names(title) for column, title in zip(columns, self._titles, strict=True)]
         self._attributes = Attributes(levels, crosses)
+        # Crosses repeat what their columns say, so the penalty grows with the attributes of a row.
+        self.penalties = {"maxent": 1 + len(crosses) / len(columns)} if crosses else {}
         return self
 
     def encode(self, batch: Batch, names: Names) -> Encoded:

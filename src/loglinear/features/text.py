@@ -20,7 +20,7 @@ from loglinear.kernels.strings import Strings
 
 MAX_NGRAM = 10
 # The penalty that suits each kind of values, which differ in scale.
-_C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.001, "tfidf": 0.1}
+_C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.001, "tfidf": 0.05}
 _STRETCH = 1 << 17  # characters at a time, so that the buffers stay in the processor's cache
 
 
