@@ -23,6 +23,7 @@ from loglinear.features.table_columns import (
     numbers,
 )
 from loglinear.features.table_input import Columns, place_of, positions
+from loglinear.features.vocabulary import UNKNOWN
 
 MAX_CROSSES = 10_000
 
@@ -112,6 +113,7 @@ class Table(Configurable):
         self._columns = columns
         self._wanted = [column.name for column in columns]
         self._numbers = {i: column for i, column in enumerate(columns) if isinstance(column, Number)}
+        self._categories = [i for i, column in enumerate(columns) if isinstance(column, Categories)]
         self._fills = np.array([column.fill for column in self._numbers.values()])
         self._titles = (
             [f"x{name}" for name in self._wanted] if header == positions(len(header)) else self._wanted
@@ -154,9 +156,14 @@ class Table(Configurable):
         cells = [None if place is None else row[place] for place in places]
         try:
             levels = [column.level(cell) for column, cell in zip(self._columns, cells, strict=True)]
-            return np.array([levels], np.int32), np.array([[number(cells[i]) for i in self._numbers]])
+            values = [number(cells[i]) for i in self._numbers]
         except ValueError:
             return None
+        # A frame's row has one type for all its numbers, which can change a category that is one.
+        for i in self._categories:
+            if levels[i] == UNKNOWN and isinstance(cells[i], float):
+                return None
+        return np.array([levels], np.int32), np.array([values])
 
     def levels(self) -> dict[str, list[str]]:
         """The attributes of each column of categories or bins, in ascending order with missing last."""

@@ -46,7 +46,6 @@ class Categories(Column):
         self._by_text = dict(zip(categories + [MISSING] * missing, itertools.count()))
         values = list(map(number_of, categories))
         self._by_value = dict(zip(values, itertools.count()))
-        self._by_value.pop(None, None)
         self._all_numbers = None not in values and not any(map(is_code, categories))
 
     def _levels(self) -> list[str]:
@@ -56,13 +55,15 @@ class Categories(Column):
         if type(cell) is str and cell in self._by_text:
             return self._by_text[cell]
         category = category_of(cell)
-        level = self._by_text.get(category, UNKNOWN)
-        # A reader of CSV may have made 7 of 007, or 2.5 of 2.50.
-        if level == UNKNOWN and (is_number(cell) or (self._all_numbers and not is_code(category))):
-            value = number_of(category)
-            if value is not None and abs(value) < 2**53:
-                return self._by_value.get(value, UNKNOWN)
-        return level
+        if category in self._by_text:
+            return self._by_text[category]
+        # A reader of CSV may have made NaN of NA, 7 of 007, or 2.5 of 2.50.
+        value = number_of(category)
+        if value is not None and math.isnan(value):
+            return self._by_text.get(MISSING, UNKNOWN)
+        by_value = is_number(cell) or (self._all_numbers and not is_code(category))
+        exact = value is not None and abs(value) < 2**53
+        return self._by_value.get(value, UNKNOWN) if by_value and exact else UNKNOWN
 
     def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
         found, which = converted(self.level, cells, self.name, batch)

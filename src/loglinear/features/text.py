@@ -1,8 +1,6 @@
 """Features of documents: word and character n-grams."""
 
 import math
-import unicodedata
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,10 +8,9 @@ import numpy as np
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.configurable import Configurable, is_whole, row_weights
-from loglinear.features.encoded import ALL_ONES, Encoded, Rows, merged, stacked
+from loglinear.features.encoded import ALL_ONES, Encoded, Rows
 from loglinear.features.table_input import Columns
-from loglinear.features.text_terms import Terms, terms_of
-from loglinear.features.text_tokens import characters_of, words_of
+from loglinear.features.text_terms import Sizes, count_terms
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.jit import jit
 from loglinear.kernels.strings import Strings
@@ -21,12 +18,11 @@ from loglinear.kernels.strings import Strings
 MAX_NGRAM = 10
 # The penalty that suits each kind of values, which differ in scale.
 _C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.001, "tfidf": 0.05}
-_STRETCH = 1 << 17  # characters at a time, so that the buffers stay in the processor's cache
 
 
 class _Settings(NamedTuple):
-    words: tuple[int, int] | None
-    characters: tuple[int, int] | None
+    words: Sizes
+    characters: Sizes
     values: str
     lowercase: bool
     min_count: int
@@ -50,8 +46,8 @@ class Text(Configurable):
 
     def __init__(
         self,
-        words: tuple[int, int] | None = (1, 1),
-        characters: tuple[int, int] | None = None,
+        words: Sizes = (1, 1),
+        characters: Sizes = None,
         values: str = "tfidf",
         lowercase: bool = True,
         min_count: int = 1,
@@ -62,6 +58,7 @@ class Text(Configurable):
         self.lowercase = lowercase
         self.min_count = min_count
         self._settings: _Settings | None = None
+        self._handover: list[tuple[Any, Rows, Strings]] = []
 
     @property
     def penalties(self) -> dict[str, float]:  # type: ignore[override]
@@ -79,20 +76,19 @@ class Text(Configurable):
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Text":
         settings, weights = self._checked(), row_weights(batch, weights)
-        vocabulary, counts = Vocabulary(growing=True), np.zeros(0)
+        rows, terms = _counted(batch, settings)
+        counts = np.zeros(terms.size)
         if settings.values == "tfidf" or settings.min_count > 1:
-            for first, parts in _stretches(batch, settings):
-                for terms in parts:
-                    ids = terms.ids(vocabulary)
-                    if len(vocabulary) > len(counts):
-                        counts = np.pad(counts, (0, len(vocabulary)))
-                    _add_documents(terms.offsets, ids, weights[first:], counts)
+            _add_documents(rows.offsets, rows.ids, weights, counts)
         # Most terms are in one document only. That is assumed of any term not listed, so they need no room.
         listed = np.flatnonzero(counts > 1 if settings.min_count == 1 else counts >= settings.min_count)
         if settings.min_count > 1 and not len(listed):
             raise ValueError(f"no term is in min_count={settings.min_count} documents; lower it")
         fitted = type(self)(**self.get_params())
-        return fitted._adopt(settings, vocabulary.take(listed), counts[listed], float(weights.sum()))
+        fitted._adopt(settings, Vocabulary(terms.take(listed)), counts[listed], float(weights.sum()))
+        # Training encodes this very batch next, and need not read it again.
+        fitted._handover = [(batch, rows, terms)]
+        return fitted
 
     def _adopt(self, settings: _Settings, listed: Vocabulary, counts: np.ndarray, documents: float) -> Self:
         self._settings, self._listed, self._counts, self._documents = settings, listed, counts, documents
@@ -104,26 +100,28 @@ class Text(Configurable):
         settings = self._settings
         if settings is None:
             raise ValueError("this Text is not fitted; give it to an estimator as `features`")
-        stretches = []
-        for _, parts in _stretches(batch, settings):
-            rows = merged([self._rows(terms, settings, names.nodes) for terms in parts])
-            if settings.values in ("frequency", "tfidf"):
-                _normalise(rows.offsets, rows.values, settings.values == "tfidf")
-            stretches.append(rows)
-        return Encoded(stacked(stretches))
+        try:
+            read, rows, terms = self._handover.pop()
+        except IndexError:
+            read = None
+        if read is not batch:
+            rows, terms = _counted(batch, settings)
+        fingerprints = terms.fingerprints()
+        listed = self._listed.ids_by_fingerprint(fingerprints, terms.take)
+        if settings.min_count > 1:
+            kept = listed >= 0
+            rows = rows.where(kept[rows.ids])
+            rows.ids[:] = (np.cumsum(kept) - 1)[rows.ids]
+            terms, fingerprints, listed = terms.take(np.flatnonzero(kept)), fingerprints[kept], listed[kept]
+        if settings.values == "tfidf":
+            _to_tfidf(*rows, self._idf[listed])
+        elif settings.values == "frequency":
+            _to_frequencies(rows.offsets, rows.values)
+        ids = names.nodes.ids_by_fingerprint(fingerprints, terms.take).take(rows.ids)
+        return Encoded(Rows(rows.offsets, ids, ALL_ONES if settings.values == "binary" else rows.values))
 
-    def _rows(self, terms: Terms, settings: _Settings, vocabulary: Vocabulary) -> Rows:
-        values = ALL_ONES if settings.values == "binary" else terms.counts
-        if settings.values == "tfidf" or settings.min_count > 1:
-            listed = terms.ids(self._listed)
-            if settings.values == "tfidf":
-                values = (1 + np.log(values)) * self._idf[listed]
-            if settings.min_count > 1:
-                kept = listed >= 0
-                return (
-                    Rows(terms.offsets, listed, values).where(kept)._replace(ids=terms.ids(vocabulary, kept))
-                )
-        return Rows(terms.offsets, terms.ids(vocabulary), values)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_handover": []}
 
     def state(self) -> dict[str, Any]:
         if self._settings is None:
@@ -144,14 +142,18 @@ class Text(Configurable):
             return text
         listed, counts = Vocabulary.from_state(state["terms"]), np.asarray(state["counts"], np.float64)
         documents = float(state["documents"])
-        if counts.shape != (len(listed),) or not (np.isfinite(counts) & (counts >= 1)).all():
+        if (
+            listed.buckets
+            or counts.shape != (len(listed),)
+            or not (np.isfinite(counts) & (counts >= 1)).all()
+        ):
             raise ValueError("the document frequencies do not fit the terms")
         if not 0 <= documents < math.inf:
             raise ValueError("impossible number of documents")
         return text._adopt(settings, listed, counts, documents)
 
 
-def _sizes(name: str, sizes: Any) -> tuple[int, int] | None:
+def _sizes(name: str, sizes: Any) -> Sizes:
     if sizes is None:
         return None
     pair = isinstance(sizes, tuple | list) and len(sizes) == 2 and all(is_whole(size, 1) for size in sizes)
@@ -160,7 +162,7 @@ def _sizes(name: str, sizes: Any) -> tuple[int, int] | None:
     return int(sizes[0]), int(sizes[1])
 
 
-def _documents(batch: Batch) -> list[str]:
+def _counted(batch: Batch, settings: _Settings) -> tuple[Rows, Strings]:
     documents: Any = batch.rows
     if not isinstance(documents, list):
         table = Columns(batch)
@@ -170,37 +172,7 @@ def _documents(batch: Batch) -> list[str]:
     for row, document in enumerate(documents):
         if not isinstance(document, str):
             raise ValueError(f"{batch.where(row)} is {document!r:.60}; a document must be a string")
-    return documents
-
-
-def _stretches(batch: Batch, settings: _Settings) -> Iterator[tuple[int, list[Terms]]]:
-    """Some documents at a time: the first one's row, and their terms of words and of characters."""
-    documents = _documents(batch)
-    first = size = 0
-    for stop, document in enumerate(documents, 1):
-        size += len(document) + 1
-        if size >= _STRETCH and stop < len(documents):
-            yield first, _terms(documents[first:stop], settings)
-            first, size = stop, 0
-    yield first, _terms(documents[first:], settings)
-
-
-def _terms(documents: list[str], settings: _Settings) -> list[Terms]:
-    documents = [unicodedata.normalize("NFKC", document) for document in documents]
-    if settings.lowercase:
-        documents = [document.lower() for document in documents]
-    parts = []
-    if settings.words:
-        parts.append(terms_of(words_of(_utf8(documents)), settings.words, "", pairs=True))
-    if settings.characters:
-        spaced = _utf8([" ".join(document.split()) for document in documents])
-        parts.append(terms_of(characters_of(spaced), settings.characters, "chars:", pairs=False))
-    return parts
-
-
-def _utf8(documents: list[str]) -> Strings:
-    """Always valid, which compiled code relies on: a lone surrogate becomes a question mark."""
-    return Strings.of([document.encode("utf-8", "replace") for document in documents])
+    return count_terms(documents, settings.words, settings.characters, settings.lowercase)
 
 
 @jit
@@ -211,12 +183,23 @@ def _add_documents(offsets: np.ndarray, ids: np.ndarray, weights: np.ndarray, co
 
 
 @jit
-def _normalise(offsets: np.ndarray, values: np.ndarray, squares: bool) -> None:
-    """Make each row's values, or their squares, add up to 1."""
+def _to_tfidf(offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, idf: np.ndarray) -> None:
+    """From counts to (1 + log count) · idf, with each row of length 1."""
     for row in range(len(offsets) - 1):
         total = 0.0
         for k in range(offsets[row], offsets[row + 1]):
-            total += values[k] * values[k] if squares else values[k]
-        scale = 1 / (math.sqrt(total) if squares else total)
+            values[k] = idf[ids[k]] * (1 + math.log(values[k]) if values[k] > 1 else 1)
+            total += values[k] * values[k]
+        scale = 1 / math.sqrt(total)
         for k in range(offsets[row], offsets[row + 1]):
             values[k] *= scale
+
+
+@jit
+def _to_frequencies(offsets: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(offsets) - 1):
+        total = 0.0
+        for k in range(offsets[row], offsets[row + 1]):
+            total += values[k]
+        for k in range(offsets[row], offsets[row + 1]):
+            values[k] /= total

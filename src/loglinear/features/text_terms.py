@@ -1,46 +1,69 @@
-"""The n-grams of tokens, and how often each document has each."""
+"""The n-grams of documents, and how often each document has each."""
 
-from typing import NamedTuple
+import unicodedata
+from collections.abc import Iterator
 
 import numpy as np
 
-from loglinear.features.text_tokens import Tokens
+from loglinear.features.encoded import Rows, merged, stacked
+from loglinear.features.text_tokens import Tokens, characters_of, words_of
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.jit import jit
-from loglinear.kernels.strings import Strings, to_bytes
+from loglinear.kernels.strings import Strings
+
+Sizes = tuple[int, int] | None
 
 _BLANK = ord(" ")
+_CHARACTERS = b"chars:"  # No n-gram of words starts so, since a colon is a word of its own.
+_STRETCH = 1 << 17  # characters at a time, so that the buffers stay in the processor's cache
 
 
-class Terms(NamedTuple):
-    """Document d's distinct terms are the entries from `offsets[d]` to `offsets[d + 1]`."""
+def count_terms(
+    documents: list[str], words: Sizes, characters: Sizes, lowercase: bool
+) -> tuple[Rows, Strings]:
+    """Each document's distinct terms with their counts, and the terms that the ids stand for."""
+    vocabulary = Vocabulary(growing=True)
+    stretches = []
+    places = np.empty(0, np.int64)
+    for stretch in _stretches(documents):
+        stretch = [unicodedata.normalize("NFKC", document) for document in stretch]
+        if lowercase:
+            stretch = [document.lower() for document in stretch]
+        parts = []
+        if words:
+            parts.append(_ngrams(words_of(_utf8(stretch)), words, b"", pairs=True))
+        if characters:
+            spaced = _utf8([" ".join(document.split()) for document in stretch])
+            parts.append(_ngrams(characters_of(spaced), characters, _CHARACTERS, pairs=False))
+        rows = merged([Rows(offsets, vocabulary.ids(terms)) for terms, offsets in parts])
+        if len(places) < len(vocabulary):
+            places = np.zeros(2 * len(vocabulary), np.int64)
+        offsets, counts = np.empty_like(rows.offsets), np.empty(len(rows.ids))
+        size = _tally(rows.offsets, rows.ids, places, offsets, counts)
+        stretches.append(Rows(offsets, rows.ids[:size], counts[:size]))
+    return stacked(stretches), vocabulary.strings
 
-    offsets: np.ndarray
-    fingerprints: np.ndarray
-    counts: np.ndarray
-    places: np.ndarray  # where in `strings` each is spelt
-    strings: Strings
 
-    def ids(self, vocabulary: Vocabulary, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return vocabulary.ids_by_fingerprint(
-            self.fingerprints[chosen], lambda new: self.strings.take(self.places[chosen][new])
-        )
-
-
-def terms_of(tokens: Tokens, sizes: tuple[int, int], prefix: str, pairs: bool) -> Terms:
-    """N-grams of these sizes, named after `prefix`. With `pairs`, also any two attached tokens."""
-    strings, bounds = tokens.strings, tokens.offsets
-    if prefix or sizes != (1, 1) or tokens.attached.any():
-        strings, bounds = _ngrams(tokens, sizes, prefix, pairs)
-    fingerprints = strings.fingerprints()
-    offsets, places, counts = np.empty_like(bounds), np.empty_like(fingerprints), np.empty(strings.size)
-    slots = np.empty(4 * int((bounds[1:] - bounds[:-1]).max(initial=0)) + 4, np.int64)
-    size = _count(bounds, fingerprints, slots, offsets, places, counts)
-    return Terms(offsets, fingerprints[:size], counts[:size], places[:size], strings)
+def _stretches(documents: list[str]) -> Iterator[list[str]]:
+    first = size = 0
+    for row, document in enumerate(documents):
+        if size >= _STRETCH:
+            yield documents[first:row]
+            first, size = row, 0
+        size += len(document) + 1
+    yield documents[first:]
 
 
-def _ngrams(tokens: Tokens, sizes: tuple[int, int], prefix: str, pairs: bool) -> tuple[Strings, np.ndarray]:
-    head = np.frombuffer(to_bytes(prefix), np.uint8)
+def _utf8(documents: list[str]) -> Strings:
+    """Always valid, which compiled code relies on: a lone surrogate becomes a question mark."""
+    return Strings.of([document.encode("utf-8", "replace") for document in documents])
+
+
+def _ngrams(tokens: Tokens, sizes: tuple[int, int], prefix: bytes, pairs: bool) -> tuple[Strings, np.ndarray]:
+    """The n-grams, and each document's first. With `pairs`, two attached tokens are a unigram too."""
+    if not prefix and sizes == (1, 1) and not tokens.attached.any():
+        return tokens.strings, tokens.offsets
+    head = np.frombuffer(prefix, np.uint8)
     count, length = tokens.strings.size, int(tokens.strings.offsets[-1])
     each = range(sizes[0], max(sizes[1], 2) + 1)
     data = np.empty(sum(each) * (length + count) + len(each) * count * len(head), np.uint8)
@@ -85,33 +108,20 @@ def _spell(
 
 
 @jit
-def _count(
-    bounds: np.ndarray,
-    fingerprints: np.ndarray,
-    slots: np.ndarray,
-    offsets: np.ndarray,
-    places: np.ndarray,
-    counts: np.ndarray,
+def _tally(
+    bounds: np.ndarray, ids: np.ndarray, places: np.ndarray, offsets: np.ndarray, counts: np.ndarray
 ) -> int:
-    """Move each document's distinct fingerprints to the front, by a hash table just large enough for it."""
+    """Move each document's distinct ids to the front. `places[id]` is one past where it was put, or 0."""
     size = offsets[0] = 0
     for document in range(len(bounds) - 1):
-        room = 4
-        while room < 2 * (bounds[document + 1] - bounds[document]):
-            room *= 2
-        for slot in range(room):
-            slots[slot] = -1
-        for place in range(bounds[document], bounds[document + 1]):
-            fingerprint = fingerprints[place]
-            slot = np.int64(np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & (
-                room - 1
-            )
-            while slots[slot] >= 0 and fingerprints[slots[slot]] != fingerprint:
-                slot = (slot + 1) & (room - 1)
-            if slots[slot] < 0:
-                slots[slot] = size
-                fingerprints[size], places[size], counts[size] = fingerprint, place, 0.0
-                size += 1
-            counts[slots[slot]] += 1.0
+        for k in range(bounds[document], bounds[document + 1]):
+            term = np.uint64(ids[np.uint64(k)])
+            new = places[term] <= offsets[document]
+            ids[np.uint64(size)], counts[np.uint64(size)] = term, 0.0
+            size += new
+            place = places[term] = size if new else places[term]
+            counts[np.uint64(place - 1)] += 1.0
         offsets[document + 1] = size
+    for k in range(size):
+        places[ids[k]] = 0
     return size

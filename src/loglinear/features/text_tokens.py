@@ -97,7 +97,7 @@ def _words(
     """`ends[count]` and `out[used]` are always written and sometimes kept, which spares ASCII a branch."""
     count = used = offsets[0] = 0
     for document in range(len(bounds) - 1):
-        at, stop, before = bounds[document], bounds[document + 1], _SPACE
+        at, stop, before = bounds[document], bounds[document + 1], np.int64(_SPACE)
         while at < stop:
             byte = data[np.uint64(at)]
             ends[np.uint64(count)] = used
