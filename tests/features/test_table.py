@@ -19,8 +19,7 @@ import loglinear as ll
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.formats.examples import ExampleRequest
-from loglinear.formats.tables import read_table
+from loglinear.formats.classification import read_examples
 
 PEOPLE = {
     "age": [23, 35, None, 61, 35],
@@ -58,7 +57,7 @@ def forms(folder):
     found.append(pl.DataFrame(PEOPLE).cast({"height": pl.Float32}))
     for text in (frame.to_csv(index=False), pl.DataFrame(PEOPLE).write_csv()):
         (folder / "people.csv").write_text(text)
-        found.append(read_table(ExampleRequest(folder / "people.csv", labelled=False)).data)
+        found.append(read_examples(folder / "people.csv", labelled=False).rows)
     return found
 
 

@@ -172,7 +172,8 @@ def _order(category: str) -> tuple[float, str]:
 
 
 def _is_short(edge: float) -> bool:
-    return not edge.is_integer() and float(f"{edge:.7g}") == edge and math.isfinite(edge)
+    """Whether it is a fraction that a float32 can stand for."""
+    return not edge.is_integer() and 1e-37 < abs(edge) < 1e7 and float(f"{edge:.7g}") == edge
 
 
 def number(cell: Any) -> float:
