@@ -1,9 +1,11 @@
 """Raw text to spans against usaddress, segmentation against jieba, and what a large lexicon costs."""
 
+import itertools
 import logging
 import random
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,15 +67,17 @@ def _addresses() -> Iterator[Row]:
 
     extractor = ll.Extractor().fit(*addresses(2000, 0))
     note = f"F1 {extractor.score(*addresses(1000, 1)):.1%} on made-up addresses"
-    fresh = (addresses(10_000, seed)[0] for seed in range(2, 9))
+    seeds = itertools.count(2)
 
     def best(work: Any) -> float:
-        return min(timed(lambda texts=texts: work(texts))[0] for texts in [next(fresh), next(fresh)])
+        """On new addresses each time."""
+        return min(timed(partial(work, addresses(10_000, next(seeds))[0]))[0] for _ in range(3))
 
     theirs = best(lambda texts: [usaddress.parse(text) for text in texts])
     yield Row("Parse 10,000 addresses in a batch", "usaddress", theirs, best(extractor.predict), note)
+    yield Row("The same on one thread", "usaddress", theirs, best(extractor.model_.predict))
     ours = best(lambda texts: [extractor.predict([text]) for text in texts])
-    yield Row("Parse 10,000 addresses, one a call", "usaddress", theirs, ours)
+    yield Row("The same, one a call", "usaddress", theirs, ours)
 
 
 def _spanish(folder: Path) -> Iterator[Row]:
@@ -123,9 +127,9 @@ def _chinese(folder: Path) -> Iterator[Row]:
     )
     texts = list(map("".join, corpora.chinese(folder, "test")[0]))
     theirs, _ = timed(lambda: list(map(jieba.lcut, texts)), 3)
-    ours, _ = timed(lambda: segment(model, texts), 5)
-    note = f"{sum(map(len, texts)) / ours:,.0f} characters/s"
-    yield Row("Segment the PKU test", "jieba", theirs, ours, note)
+    for work, n_jobs in ("Segment the PKU test", -1), ("The same on one thread", 1):
+        ours, _ = timed(partial(segment, model, texts, n_jobs=n_jobs), 5)
+        yield Row(work, "jieba", theirs, ours, f"{sum(map(len, texts)) / ours:,.0f} characters/s")
 
 
 def run(folder: Path) -> Iterator[Row]:

@@ -35,8 +35,8 @@ def test_parses_new_addresses(parser):
 
 
 def test_a_batch_answers_as_single_texts_do(parser):
-    texts = [*addresses(1200, 2)[0], "", " "][::-1]
-    for text, spans in list(zip(texts, parser.predict(iter(texts)), strict=True))[::7]:
+    texts = [*addresses(4000, 2)[0], "", " "][::-1]
+    for text, spans in list(zip(texts, parser.predict(iter(texts)), strict=True))[::17]:
         assert spans == parser.predict([text])[0]
 
 
@@ -75,7 +75,7 @@ def test_white_space_and_repeats_are_repaired():
         ([(-5, 8, "X")], "outside the text"),
         ([(3, 4, "X")], "only white space"),
         ([(3, 0, "X")], "covers nothing"),
-        ([(0.0, 3, "X")], "whole numbers"),
+        ([(0.5, 3, "X")], "whole numbers"),
         ([(0, 3, 1)], "must be a string"),
         ((0, 3, "X"), "a span must be"),
         (None, "expected a list"),

@@ -21,9 +21,9 @@ def model(request):
 
 
 def test_cuts_as_it_was_taught(model):
-    texts = list(map("".join, SENTENCES)) * 600
-    assert segment(model, iter(texts)) == SENTENCES * 600
-    assert character_labels(model, texts) == model.predict(map(list, texts))
+    texts = list(map("".join, SENTENCES)) * 11_000
+    assert segment(model, iter(texts), n_jobs=3) == SENTENCES * 11_000
+    assert character_labels(model, texts[:2000]) == model.predict(map(list, texts[:2000]))
 
 
 def test_white_space_parts_words_and_the_model_knows(model):

@@ -30,7 +30,7 @@ def task(text, *annotations):
     "record",
     [
         {"id": 1, "text": TEXT, "label": [[2, 11, "CITY"]], "Comments": []},
-        {"data": TEXT, "labels": [[3, 11, "CITY"]]},
+        {"data": TEXT, "labels": [[3.0, 11, "CITY"]]},
         {"text": TEXT, "entities": [{"label": "CITY", "start_offset": 3, "end_offset": 11}], "label": ["x"]},
         {"text": TEXT, "spans": [{"start": 3, "end": 11, "label": "CITY"}], "answer": "accept"},
         [task(TEXT, annotation(0, 2, "to", was_cancelled=True), annotation(3, 11, "New York"))],
@@ -69,6 +69,8 @@ def test_without_saved_text_the_file_shows_it(saved):
     assert [record.spans for record in records] == [[(2, 6, "X")], [(2, 4, "X")]]
     records = read_span_records(saved({"text": "😀 Rome", "label": [[2, 6, "X"]]}, unclear))
     assert [record.spans for record in records] == [[(2, 6, "X")], [(3, 5, "X")]]
+    with pytest.warns(UserWarning, match="line 1: read as counting an emoji as one"):
+        assert read_span_records(saved(unclear))[0].spans == [(3, 5, "X")]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +78,7 @@ def test_without_saved_text_the_file_shows_it(saved):
     [
         ([task(TEXT, annotation(0, 2, "York"))], r"record 1 \(id 7\): .* the text there is 'to'"),
         ([task(TEXT, annotation(0, 2, "to"), annotation(3, 6, "New"))], "2 annotations disagree"),
+        ([task(TEXT, {"result": [{"type": "taxonomy", "value": {"start": 0, "end": 2}}]})], "the label of"),
         ([task(TEXT)], "no labelled records"),
         ({"text": TEXT, "label": [[3, 12, "X"]]}, "line 1: .* outside the text"),
         ({"text": TEXT, "label": [[3, 11, "X"], [3, 6, "Y"]]}, "overlaps"),

@@ -14,7 +14,8 @@ from sklearn.utils import Tags
 from loglinear.estimators.base import Estimator, estimator_of
 from loglinear.estimators.crf import CRF
 from loglinear.estimators.tagging import Tagging
-from loglinear.features.tokenizer import Tokenizer, text_batches
+from loglinear.features.texts import text_batches
+from loglinear.features.tokenizer import Tokenizer
 from loglinear.metrics.spans import score_spans
 from loglinear.models.alignment import each_record, labelled_tokens, spans_for, tidy_spans
 from loglinear.models.entities import Entity
@@ -105,8 +106,11 @@ class Extractor(Estimator):
         return cls(clone(estimator_of(model.tagger)), model.tokenizer.pattern)._adopt(model)
 
     def predict(self, texts: Iterable[str]) -> list[list[Entity]]:
-        """Each text's spans, in order, with `start`, `end`, `label`, `text` and `probability`."""
-        return self._model.predict(texts)
+        """Each text's spans, in order, with `start`, `end`, `label`, `text` and `probability`.
+
+        Many texts are shared among the tagger's `n_jobs` threads.
+        """
+        return self._model.predict(texts, getattr(self.tagger_, "n_jobs", -1))
 
     def entropy(self, texts: Iterable[str]) -> np.ndarray:
         """How unsure the model is of each text, in nats. The highest are those most worth labelling."""
@@ -114,7 +118,7 @@ class Extractor(Estimator):
 
     def score(self, texts: Iterable[str], spans: Iterable[Any]) -> float:
         """The F1 of spans: one is right if its start, end and label all are."""
-        listed = list(itertools.chain.from_iterable(text_batches(texts)))
+        listed = [text for batch, _ in text_batches(texts) for text in batch]
         given = spans_for(listed, spans)
         gold = each_record(lambda number: tidy_spans(listed[number], given[number]), len(listed))
         return score_spans(gold, self.predict(listed)).overall.f1

@@ -3,20 +3,17 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from loglinear.kernels.characters import code_points, text_of
+from loglinear.kernels.characters import CODE_POINTS, code_points, text_of
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of, split
 
-_CHARACTERS_AT_ONCE = 1 << 15
-
 _UNSEEN, _SPACE, _LETTER, _DIGIT, _SINGLE, _PUNCTUATION, _SYMBOL, _FLAG, _MARK, _JOINER = range(10)
 # The kind of each code point, filled in as they are met. Threads can only write the same values.
-_KINDS = np.zeros(0x110000, np.uint8)
+_KINDS = np.zeros(CODE_POINTS, np.uint8)
 
 # Unicode names of the letters that are each a token. Korean has spaces, but particles cling to its names.
 _UNSPACED = re.compile(
@@ -79,28 +76,6 @@ class Tokenizer:
 
     def __repr__(self) -> str:
         return f"Tokenizer({'' if self.pattern is None else repr(self.pattern)})"
-
-
-def text_batches(texts: Iterable[str], characters: int = _CHARACTERS_AT_ONCE) -> Iterator[list[str]]:
-    """Whole texts, checked to be strings, about so many characters at a time."""
-    if type(texts) is not list and (
-        isinstance(texts, str | bytes | Mapping)
-        or not isinstance(texts, Iterable)
-        or hasattr(texts, "columns")
-    ):
-        raise ValueError(f"expected a list of texts, not {texts!r:.60}; for a single text, pass [text]")
-    held: list[str] = []
-    size = 0
-    for number, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(f"text {number} must be a string, not {text!r:.60}")
-        held.append(text)
-        size += len(text) + 1
-        if size >= characters:
-            yield held
-            held, size = [], 0
-    if held:
-        yield held
 
 
 def _by_pattern(texts: list[str], pattern: re.Pattern[str]) -> Tokens:

@@ -51,8 +51,14 @@ def read_span_records(path: FilePath, encoding: str = "utf-8", predictions: bool
     guessed = {Counting.SEEMS_UTF16} | (
         {Counting.UNCLEAR} if shown and Counting.CHARACTERS not in shown else set()
     )
-    if moved := [where for where, counting in zip(names, countings, strict=True) if counting in guessed]:
-        _warn(moved, "read as counting UTF-16 units, in which an emoji is two")
+    doubted = guessed if shown else {Counting.UNCLEAR}
+    if places := [where for where, counting in zip(names, countings, strict=True) if counting in doubted]:
+        unit = (
+            "UTF-16 units, in which an emoji is two"
+            if shown
+            else "an emoji as one; the tool may have counted two"
+        )
+        _warn(places, f"read as counting {unit}")
 
     def record(number: int) -> SpanRecord:
         text, spans = marked[number]

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from loglinear.models.alignment import checked_span
 
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
+# What Label Studio can add to a span. These repeat its offsets.
+_REMARKS = ("choices", "textarea", "rating", "number", "datetime")
 
 
 class Marked(NamedTuple):
@@ -71,8 +73,7 @@ def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:
     versions = [each for each in versions if each.get("ground_truth")] or versions
     if not versions:
         return None
-    # Other results are relations, choices and comments.
-    regions = [[r for r in _objects(each, "result") if r.get("type") == "labels"] for each in versions]
+    regions = [[r for r in _objects(each, "result") if _is_span(r)] for each in versions]
     spans = [{_marked(region.get("value")) for region in own} for own in regions]
     if len({frozenset(span[:3] for span in own) for own in spans}) > 1:
         raise ValueError(f"its {len(spans)} {key} disagree; keep one, or mark one as the ground truth")
@@ -82,6 +83,12 @@ def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:
     strings = [name for name, value in task["data"].items() if isinstance(value, str)]
     text = _text(task["data"], *targets, "text", *(strings if len(strings) == 1 else ()))
     return text, sorted(spans[0], key=lambda span: span[:3])
+
+
+def _is_span(result: dict[str, Any]) -> bool:
+    value = result.get("value")
+    placed = isinstance(value, dict) and "start" in value
+    return result.get("type") == "labels" or (placed and result.get("type") not in _REMARKS)
 
 
 def _objects(parent: dict[str, Any], key: str) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+CODE_POINTS = 0x110000
 _LAST_SPACE = 0x3000
 
 
@@ -14,6 +15,21 @@ def code_points(text: str) -> np.ndarray:
 
 def text_of(codes: np.ndarray) -> str:
     return str(codes.data, "utf-32-le", "surrogatepass")
+
+
+def characters(text: str) -> list[str]:
+    """`list(text)`, but with the same object for a character each time, so it is made and hashed once."""
+    codes, (seen, objects) = code_points(text), _characters()
+    if not seen.take(codes).all():
+        new = np.unique(codes[~seen.take(codes)])
+        objects[new] = np.array(list(text_of(new)), object)
+        seen[new] = True
+    return objects.take(codes).tolist()
+
+
+@functools.cache
+def _characters() -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros(CODE_POINTS, bool), np.empty(CODE_POINTS, object)
 
 
 def is_space(text: str) -> np.ndarray:

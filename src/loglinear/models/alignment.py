@@ -6,7 +6,8 @@ import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from loglinear.features.tokenizer import Tokenizer, text_batches
+from loglinear.features.texts import text_batches
+from loglinear.features.tokenizer import Tokenizer
 from loglinear.kernels.offsets import split
 
 CharacterSpan = tuple[int, int, str]
@@ -26,7 +27,7 @@ def labelled_tokens(
     tokenizer = Tokenizer.of(tokenizer)
     listed: list[str] = []
     X, places = [], []
-    for batch in text_batches(texts):
+    for batch, _ in text_batches(texts):
         tokens = tokenizer.cut(batch)
         listed += batch
         X += tokens.sequences()
@@ -86,7 +87,9 @@ def checked_span(span: Any) -> CharacterSpan:
     if not isinstance(span, tuple | list) or len(span) < 3:
         raise ValueError(f"a span must be (start, end, label), not {span!r:.60}")
     start, end, label = span[:3]
-    if not all(isinstance(at, numbers.Integral) and not isinstance(at, bool) for at in (start, end)):
+    if not all(
+        isinstance(at, numbers.Real) and not isinstance(at, bool) and at % 1 == 0 for at in (start, end)
+    ):
         raise ValueError(f"the start and the end of the span {span!r:.60} must be whole numbers")
     if not isinstance(label, str) or not label:
         raise ValueError(f"the label of the span {span!r:.60} must be a string that is not empty")

@@ -11,7 +11,8 @@ import numpy as np
 from loglinear.chain.best_spans import best_spans
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
-from loglinear.features.tokenizer import Tokenizer, Tokens, text_batches
+from loglinear.features.texts import over_texts, text_batches
+from loglinear.features.tokenizer import Tokenizer, Tokens
 from loglinear.files import FilePath
 from loglinear.models import file
 from loglinear.models.entities import Entity, entities
@@ -43,18 +44,16 @@ class ExtractorModel:
         """The labels of spans, not those of tokens."""
         return self.tagger.span_rules.types
 
-    def predict(self, texts: Iterable[str]) -> list[list[Entity]]:
-        found: list[list[Entity]] = []
-        for batch in text_batches(texts):
-            tokens = self.tokenizer.cut(batch)
-            found += self.tagger.ask(
-                tokens.sequences(), None, functools.partial(self._entities, batch, tokens)
-            )
-        return found
+    def predict(self, texts: Iterable[str], n_jobs: int | None = 1) -> list[list[Entity]]:
+        return over_texts(self._predict, texts, n_jobs)
+
+    def _predict(self, texts: list[str], _: int) -> list[list[Entity]]:
+        tokens = self.tokenizer.cut(texts)
+        return self.tagger.ask(tokens.sequences(), None, functools.partial(self._entities, texts, tokens))
 
     def entropy(self, texts: Iterable[str]) -> np.ndarray:
         """How unsure the model is of each text: the entropy, in nats, of its ways of being labelled."""
-        cut = (self.tokenizer.cut(batch).sequences() for batch in text_batches(texts))
+        cut = (self.tokenizer.cut(batch).sequences() for batch, _ in text_batches(texts))
         return self.tagger.entropy(itertools.chain.from_iterable(cut))
 
     def _entities(

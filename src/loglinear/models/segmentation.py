@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,8 @@ from loglinear.chain.words import cut_words, word_edges
 from loglinear.features import matching
 from loglinear.features.batch import Batch
 from loglinear.features.lexicon import Lexicon
-from loglinear.features.tokenizer import text_batches
+from loglinear.features.texts import over_texts
+from loglinear.kernels.characters import characters
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.kernels.vector import padded
 from loglinear.models.tagger import Tagger
@@ -31,7 +32,9 @@ class _Rules(NamedTuple):
     has_middle: bool
 
 
-def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None) -> list[list[str]]:
+def segment(
+    model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1
+) -> list[list[str]]:
     """The words of each text. A run of white space is a piece of its own, so `"".join(words) == text`.
 
     The words of `dictionary` are kept whole. For many calls, give it as a `Lexicon`, which is indexed once.
@@ -41,36 +44,47 @@ def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None) -> list
     >>> segment(model, ["我在 北京"]), segment(model, ["我在北京"], ["我在"])
     ([['我', '在', ' ', '北京']], [['我在', '北京']])
     """
-    rules, words = _rules_of(model), []
-    for batch, path, _ in _paths(model, texts, dictionary):
-        words += cut_words(batch, rules.opens.take(path), rules.closes.take(path))
-    return words
+    rules = _rules_of(model)
+
+    def words(held: list[str], path: np.ndarray, _: np.ndarray) -> list[list[str]]:
+        return cut_words(held, rules.opens.take(path), rules.closes.take(path))
+
+    return _from_paths(words, model, rules, texts, dictionary, n_jobs)
 
 
-def character_labels(model: Tagger, texts: Iterable[str], dictionary: Any = None) -> list[list[str]]:
+def character_labels(
+    model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1
+) -> list[list[str]]:
     """The labels by which `segment` cuts: one for each character that is not white space.
 
     >>> import loglinear as ll
     >>> character_labels(ll.CRF("characters").fit([list("在北京")], [list("SBE")]).model_, ["在 北京"])
     [['S', 'B', 'E']]
     """
-    names, labels = _rules_of(model).labels, []
-    for _, path, starts in _paths(model, texts, dictionary):
-        labels += split(names.take(path).tolist(), starts)
-    return labels
+    rules = _rules_of(model)
+
+    def labels(_: list[str], path: np.ndarray, starts: np.ndarray) -> list[list[str]]:
+        return split(rules.labels.take(path).tolist(), starts)
+
+    return _from_paths(labels, model, rules, texts, dictionary, n_jobs)
 
 
-def _paths(
-    model: Tagger, texts: Iterable[str], dictionary: Any
-) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
-    """A batch of texts, their best labels, and where each text's labels start."""
-    rules, first = _rules_of(model), 0
+def _from_paths(
+    answer: Callable[[list[str], np.ndarray, np.ndarray], list[list[str]]],
+    model: Tagger,
+    rules: _Rules,
+    texts: Iterable[str],
+    dictionary: Any,
+    n_jobs: int | None,
+) -> list[list[str]]:
+    """`answer` gets a batch of texts, their best labels, and where each text's labels start."""
     if dictionary is not None and not isinstance(dictionary, Lexicon):
         dictionary = Lexicon(dictionary)
-    for held in text_batches(texts, model._tokens_at_once(False)):
+
+    def work(held: list[str], first: int) -> list[list[str]]:
         runs = [text.split() for text in held]
         solid = list(map("".join, runs))
-        batch = Batch(list("".join(solid)), offsets_of(list(map(len, solid))), first)
+        batch = Batch(characters("".join(solid)), offsets_of(list(map(len, solid))), first)
         demands = mask = None
         if dictionary is not None or any(len(own) > 1 for own in runs):
             run_starts = offsets_of([len(run) for own in runs for run in own])
@@ -79,8 +93,9 @@ def _paths(
         path = np.concatenate(list(model.answer(batch, mask, lambda chain, _: [chain.best_path()])))
         if demands is not None and not rules.has_middle:
             path = np.where(demands >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + demands, path)
-        yield held, path, batch.bounds()
-        first += len(held)
+        return answer(held, path, batch.bounds())
+
+    return over_texts(work, texts, n_jobs, model._tokens_at_once(False))
 
 
 def _demands(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
