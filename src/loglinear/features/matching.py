@@ -2,6 +2,8 @@
 
 Entries and tokens both come as UTF-8 with a zero byte after each. A match is a run of tokens whose bytes, put
 end to end, are an entry's. A bit for each prefix of an entry says when a run is not worth extending.
+
+A fingerprint here is a polynomial in the bytes modulo 2⁶⁴, so that any run's follows from two running totals.
 """
 
 from typing import Any
@@ -9,24 +11,25 @@ from typing import Any
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.kernels.strings import BASE, extend, join, power_of_base
 from loglinear.kernels.vector import prefetch
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 _AHEAD = 12
-_WHOLE = 1 << 61  # Above any fingerprint: it tells an entry from a prefix, and from a free slot.
+_BASE = 0x2545F4914F6CDD1D
+_WHOLE = 0x5851F42D4C957F2D  # Added to a fingerprint, it tells an entry from a prefix.
 
 
 class Matcher:
     def __init__(self, entries: np.ndarray, count: int) -> None:
         self._bits = np.zeros(1 << (len(entries) // 16 + 64).bit_length(), np.int64)
         self._slots = np.zeros(1 << (2 * count + 1).bit_length(), np.int64)
-        self._longest = _index(entries, self._bits, self._slots)
+        longest = _index(entries, self._bits, self._slots)
+        self._powers = np.cumprod(np.array([1] + [_BASE] * longest, np.int64))
 
     def marks(self, tokens: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """Each token's place in a match. From the left of each sequence, the longest match wins."""
-        pieces, marks = np.empty((starts[-1], 3), np.int64), np.zeros(starts[-1], np.uint8)
-        _match(tokens, starts, self._bits, self._slots, self._longest, pieces, marks)
+        totals, marks = np.empty((starts[-1] + 2, 2), np.int64), np.zeros(starts[-1], np.uint8)
+        _match(tokens, starts, self._bits, self._slots, self._powers, totals, marks)
         return marks
 
 
@@ -62,13 +65,20 @@ def _index(entries: np.ndarray, bits: np.ndarray, slots: np.ndarray) -> int:
     fingerprint = length = longest = 0
     for byte in entries:
         if length:
-            key = fingerprint if byte else fingerprint | _WHOLE
+            key = fingerprint if byte else fingerprint + _WHOLE
             bits[_home(bits, fingerprint)] |= _signature(key)
             if not byte:
                 slots[_slot(slots, key)] = key
         longest = max(longest, length)
-        fingerprint, length = (join(fingerprint, BASE, byte + 1), length + 1) if byte else (0, 0)
+        fingerprint, length = (fingerprint * _BASE + byte, length + 1) if byte else (0, 0)
     return longest
+
+
+@jit(inline=True)
+def _run(totals: np.ndarray, powers: np.ndarray, first: int, stop: int) -> Any:
+    """The fingerprint of these tokens, if they are no longer than the longest entry."""
+    a, b = np.uint64(first), np.uint64(stop)
+    return totals[b, 0] - totals[a, 0] * powers[np.uint64(min(totals[b, 1] - totals[a, 1], len(powers) - 1))]
 
 
 @jit
@@ -77,38 +87,34 @@ def _match(
     starts: np.ndarray,
     bits: np.ndarray,
     slots: np.ndarray,
-    longest: int,
-    pieces: np.ndarray,
+    powers: np.ndarray,
+    totals: np.ndarray,
     marks: np.ndarray,
 ) -> None:
-    at = 0
-    for t in range(len(pieces)):
-        first = at
-        while tokens[at]:
-            at += 1
-        pieces[t, 0], pieces[t, 1] = extend(0, tokens, first, at), power_of_base(at - first)
-        pieces[t, 2] = at - first
-        at += 1
+    """`totals[t]` gets the fingerprint and the length of all that comes before token t."""
+    total = ended = totals[0, 0] = totals[0, 1] = 0
+    for at in range(len(tokens)):  # Without a branch, which would be mispredicted at each token's end.
+        totals[np.uint64(ended + 1), 0], totals[np.uint64(ended + 1), 1] = total, at - ended
+        byte = tokens[at]
+        total = total * (_BASE if byte else 1) + byte
+        ended += byte == 0
     for sequence in range(len(starts) - 1):
         t, stop = starts[sequence], starts[sequence + 1]
         while t < stop:
-            ahead = min(t + _AHEAD, len(pieces) - 1)
-            prefetch(bits, _home(bits, pieces[ahead, 0]))
-            prefetch(bits, _home(bits, join(pieces[ahead - 1, 0], pieces[ahead, 1], pieces[ahead, 0])))
-            fingerprint = length = 0
-            last = -1
-            for u in range(t, stop if pieces[t, 2] else t):
-                if not pieces[u, 2]:
-                    continue
-                fingerprint = join(fingerprint, pieces[u, 1], pieces[u, 0])
-                length += pieces[u, 2]
-                word, key = bits[_home(bits, fingerprint)], fingerprint | _WHOLE
-                if _has(word, key) and slots[_slot(slots, key)]:
-                    last = u
-                if length >= longest or not _has(word, fingerprint):
+            last = t - 1
+            for u in range(t, stop if totals[t + 1, 1] > totals[t, 1] else t):
+                if totals[u + 1, 1] - totals[t, 1] >= len(powers):
                     break
-            if last >= 0:
-                for u in range(t, last):
-                    marks[u] = BEGIN if u == t else INSIDE
-                marks[last] = SINGLE if last == t else END
-            t = max(t, last) + 1
+                fingerprint = _run(totals, powers, t, u + 1)
+                word, key = bits[_home(bits, fingerprint)], fingerprint + _WHOLE
+                if _has(word, key) and slots[_slot(slots, key)] and totals[u + 1, 1] > totals[u, 1]:
+                    last = u
+                if not _has(word, fingerprint):
+                    break
+            for u in range(t, last + 1):
+                marks[u] = SINGLE if last == t else BEGIN if u == t else END if u == last else INSIDE
+            following = max(t, last) + 1
+            for ahead in range(t + _AHEAD, min(following + _AHEAD, len(marks) - 2)):
+                for size in range(1, 4):
+                    prefetch(bits, _home(bits, _run(totals, powers, ahead, ahead + size)))
+            t = following
