@@ -19,7 +19,6 @@ from loglinear.chain.inference import Inference
 from loglinear.chain.schemes import SpanRules
 from loglinear.kernels.vector import padded
 from loglinear.models.alignment import labelled_tokens
-from loglinear.models.lexicons import with_lexicon
 
 TEXTS, SPANS = addresses(60, 0)
 
@@ -111,12 +110,23 @@ def test_one_file_holds_everything(tmp_path):
     refitted = clone(loaded).fit(TEXTS, SPANS, dev=addresses(9, 1))
     for copy in (loaded, pickle.loads(pickle.dumps(extractor)), refitted):
         assert copy.predict(TEXTS) == extractor.predict(TEXTS)
-    assert with_lexicon(loaded.model_, "state", []).predict(TEXTS) != extractor.predict(TEXTS)
+    assert loaded.set_lexicon("state", []).predict(TEXTS) != extractor.predict(TEXTS)
     script = (
         "import sys; from loglinear.formats.model_files import open_model\n"
         "assert open_model(sys.argv[1]).predict(['1 Main St'])[0] and 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "m"], check=True)
+
+
+@pytest.mark.parametrize("name", ["MEMM", "HMM"])
+@pytest.mark.parametrize("order", [1, 2])
+def test_other_taggers(tmp_path, name, order):
+    extractor = ll.Extractor(getattr(ll, name)(order=order)).fit(TEXTS, SPANS)
+    extractor.save(tmp_path / "m")
+    loaded, (texts, spans) = ll.load(tmp_path / "m"), addresses(50, 1)
+    assert loaded.predict([*texts, "", "😀"]) == extractor.predict([*texts, "", "😀"])
+    assert loaded.score(texts, spans) > 0.8 and loaded.entropy(texts).min() > 0
+    assert type(loaded.tagger).__name__ == name and loaded.tagger.order == order
 
 
 def test_grid_search_reaches_the_default_tagger():

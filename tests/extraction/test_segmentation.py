@@ -60,6 +60,13 @@ def test_a_model_without_long_words_keeps_them_whole_too():
     assert character_labels(model, ["在北京大"], ["北京大"]) == [list("SBME")]
 
 
+@pytest.mark.parametrize("name", ["MEMM", "HMM"])
+def test_other_taggers(name):
+    y = [list("".join(map(SCHEMES["bmes"], words))) for words in SENTENCES]
+    tagger = getattr(ll, name)().fit([list("".join(words)) for words in SENTENCES], y)
+    assert tagger.segment(["我爱北京大学 京", ""], ["北京大学"]) == [["我", "爱", "北京大学", " ", "京"], []]
+
+
 def test_refusals(model):
     with pytest.raises(ValueError, match=r"pass \[text\]"):
         segment(model, "北京")
