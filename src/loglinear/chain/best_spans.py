@@ -18,9 +18,9 @@ _LIMIT = SAFE_SPAN[8]
 
 def best_spans(chain: Inference, rules: SpanRules) -> tuple[np.ndarray, np.ndarray] | None:
     """Rows of (first token, stop, type) and their probabilities, or None if that takes the general way."""
-    node, transitions = chain.node, chain.transitions
     if type(chain) is not Inference or len(chain.edges.offsets):
         return None
+    node, transitions = chain.node, chain.transitions
     tokens, width = node.shape
     tables = np.empty((3 * tokens + 1, width))
     numbers = np.empty((4, tokens + len(chain.starts) + width))
