@@ -17,7 +17,7 @@ from loglinear.kernels.strings import Strings
 
 MAX_NGRAM = 10
 # The penalty that suits each kind of values, which differ in scale.
-_C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.001, "tfidf": 0.05}
+_C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.0001, "tfidf": 0.05}
 
 
 class _Settings(NamedTuple):
