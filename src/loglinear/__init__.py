@@ -14,37 +14,69 @@ ESTIMATORS = ("CRF", "MEMM", "HMM", "LogisticRegression", "MaxEntClassifier", "N
 
 # A name is imported on first use, because scikit-learn and Numba take a second or two to load.
 _MODULES = {
-    "CRF": "estimators.crf",
-    "MEMM": "estimators.memm",
-    "HMM": "estimators.hmm",
-    "LogisticRegression": "estimators.logistic",
-    "MaxEntClassifier": "estimators.maxent",
-    "NaiveBayes": "estimators.naive_bayes",
-    "Extractor": "estimators.extractor",
     "Chain": "chain.arrays",
-    "Functions": "features.functions",
-    "SeparationWarning": "estimators.logistic",
+    "load": "estimators.base",
+    "CRF": "estimators.crf",
     "conditional_entropy": "estimators.distribution",
     "entropy": "estimators.distribution",
     "maxent_distribution": "estimators.distribution",
-    "load": "estimators.base",
-    "convert": "formats.export",
+    "Extractor": "estimators.extractor",
+    "HMM": "estimators.hmm",
+    "LogisticRegression": "estimators.logistic",
+    "SeparationWarning": "estimators.logistic",
+    "MaxEntClassifier": "estimators.maxent",
+    "MEMM": "estimators.memm",
+    "NaiveBayes": "estimators.naive_bayes",
+    "Embeddings": "features.embeddings",
+    "Functions": "features.functions",
     "Lexicon": "features.lexicon",
-    "Table": "features.table",
-    "Text": "features.text",
     "ready_made": "features.ready_made",
+    "Table": "features.table",
     "Template": "features.template",
+    "Text": "features.text",
+    "read_examples": "formats.classification",
+    "read_embeddings": "formats.embeddings",
+    "convert": "formats.export",
+    "read_sentences": "formats.sequences",
+    "score_classes": "metrics",
+    "score_spans": "metrics",
+    "score_tags": "metrics",
 }
 __all__ = sorted(_MODULES)  # noqa: PLE0605
 
 if TYPE_CHECKING:
+    from loglinear.chain.arrays import Chain as Chain
     from loglinear.estimators.base import load as load
     from loglinear.estimators.crf import CRF as CRF
+    from loglinear.estimators.distribution import conditional_entropy as conditional_entropy
+    from loglinear.estimators.distribution import entropy as entropy
+    from loglinear.estimators.distribution import maxent_distribution as maxent_distribution
+    from loglinear.estimators.extractor import Extractor as Extractor
+    from loglinear.estimators.hmm import HMM as HMM
+    from loglinear.estimators.logistic import LogisticRegression as LogisticRegression
+    from loglinear.estimators.logistic import SeparationWarning as SeparationWarning
+    from loglinear.estimators.maxent import MaxEntClassifier as MaxEntClassifier
+    from loglinear.estimators.memm import MEMM as MEMM
+    from loglinear.estimators.naive_bayes import NaiveBayes as NaiveBayes
+    from loglinear.features.embeddings import Embeddings as Embeddings
+    from loglinear.features.functions import Functions as Functions
+    from loglinear.features.lexicon import Lexicon as Lexicon
     from loglinear.features.ready_made import ready_made as ready_made
+    from loglinear.features.table import Table as Table
     from loglinear.features.template import Template as Template
+    from loglinear.features.text import Text as Text
+    from loglinear.formats.classification import read_examples as read_examples
+    from loglinear.formats.embeddings import read_embeddings as read_embeddings
+    from loglinear.formats.export import convert as convert
+    from loglinear.formats.sequences import read_sentences as read_sentences
+    from loglinear.metrics import score_classes as score_classes
+    from loglinear.metrics import score_spans as score_spans
+    from loglinear.metrics import score_tags as score_tags
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":  # It needs Matplotlib, so `import *` leaves it out.
+        return importlib.import_module("loglinear.reports.plots")
     if name not in _MODULES:
         raise AttributeError(f"module 'loglinear' has no attribute {name!r}")
     globals()[name] = value = getattr(importlib.import_module(f"loglinear.{_MODULES[name]}"), name)

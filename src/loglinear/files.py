@@ -3,7 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -35,3 +36,22 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+    """Fail now, rather than after the work, if `path` cannot be written or is one of the `inputs`."""
+    target = Path(path)
+    for given in (Path(each) for each in inputs if each and each != "-"):
+        if target.resolve() == given.resolve() or (
+            target.exists() and given.exists() and target.samefile(given)
+        ):
+            raise ValueError(f"{path} is also an input; write to another file")
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise ValueError(f"{path} is a folder; name a file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise ValueError(f"cannot write {path}: it is read-only")
+    if target.is_file() or not target.exists():
+        try:
+            tempfile.TemporaryFile(dir=target.resolve().parent).close()
+        except OSError as error:
+            raise ValueError(f"cannot write {path}: {error.strerror}") from None

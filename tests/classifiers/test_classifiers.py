@@ -55,7 +55,8 @@ def test_maxent_has_one_vector_a_class():
 def test_contributions_add_up_to_the_score(kind, classes):
     X, y = toy_rows(classes=classes)
     model = kind().fit(X, y)
-    for row, score, label in zip(X[:9], model.decision_function(X), model.predict(X), strict=False):
+    scores = (model.to_maxent() if kind is ll.NaiveBayes else model).decision_function(X)
+    for row, score, label in zip(X[:9], scores, model.predict(X), strict=False):
         explained = model.explain(row)
         assert explained.prediction == label
         assert explained["contribution"].sum() == pytest.approx(

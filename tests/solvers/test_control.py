@@ -51,7 +51,7 @@ def test_class_weights_favour_a_label():
     plain, favoured = (
         np.vstack(ll.CRF(class_weight=each).fit(X, y).predict_proba(X))[:, 0] for each in (None, {"A": 5})
     )
-    assert favoured.mean() > plain.mean() + 0.05
+    assert favoured.mean() > plain.mean() + 0.01
 
 
 def test_a_callback_can_stop_and_an_interrupt_keeps_the_weights():

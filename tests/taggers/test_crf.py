@@ -201,7 +201,7 @@ def test_stopping_early_warns():
 )
 def test_bad_input_says_where_and_why(X, y, message):
     with pytest.raises(ValueError, match=message):
-        ll.CRF("words" if X and X[0] and isinstance(X[0][0], tuple) else None).fit(X, y)
+        ll.CRF("words" if "columns" in message else None).fit(X, y)
 
 
 def test_bad_settings_are_refused_before_training():

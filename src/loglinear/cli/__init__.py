@@ -1,1 +1,68 @@
-"""The command line, one file a command."""
+"""The `loglinear` command. A command imports the library only when it runs, so that `--help` is quick."""
+
+import os
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import loglinear
+from loglinear.cli import compare, convert, demo, evaluate, inspect, predict, train
+from loglinear.cli.terminal import say
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for _command in (
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    inspect.inspect,
+    compare.compare,
+    convert.convert,
+    demo.demo,
+):
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"loglinear {loglinear.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train and use fast, exact log-linear taggers and classifiers. Try: loglinear demo"""
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A failure is one line on standard error, and a status that is not zero."""
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                app(arguments, prog_name="loglinear")
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # Or Python would complain as it exits.
+        sys.exit(1)
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(1)
+    except (ValueError, MemoryError, ImportError) as error:
+        say(f"error: {error or 'out of memory'}")
+        sys.exit(1)

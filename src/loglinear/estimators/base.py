@@ -41,7 +41,7 @@ def check_number(
 
 
 class Estimator(BaseEstimator):
-    features: Any
+    features: Any = None
     model_: Any
 
     @property

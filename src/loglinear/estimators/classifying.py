@@ -62,11 +62,6 @@ class Classifying(ClassifierMixin, Estimator):
         """The logarithm of `predict_proba`, which does not underflow."""
         return self._model.predict_log_proba(X)
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Each class's score or, for two classes, the log odds of the second."""
-        scores = self._model.scores(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else np.ascontiguousarray(scores)
-
     def explain(self, x: Any, label: Any = None) -> Listing:
         """Each feature's contribution to the predicted `label` of one row. They add up to its `score`.
 
@@ -92,6 +87,11 @@ class TrainedClassifier(Classifying, Trained):
     fit_intercept: bool
     all_states = True
     min_count: float = 1
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's score or, for two classes, the log odds of the second."""
+        scores = self._model.scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else np.ascontiguousarray(scores)
 
     def _is_binary(self, corpus: Corpus) -> bool:
         """Whether one vector of weights scores the second class against the first."""

@@ -19,7 +19,7 @@ from loglinear.objectives.objective import Keep, unmoved
 from loglinear.objectives.shard import UNKNOWN_LABEL, Shard, summed
 from loglinear.weights.layout import Layout
 
-TOKENS_A_SHARD = 1 << 18
+TOKENS_A_SHARD = 1 << 17
 
 
 class Labelled(NamedTuple):
@@ -121,8 +121,12 @@ def read_corpus(
     *,
     partial: bool = False,
     binarise: bool = False,
+    settled: bool = False,
 ) -> Corpus:
-    """Encode the data, growing the vocabularies of the `previous` model or new ones. Labels end up sorted."""
+    """Encode the data, growing the vocabularies of the `previous` model or new ones. Labels end up sorted.
+
+    `partial` allows unknown labels, and `settled` says that the features are fitted already.
+    """
     if previous:
         features, classes = previous.features, [*previous.labels, *classes]
         names = Names(previous.names.nodes.thawed(), previous.names.edges.thawed(), [], order)
@@ -147,22 +151,16 @@ def read_corpus(
         if choices is not None and not partial:
             where = batch.where(int(labels.argmin()))
             raise ValueError(f"{where}: the label is missing, or a set; only a CRF trains on partial labels")
-        names = names._replace(labels=_sorted(ids))
-        if not shards and not previous:
+        names = names._replace(labels=sorted_labels(ids))
+        if not (shards or previous or settled):
             features = features.fitted(batch, given, None if np.all(weights == 1) else weights)
         encoded = features.encode(batch, names)
         inputs = inputs_of(encoded.binarised() if binarise else encoded)
         shards.append(Shard(keep(inputs), batch.starts, labels, weights, choices))
     if not shards or not ids:
         raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
-    rank = np.append(np.argsort([ids[label] for label in names.labels]), UNKNOWN_LABEL).astype(np.int32)
-    shards = [
-        shard._replace(
-            labels=keep(rank[shard.labels]),
-            choices=shard.choices and shard.choices._replace(ids=rank[shard.choices.ids]),
-        )
-        for shard in shards
-    ]
+    rank = np.argsort([ids[label] for label in names.labels])
+    shards = [shard.relabelled(rank) for shard in shards]
     return Corpus(features, names.frozen(), shards, keep)
 
 
@@ -184,7 +182,7 @@ def read_against(corpus: Corpus, data: Iterable[Labelled], strict: bool = False)
     return Corpus(corpus.features, corpus.names, shards, corpus.keep)
 
 
-def _sorted(labels: Iterable[Any]) -> list[Any]:
+def sorted_labels(labels: Iterable[Any]) -> list[Any]:
     try:
         return sorted(labels)
     except TypeError:

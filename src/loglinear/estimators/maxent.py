@@ -3,6 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from sklearn.utils import Tags
+
 from loglinear.estimators.classifying import TrainedClassifier
 
 
@@ -29,3 +31,10 @@ class MaxEntClassifier(TrainedClassifier):
     fit_intercept: bool = False
     all_states: bool = True
     min_count: float = 1
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = (
+            not self.fit_intercept
+        )  # No weight can then favour a class outright.
+        return tags

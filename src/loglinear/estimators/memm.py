@@ -17,7 +17,7 @@ from loglinear.kernels.offsets import owners as row_of
 from loglinear.kernels.threads import Threads
 from loglinear.kernels.vector import padded
 from loglinear.models.base import Model
-from loglinear.models.dictionary import TagDictionary, words_of
+from loglinear.models.dictionary import TagDictionary
 from loglinear.models.markov import check_order
 from loglinear.models.memm import MEMMModel
 from loglinear.objectives.objective import Objective
@@ -62,7 +62,9 @@ class MEMM(TrainedTagger):
         def count(part: Labelled) -> None:
             weights = part.weights.repeat(np.diff(part.batch.bounds())).tolist()
             for pair, weight in zip(
-                zip(words_of(part.batch), part.labels, strict=True), weights, strict=True
+                zip(part.batch.words("a tag dictionary needs"), part.labels, strict=True),
+                weights,
+                strict=True,
             ):
                 pairs[pair] += weight
 

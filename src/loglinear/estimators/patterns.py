@@ -45,7 +45,7 @@ def counted(
             rows, shape[0], shard.targets(shape[1], cells(shard) if cells else None), by_value=by_value
         )
 
-    return Table.of_sparse(corpus.total(count))
+    return Table.of_sparse(corpus.total(count).T)
 
 
 def seen(counts: Table, min_count: float) -> Table:

@@ -2,15 +2,14 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import _safe_indexing
 
 from loglinear.estimators.corpus import Labelled, checked_weights
-from loglinear.features.batch import Batch
+from loglinear.features.batch import Batch, take_rows
 from loglinear.features.matrix import is_sparse
 from loglinear.models.labels import check_exhausted
 
@@ -46,12 +45,6 @@ def _labelled(batch: Batch, y: Any, sample_weight: Any) -> Labelled:
     return Labelled(
         batch._replace(rows=take_rows(batch.rows, kept), kept=kept), take_rows(labels, kept), weights[kept]
     )
-
-
-def take_rows(rows: Any, chosen: np.ndarray) -> Any:
-    if isinstance(rows, Mapping):
-        return {name: take_rows(column, chosen) for name, column in rows.items()}
-    return rows.tocsr()[chosen] if is_sparse(rows) else _safe_indexing(rows, chosen)
 
 
 def _checked_labels(y: Any, batch: Batch) -> Any:

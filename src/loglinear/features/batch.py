@@ -33,13 +33,11 @@ class Batch(NamedTuple):
     @classmethod
     def of_rows(cls, X: Any, first: int = 0) -> Self:
         """A classifier's input. An array, a sparse matrix, a data frame or a dict of columns stays as it is."""
-        if type(X) is np.ndarray and X.ndim == 2:
+        if len(getattr(X, "shape", ())) == 2:
             return cls(X, None, first)
         if isinstance(X, Mapping):
             if not X or not all(isinstance(column, list | np.ndarray) for column in X.values()):
                 raise ValueError(f"X must hold rows, but is {X!r:.60}; for a single row, pass [X]")
-            return cls(X, None, first)
-        if len(getattr(X, "shape", ())) == 2:
             return cls(X, None, first)
         if not isinstance(X, Iterable) and hasattr(X, "__array__"):
             return cls.of_rows(np.asarray(X), first)
@@ -52,7 +50,7 @@ class Batch(NamedTuple):
         rows = self.rows
         if type(rows) is list:
             return len(rows)
-        return len(next(iter(rows.values()))) if isinstance(rows, Mapping) else rows.shape[0]
+        return rows.shape[0] if hasattr(rows, "shape") else len(next(iter(rows.values())))
 
     def bounds(self) -> np.ndarray:
         """`starts`, where a classifier's every row is a sequence of its own."""
@@ -60,6 +58,15 @@ class Batch(NamedTuple):
 
     def sequences(self) -> list[Any]:
         return split(self.rows, self.bounds())
+
+    def words(self, need: str) -> list[str]:
+        """Each token, or its first column. `need` says who asks."""
+        words = [token[0] if isinstance(token, tuple | list) and token else token for token in self.rows]
+        if set(map(type, words)) - {str}:
+            for row, word in enumerate(words):
+                if not isinstance(word, str):
+                    raise ValueError(f"{self.where(row)}: {need} strings or tuples of them, not {word!r:.60}")
+        return words
 
     def where(self, row: int) -> str:
         """Names a row in an error message, counting from 0 as Python does."""
@@ -101,3 +108,31 @@ def batches(sequences: Iterable[Any], tokens: int) -> Iterator[Batch]:
             held, size = [], 0
     if held:
         yield Batch.of_sequences(held, first)
+
+
+def take_rows(rows: Any, chosen: np.ndarray) -> Any:
+    """Some rows of a list, an array, a sparse matrix, a data frame or a dict of columns."""
+    if hasattr(rows, "tocsr"):
+        return rows.tocsr()[chosen]
+    if isinstance(rows, Mapping):
+        return {name: take_rows(column, chosen) for name, column in rows.items()}
+    if hasattr(rows, "columns"):
+        import narwhals
+
+        return narwhals.from_native(rows, eager_only=True)[chosen].to_native()
+    return [rows[row] for row in chosen.tolist()] if isinstance(rows, list) else np.asarray(rows)[chosen]
+
+
+def joined_rows(parts: list[Any]) -> Any:
+    """One part's rows under another's."""
+    if hasattr(parts[0], "tocsr"):
+        from scipy import sparse
+
+        return sparse.vstack(parts, format="csr")
+    if isinstance(parts[0], Mapping):
+        return {name: joined_rows([part[name] for part in parts]) for name in parts[0]}
+    if hasattr(parts[0], "columns"):
+        import narwhals
+
+        return narwhals.concat([narwhals.from_native(part, eager_only=True) for part in parts]).to_native()
+    return list(itertools.chain.from_iterable(parts)) if isinstance(parts[0], list) else np.concatenate(parts)

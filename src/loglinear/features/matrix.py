@@ -77,6 +77,8 @@ class Matrix(Features):
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
         rows = batch.rows
+        if isinstance(rows, dict) and not is_sparse(rows):
+            rows = self._of_columns(rows)
         if self.columns and hasattr(rows, "columns") and list(rows.columns) != self.columns:
             if missing := [column for column in self.columns if column not in rows.columns]:
                 raise ValueError(f"X lacks the columns {missing}, which the model was trained with")
@@ -89,6 +91,11 @@ class Matrix(Features):
                 f"X has {matrix.shape[1]} features, but loglinear is expecting {self.width} features as input"
             )
         return Encoded(matrix=matrix)
+
+    def _of_columns(self, table: dict[str, Any]) -> np.ndarray:
+        if missing := [column for column in self.columns or () if column not in table]:
+            raise ValueError(f"X lacks the columns {missing}, which the model was trained with")
+        return np.array([table[column] for column in self.columns or table]).T
 
     @property
     def column_count(self) -> int:

@@ -20,6 +20,7 @@ _KINDS = {
     "table": "table.Table",
     "text": "text.Text",
     "symbols": "symbols.Symbols",
+    "embeddings": "embeddings.Embeddings",
     "functions": "functions.Functions",
     "custom": "custom.Custom",
 }
@@ -64,7 +65,7 @@ def _is_numeric(table: Any) -> bool:
 
         schema = narwhals.from_native(table, eager_only=True).schema
         return all(dtype.is_numeric() or dtype == narwhals.Boolean for dtype in schema.dtypes())
-    if isinstance(table, Mapping) or table.dtype.kind in "US":
+    if not hasattr(table, "dtype") or table.dtype.kind in "US":
         return False
     return table.dtype != object or str not in set(map(type, table[:100].flat))
 

@@ -131,7 +131,8 @@ def _abstract(
         # The estimate is out[word] / scale, which spares rescaling it at each clue.
         scale = 1.0
         for line in range(len(strengths)):
-            if (clue := clues[word, line]) >= 0:
+            clue = clues[word, line]
+            if clue >= 0:
                 unit = scale / strengths[line]
                 for k in range(offsets[clue], offsets[clue + 1]):
                     out[word, labels[k]] += unit * counts[k]

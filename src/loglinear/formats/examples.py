@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TextIO
 
@@ -90,6 +90,15 @@ class Examples:
             stream.write("\t".join([line, prediction, *map(":".join, chances.items())]) + "\n")
 
 
+def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
+    """Text that a spreadsheet would run gets an apostrophe before it."""
+    safe = (
+        ["'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+        for row in rows
+    )
+    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(safe)
+
+
 def _unused(name: str, taken: Collection[str]) -> str:
     while name in taken:
         name += "_"
@@ -106,18 +115,18 @@ class CsvExamples(Examples):
     def _write(
         self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]
     ) -> None:
-        writer = csv.writer(stream, delimiter=self.delimiter, lineterminator="\n")
-
-        def write_row(*cells: str) -> None:
-            writer.writerow(["'" + cell if _FORMULA.match(cell) else cell for cell in cells])
-
         if self.header:
             added = ["prediction", *(f"p({name})" for name in classes)]
-            write_row(*self.header, *(_unused(name, self.header) for name in added))
+            write_csv(
+                stream, [[*self.header, *(_unused(name, self.header) for name in added)]], self.delimiter
+            )
         # Spreadsheets that part cells with semicolons read a decimal comma.
         point = "," if self.delimiter == ";" else "."
-        for cells, prediction, chances in results:
-            write_row(*cells, prediction, *(chance.replace(".", point) for chance in chances.values()))
+        rows = (
+            [*cells, best, *(p.replace(".", point) for p in chances.values())]
+            for cells, best, chances in results
+        )
+        write_csv(stream, rows, self.delimiter)
 
 
 class JsonExamples(Examples):

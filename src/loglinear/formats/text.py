@@ -7,8 +7,9 @@ import math
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,9 +21,32 @@ _BLOCK_BYTES = 1 << 18
 Reader = TypeVar("Reader")
 
 
+@dataclass(frozen=True)
+class _Source:
+    path: FilePath
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+@dataclass(frozen=True)
+class Watched(_Source):
+    """A path whose reader calls `before_reading` whenever it has given all that it has, and may have to wait."""
+
+    before_reading: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Block(_Source):
+    """One of a file's blocks, which any reader takes in place of a path."""
+
+    line: int
+    text: str
+
+
 def source_name(path: FilePath) -> str:
     """What messages call the input."""
-    return "standard input" if path == "-" else os.fspath(path)
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
 def bad_line(path: FilePath, line: int, problem: str) -> ValueError:
@@ -54,7 +78,7 @@ def parse_number(text: str, what: str, path: FilePath, line: int, minimum: float
 
 
 def _open(path: FilePath) -> Any:
-    if path == "-":
+    if os.fspath(path) == "-":
         return nullcontext(sys.stdin.buffer)
     return gzip.open(path) if os.fspath(path).lower().endswith(".gz") else Path(path).open("rb")
 
@@ -70,6 +94,9 @@ def _decoder(encoding: str) -> io.IncrementalNewlineDecoder:
 
 def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
     """Runs of whole lines, each ended by LF, with the number of the first; a pipe's come as they arrive."""
+    if isinstance(path, Block):
+        yield path.line, path.text
+        return
     decoder = _decoder(encoding)
     not_text = (
         f"this is not {encoding} text; name the file's encoding with --encoding (such as cp1252 or utf-16)"
@@ -77,6 +104,8 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
     line, unfinished, length, more = 1, [""], 0, True
     with _open(path) as stream:
         while more:
+            if isinstance(path, Watched):
+                path.before_reading()
             try:
                 data = stream.read1(_BLOCK_BYTES)
                 more = bool(data)

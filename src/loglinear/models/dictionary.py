@@ -12,17 +12,6 @@ from loglinear.kernels.strings import Strings
 from loglinear.weights.table import Table
 
 
-def words_of(batch: Batch) -> list[str]:
-    """Each token, or its first column."""
-    words = [token[0] if type(token) is tuple else token for token in batch.rows]
-    for row, word in enumerate(words):
-        if not isinstance(word, str):
-            raise ValueError(
-                f"{batch.where(row)}: a tag dictionary needs tokens that are strings or tuples of them"
-            )
-    return words
-
-
 class TagDictionary(NamedTuple):
     words: Vocabulary
     labels: Table
@@ -46,7 +35,7 @@ class TagDictionary(NamedTuple):
 
     def restrict(self, batch: Batch, node: np.ndarray) -> None:
         """Rule out, with -inf, the labels that a listed word was never seen with."""
-        ids = self.words.ids(Strings.of(words_of(batch)))
+        ids = self.words.ids(Strings.of(batch.words("a tag dictionary needs")))
         listed = np.flatnonzero(ids >= 0)
         node[listed] += self.labels.take(ids[listed]).dense(node.shape[1], -np.inf)
 

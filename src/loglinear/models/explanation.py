@@ -60,9 +60,14 @@ def _finished(terms: Listing, note: str, **facts: Any) -> Listing:
 
 
 def explain_row(model: Any, x: Any, label: Any = None) -> Listing:
-    """With two classes, the score is the log odds of `label` against the other."""
-    is_table = len(getattr(x, "shape", ())) == 2
-    X = x if is_table else [x.to_dict() if hasattr(x, "to_dict") and not model.features.column_count else x]
+    """`x` is a row, or a table of one."""
+    if len(getattr(x, "shape", ())) != 2:
+        x = [x.to_dict() if hasattr(x, "to_dict") and model.features.kind != "matrix" else x]
+    return explain_rows(model, x, label)
+
+
+def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
+    """X holds one row. With two classes, the score is the log odds of `label` against the other."""
     if (batch := Batch.of_rows(X)).size != 1:
         raise ValueError(f"explain takes one row, not {batch.size}")
     label = model.predict(X)[0] if label is None else label

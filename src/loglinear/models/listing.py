@@ -1,6 +1,7 @@
 """A table of results that prints well, shows in a notebook, and is a dict of columns for pandas or Polars."""
 
 import html
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 _ROWS_SHOWN = 200
+_SHARE = re.compile(r"\d+\.\d+%")
 _SHADED = {"weight", "contribution", "coefficient"}
 
 
@@ -72,7 +74,10 @@ class Listing(dict[str, Any]):
     def _head(self, limit: int) -> tuple[list[tuple[Any, ...]], list[bool], list[str]]:
         """The first rows, whether each column is numeric, and the notes."""
         rows = list(self.take(np.arange(min(self.size, limit))).rows())
-        numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(self))]
+        numeric = [
+            any(isinstance(row[i], int | float) or _SHARE.fullmatch(str(row[i])) for row in rows)
+            for i in range(len(self))
+        ]
         return rows, numeric, [f"... {self.size - limit:,} more rows"] * (self.size > limit) + self.notes
 
     def text(self, limit: int = 2**62) -> str:

@@ -95,6 +95,10 @@ def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
             table = Table.of_dense(
                 table.dense()[:, 1:] * [-1, 1]
             )  # What speaks against the second is for the first.
+        if (
+            model.record.get("estimator") == "NaiveBayes"
+        ):  # Or the commonest features would lead for every label.
+            table = Table.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
         order = np.lexsort((-table.values, table.cells))
         cells = table.cells[order]
         best = order[(np.arange(len(cells)) - cells.searchsorted(cells) < n) & (table.values[order] > 0)]

@@ -65,10 +65,10 @@ class Design:
         matrix = np.sum(threads.map(self._dense_hessian, parts), axis=0)[index[:, None], index]
         if "bias" not in self.layout.tables:
             return Hessian(matrix)
-        return Hessian(matrix, (labels == np.arange(self.labels)[:, None]) * self._means[columns])
+        return Hessian(matrix, (labels == np.arange(self.labels)[:, None]) * self.means[columns])
 
     @cached_property
-    def _means(self) -> np.ndarray:
+    def means(self) -> np.ndarray:
         """What is taken from each column. Far from zero, a column would lose its spread to rounding."""
         means, matrix = np.zeros(self.width), self.shards[0].inputs.get("matrix")
         if "bias" in self.layout.tables and isinstance(matrix, np.ndarray):
@@ -82,7 +82,7 @@ class Design:
         for name, table in self.layout.tables.items():
             part = shard.inputs[name]
             part = part.matrix(table.shape[0]).toarray() if isinstance(part, Rows) else part
-            _centre(np.require(part, np.float64, "CW"), self._means, self.first_column[name], factors, out)
+            _centre(np.require(part, np.float64, "CW"), self.means, self.first_column[name], factors, out)
         return out
 
     def _dense_hessian(self, batches: list[Batch]) -> np.ndarray:
@@ -122,10 +122,10 @@ class Design:
             return total
 
         bias = "bias" in self.layout.tables
-        block = Hessian(np.sum(threads.map(gram, parts), axis=0), self._means[None] if bias else None)
+        block = Hessian(np.sum(threads.map(gram, parts), axis=0), self.means[None] if bias else None)
         block.matrix[np.diag_indices(self.width - bias)] += ridge
-        inverse = block.solver()(np.eye(self.width))
-        return lambda vector: (inverse @ vector.reshape(self.width, -1)).reshape(-1)
+        solve = block.solver()
+        return lambda vector: solve(vector.reshape(self.width, -1)).reshape(-1)
 
     def _rows(self, shard: Shard) -> Rows:
         parts = []

@@ -21,6 +21,7 @@ from loglinear.weights.layout import Layout, Views
 _SMALL = 400_000
 # A batch's scores and dense input stay in the processor's cache.
 _NUMBERS_A_BATCH = 1 << 17
+_BUFFERS = "_counts", "_diagonal", "_scratches"
 
 
 class Batch(NamedTuple):
@@ -60,6 +61,7 @@ class Objective:
     """
 
     convex = True
+    is_local = True  # whether the shards are in this process
     has_hessian = False  # whether `hessian` costs less than a gradient for each weight
     total_levels = 8  # of `feature_totals` that are worth a pass each
 
@@ -196,6 +198,10 @@ class Objective:
         """The typical size of each weight's feature values, Σ v² / Σ |v|."""
         if self.value_range == (1.0, 1.0):
             return np.ones(self.size)
+        return typical_sizes(*self.moments())
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Σ v² and Σ |v| of each weight's feature values."""
 
         def moment(function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
             def add(batch: Batch, scratch: Scratch) -> float:
@@ -207,8 +213,7 @@ class Objective:
             self._sum(add)
             return self._counted()
 
-        squares, sizes = moment(np.square), moment(np.abs)
-        return np.divide(squares, sizes, out=np.ones(self.size), where=(squares > 0) & (squares < np.inf))
+        return moment(np.square), moment(np.abs)
 
     @cached_property
     def value_range(self) -> tuple[float, float]:
@@ -239,12 +244,16 @@ class Objective:
         shares = [[pieces[i] for i in np.flatnonzero(owner == part)] for part in np.unique(owner)]
         return self.threads.map(lambda share: list(map(self.bind, share)), shares)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the buffers, whose views of each other would come apart."""
+        return {name: value for name, value in vars(self).items() if name not in _BUFFERS}
+
     def _set_precision(self, dtype: type) -> None:
         self.dtype = np.dtype(dtype)
         self._weights = aligned_zeros((self.layout.packed_size,), dtype)
         self.blank = np.zeros((1, self.layout.width), dtype)
         self.blank[:, self.labels :] = -np.inf
-        for buffer in ("_counts", "_diagonal", "_scratches"):
+        for buffer in _BUFFERS:
             self.__dict__.pop(buffer, None)
 
     @cached_property
@@ -300,6 +309,10 @@ class Objective:
             _repeat_row(self.blank, scores)
         self.layout.add_scores(batch.bound, packed, scores)
         return scores
+
+
+def typical_sizes(squares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return np.divide(squares, sizes, out=np.ones(len(sizes)), where=(squares > 0) & (squares < np.inf))
 
 
 def _entries(part: Any) -> int:

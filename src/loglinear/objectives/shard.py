@@ -5,7 +5,6 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import ends, runs
@@ -63,6 +62,13 @@ class Shard(NamedTuple):
         }
         return {name: Rows.one_each(own) for name, own in ids.items() if name in wanted}
 
+    def relabelled(self, numbers: Any) -> "Shard":
+        """With each label i as `numbers[i]`."""
+        new = np.append(numbers, UNKNOWN_LABEL).astype(np.int32)
+        return self._replace(
+            labels=new[self.labels], choices=self.choices and self.choices._replace(ids=new[self.choices.ids])
+        )
+
     def reweighted(self, factors: np.ndarray | None) -> "Shard":
         """Single rows, each with its weight times its label's factor."""
         return self if factors is None else self._replace(weights=self.weights * factors[self.labels])
@@ -106,9 +112,9 @@ class Shard(NamedTuple):
 
 
 def co_occurrences(rows: Rows, height: int, targets: Any, *, by_value: bool = False) -> Any:
-    """A sparse [attribute, cell] matrix of how often each pair occurs, or of the sum of its values."""
+    """A sparse [cell, attribute] matrix of how often each pair occurs, or of the sum of its values."""
     matrix = (rows if by_value else Rows(rows.offsets, rows.ids)).matrix(height)
-    return sparse.csr_array((targets.T.tocsr() @ matrix).T)
+    return targets.T.tocsr() @ matrix
 
 
 def summed(parts: Iterator[Any]) -> Any:

@@ -102,7 +102,8 @@ def _sweep_matrix(
         gain = 0.0
         for j in range(len(point)):
             new = _least_at(point[j], slope[j], matrix[j, j], c1[j])
-            if change := new - point[j]:
+            change = new - point[j]
+            if change:
                 point[j] = new
                 gain += matrix[j, j] * change * change
                 for i in range(len(point)):
@@ -152,7 +153,8 @@ def _sweep_columns(
                 slope += rows[np.uint32(ids[k]), 1] * values[k]
             curvature = moments[j, 1] + penalties[1, j]
             new = _least_at(point[j], slope, curvature, penalties[0, j])
-            if change := new - point[j]:
+            change = new - point[j]
+            if change:
                 point[j] = new
                 gain += curvature * change * change
                 shift -= change * moments[j, 0] / mass

@@ -78,6 +78,8 @@ def checked(name: str, problem: Problem) -> str:
             f"{name} keeps a square matrix of the weights, and {problem.size:,} are more than "
             f"{MAX_DENSE:,}; use solver='lbfgs'"
         )
+    if not objective.is_local and (solver.counts or not solver.monotone):
+        raise ValueError(f"{name} does not run on a cluster; use solver='lbfgs'")
     if solver.convex and not objective.convex:
         raise ValueError(f"{name} cannot train on partial labels; use solver='lbfgs'")
     if solver.counts and objective.value_range[0] < 0:
@@ -87,10 +89,10 @@ def checked(name: str, problem: Problem) -> str:
 
 def _suits_newton(problem: Problem) -> bool:
     objective = problem.objective
-    if not objective.has_hessian:
-        return False
     if objective.affords_hessian():
         return True
+    if not objective.has_hessian:
+        return False
     return has_columns(problem) or problem.size <= MAX_DENSE if problem.c1 else objective.design.all_dense
 
 

@@ -1,0 +1,3 @@
+from loglinear.cli import main
+
+main()

@@ -1,0 +1,144 @@
+"""From the options of `train` and `compare` to an estimator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import loglinear as ll
+from loglinear.cli.options import decoding_options, listed, pairs, word_lists
+
+TAGGERS = {"crf": "CRF", "memm": "MEMM", "hmm": "HMM"}
+CLASSIFIERS = {"logistic": "LogisticRegression", "maxent": "MaxEntClassifier", "naive-bayes": "NaiveBayes"}
+
+# Options that are parameters under the same name.
+_PARAMETERS = (
+    *(
+        "solver",
+        "max_iter",
+        "tol",
+        "min_count",
+        "all_states",
+        "all_transitions",
+        "order",
+        "tag_dictionary",
+        "alpha",
+    ),
+    *("learning_rate", "line_search", "prior", "patience", "buckets", "spill", "checkpoint"),
+)
+_BY_KIND = {
+    "sequences": ("template", "features", "lexicons", "embeddings", "ignore_case"),
+    "spans": ("template", "features", "lexicons", "embeddings", "ignore_case", "tokenizer"),
+    "table": ("bins", "crosses", "cross", "categorical", "numeric"),
+    "text": ("ngrams", "character_ngrams", "values"),
+}
+
+
+def is_classifier(model: str | None) -> bool | None:
+    if model is not None and model not in TAGGERS | CLASSIFIERS:
+        raise ValueError(f"there is no model {model!r}; there are {', '.join(TAGGERS | CLASSIFIERS)}")
+    return None if model is None else model in CLASSIFIERS
+
+
+def flag(name: str) -> str:
+    return "--" + {"lexicons": "lexicon", "forbidden": "forbid", "kind": "bernoulli"}.get(name, name).replace(
+        "_", "-"
+    )
+
+
+def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
+    """`data` is the `Dataset` that it will be fitted to."""
+    classifies = data.reading.task == "classify"
+    model = model or ("logistic" if classifies else "crf")
+    if is_classifier(model) != classifies:
+        choices = ", ".join(CLASSIFIERS if classifies else TAGGERS)
+        raise ValueError(
+            f"--model {model} cannot learn from the {data.reading.format} format; choose from {choices}"
+        )
+    estimator = getattr(ll, (TAGGERS | CLASSIFIERS)[model])()
+    takes = (
+        _BY_KIND.get(data.kind, ())
+        if model != "hmm" and data.reading.format != "crfsuite"
+        else ("tokenizer",) * (data.kind == "spans")
+    )
+    if stray := [name for name in used_features(given) if name not in takes]:
+        raise ValueError(f"{flag(stray[0])} does not apply to --model {model} on this data")
+    if model != "hmm":
+        estimator.set_params(features=_features(model, data, given))
+    configure(estimator, given)
+    return ll.Extractor(estimator, given.get("tokenizer")) if data.kind == "spans" else estimator
+
+
+def used_features(given: Mapping[str, Any]) -> list[str]:
+    return [name for names in _BY_KIND.values() for name in names if given.get(name) is not None]
+
+
+def configure(estimator: Any, given: Mapping[str, Any]) -> None:
+    known = estimator.get_params(deep=False)
+    chosen = {name: given[name] for name in _PARAMETERS if given.get(name) is not None} | decoding_options(
+        given
+    )
+    penalties = {name: given[name] for name in ("c1", "c2") if given.get(name) is not None}
+    if penalties and "C" in known:
+        estimator.set_penalties(
+            penalties.get("c1", 0.0), penalties.get("c2", 0.0 if "c1" in penalties else 0.5)
+        )
+    else:
+        chosen |= penalties
+    if given.get("bernoulli"):
+        chosen["kind"] = "bernoulli"
+    if weights := given.get("class_weight"):
+        by_label = (
+            ()
+            if weights == ["balanced"]
+            else pairs(weights, "--class-weight", "=", "LABEL=WEIGHT, or balanced")
+        )
+        chosen["class_weight"] = {label: float(weight) for label, weight in by_label} or "balanced"
+    if stray := [name for name in chosen if name not in known]:
+        raise ValueError(f"{flag(stray[0])} does not apply to {type(estimator).__name__}")
+    general = {
+        "n_jobs": given.get("jobs"),
+        "random_state": given.get("seed"),
+        "callback": given.get("callback"),
+    }
+    estimator.set_params(
+        **chosen, **{name: value for name, value in general.items() if name in known and value is not None}
+    )
+
+
+def _features(model: str, data: Any, given: Mapping[str, Any]) -> Any:
+    if data.kind == "table":
+        # Whoever fits with no penalty wants a coefficient for each number.
+        bins = (
+            given.get("bins")
+            if given.get("bins") is not None
+            else 0
+            if given.get("c2") == 0 and not given.get("c1")
+            else 10
+        )
+        crosses = pairs(given.get("cross"), "--cross", ",", "two columns with a comma between them")
+        kinds = {name: listed(given.get(name)) for name in ("categorical", "numeric")}
+        return ll.Table(bins or None, bool(given.get("crosses")) or crosses, **kinds)
+    if data.kind == "text":
+        words, characters = (
+            (1 if given.get("ngrams") is None else given["ngrams"]),
+            given.get("character_ngrams"),
+        )
+        values = given.get("values") or ("count" if model == "naive-bayes" else "tfidf")
+        return ll.Text((1, words) if words else None, (1, characters) if characters else None, values)
+    if data.kind not in ("sequences", "spans") or data.reading.format == "crfsuite":
+        return None
+    from loglinear.formats.reading import OF_CHARACTERS
+
+    parts: list[Any] = (
+        [ll.Template.from_file(given["template"], given["encoding"])] if given.get("template") else []
+    )
+    parts += [given["features"]] if given.get("features") else []
+    extras = [
+        ll.Lexicon(entries, name, bool(given.get("ignore_case")))
+        for name, entries in word_lists(given).items()
+    ]
+    if given.get("embeddings"):
+        extras.append(ll.Embeddings(*ll.read_embeddings(given["embeddings"], given["encoding"])))
+    if not parts and not extras and data.kind == "spans":
+        return None
+    parts = (parts or ["characters" if data.reading.format in OF_CHARACTERS else "words"]) + extras
+    return parts[0] if len(parts) == 1 else parts

@@ -1,0 +1,21 @@
+"""`loglinear convert`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import loglinear as ll
+from loglinear.cli import options as shared
+from loglinear.cli.terminal import say
+from loglinear.files import check_output
+
+
+def convert(
+    model: shared.ModelFile,
+    output: Annotated[str, Argument(metavar="OUT")],
+    to: Annotated[str, Option(metavar="FORMAT", help="crfsuite or loglinear.")] = "crfsuite",
+) -> None:
+    """Write a model for CRFsuite, or another tool's model as ours."""
+    check_output(output, [model])
+    for note in ll.convert(shared.opened(model, {}), output, to):
+        say(note)

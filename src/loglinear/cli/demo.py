@@ -1,0 +1,43 @@
+"""`loglinear demo`"""
+
+import sys
+from pathlib import Path
+
+import loglinear as ll
+from loglinear.cli.terminal import announce_compiling, show
+
+_LINE = "2 heaped tablespoons of smoked paprika , lightly toasted"
+
+
+def demo() -> None:
+    """Train, evaluate and use a tagger of recipe ingredients."""
+    from loglinear.models.listing import Listing
+    from loglinear.reports.evaluation import score_tables
+
+    announce_compiling()
+    sentences = list(ll.read_sentences(Path(__file__).with_name("recipes.txt")))
+    X, y, cut = (
+        [each.tokens for each in sentences],
+        [each.labels for each in sentences],
+        len(sentences) * 4 // 5,
+    )
+    crf = ll.CRF().fit(X[:cut], y[:cut])
+    scores, tokens = ll.score_tags(y[cut:], crf.predict(X[cut:])), _LINE.split()
+    types, starts, ends, probabilities = zip(*crf.predict_spans([tokens])[0], strict=True)
+    texts = [" ".join(tokens[start:end]) for start, end in zip(starts, ends, strict=True)]
+    command = (
+        sys.argv[0]
+        if Path(sys.argv[0]).name == "loglinear" and not Path(sys.argv[0]).is_absolute()
+        else "loglinear"
+    )
+    show(
+        {
+            "Trained": f"A CRF on {cut} lines of ingredients, in {crf.n_iter_} iterations. The lines were written and "
+            "labelled by a\nlanguage model, so the scores below show the output and claim nothing about accuracy.",
+            f"Evaluated on {len(X) - cut} other lines": score_tables(scores)["By type"],
+            f"Tagged: {_LINE}": Listing({"type": types, "text": texts, "probability": probabilities}),
+            "Now your own data: a token and its label on each line, and a blank line after each sentence": (
+                f"{command} train train.txt -o my.model\n{command} evaluate my.model test.txt\n{command} predict my.model new.txt"
+            ),
+        }
+    )

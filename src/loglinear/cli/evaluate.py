@@ -1,0 +1,63 @@
+"""`loglinear evaluate`"""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loglinear.cli import options as shared
+from loglinear.cli.terminal import show
+from loglinear.files import check_output
+
+
+def evaluate(
+    files: Annotated[
+        list[str],
+        Argument(metavar="[MODEL] DATA...", help="With no model, DATA ends in gold and predicted columns."),
+    ],
+    predictions: Annotated[
+        str | None, Option(metavar="FILE", help="Score this file against DATA, with no model.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Write JSON, with scores as fractions.")] = False,
+    report: Annotated[
+        str | None, Option(metavar="FILE", help="Also write an HTML page, with calibration and mistakes.")
+    ] = None,
+    format: shared.Format = None,
+    encoding: shared.Encoding = "utf-8",
+    label: shared.Label = None,
+    weight: shared.Weight = None,
+    header: shared.Header = None,
+    counts: shared.Counts = None,
+    scheme: shared.Scheme = None,
+    forbid: shared.Forbid = None,
+    beam: shared.Beam = None,
+    lexicons: shared.Lexicons = None,
+) -> None:
+    """Score a model, or a file of predictions, on labelled data."""
+    given = locals()
+    from loglinear.formats.datasets import read_dataset
+    from loglinear.formats.reading import Reading
+    from loglinear.reports import evaluation
+
+    options = shared.reading_options(given)
+    if len(files) == 1:
+        if report:
+            raise ValueError("--report needs a model, for its probabilities")
+        outcome = evaluation.score_file(files[0], Reading(**options).for_training(files[0]), predictions)
+    else:
+        if predictions:
+            raise ValueError("--predictions takes the place of a model; give it with the gold file alone")
+        if report:
+            check_output(report, files)
+        model = shared.opened(files[0], given)
+        outcome = evaluation.evaluate(
+            model, read_dataset(files[1:], Reading.for_model(model, files[1], **options))
+        )
+        if report:
+            from loglinear.reports.page import write_page
+
+            write_page(report, model, outcome, f"{files[0]} on {', '.join(files[1:])}")
+    if as_json:
+        print(json.dumps(outcome.scores.as_dict(), ensure_ascii=False))
+    else:
+        show(evaluation.score_tables(outcome.scores))

@@ -1,0 +1,39 @@
+"""`loglinear inspect`"""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from loglinear.cli import options as shared
+from loglinear.cli.terminal import show
+
+
+def inspect(
+    model: shared.ModelFile,
+    top: Annotated[int, Option(metavar="N", min=0, help="Features to show for each label.")] = 5,
+    label: Annotated[
+        str | None, Option(metavar="LABEL", help="Show the features of this label alone.")
+    ] = None,
+    template: Annotated[
+        bool, Option("--template", help="Print just the template, to copy and edit.")
+    ] = False,
+    weights: Annotated[bool, Option("--weights", help="Print every weight, as CSV.")] = False,
+) -> None:
+    """Show a model's settings, template, strongest features and, if it has one, statistical summary."""
+    from loglinear.formats.examples import write_csv
+    from loglinear.models.weight_lists import weight_list
+    from loglinear.reports.description import describe, template_text
+
+    opened = shared.opened(model, {})
+    fitted = getattr(opened, "tagger", opened)
+    if template:
+        if not (text := template_text(fitted)):
+            raise ValueError(f"{model} has no template")
+        print(text.rstrip("\n"))
+    elif weights:
+        listing = weight_list(fitted)
+        write_csv(sys.stdout, [list(listing)])
+        write_csv(sys.stdout, listing.rows())
+    else:
+        show(describe(fitted, top, {str(each): each for each in fitted.labels}.get(label or "", label)))

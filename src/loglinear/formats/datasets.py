@@ -1,0 +1,146 @@
+"""Labelled files as the X, y and weights that `fit` takes."""
+
+import itertools
+import operator
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.batch import joined_rows, take_rows
+from loglinear.files import FilePath
+from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.sentence import Sentence
+from loglinear.formats.text import source_name
+from loglinear.kernels.strings import to_bytes
+
+_POSITION = re.compile(r"(?:sequence|row) (\d+)(?:, token (\d+))?")
+
+
+@dataclass
+class Dataset:
+    """`where` names each example, for messages. `words` gathers the words of sentences as they are read."""
+
+    reading: Reading
+    X: Any
+    y: Any
+    weights: Any = None
+    where: Any = field(default_factory=list)
+    kind: str = "sequences"  # or spans, or the kind of `Examples`
+    words: set[str] = field(default_factory=set)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, chosen: np.ndarray) -> "Dataset":
+        parts = (
+            each if each is None else take_rows(each, chosen)
+            for each in (self.X, self.y, self.weights, self.where)
+        )
+        return replace(self, **dict(zip(("X", "y", "weights", "where"), parts, strict=True)))
+
+    def folds(self, count: int, seed: int = 0) -> Iterator[tuple["Dataset", "Dataset"]]:
+        """Each training part with the random part that it leaves out."""
+        if not 2 <= count <= len(self):
+            raise ValueError(f"the number of folds must be from 2 to the {len(self):,} examples, not {count}")
+        fold_of = np.random.default_rng(seed).permutation(len(self)) % count
+        return (self._parted(fold_of == fold) for fold in range(count))
+
+    def holdout(self, share: float, seed: int = 0) -> tuple["Dataset", "Dataset"]:
+        if not 0 < share < 1 or len(self) < 2:
+            raise ValueError(
+                f"the share to hold out must be between 0 and 1, of two or more examples, not {share}"
+            )
+        size = min(max(round(share * len(self)), 1), len(self) - 1)
+        return self._parted(np.random.default_rng(seed).permutation(len(self)) < size)
+
+    def _parted(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
+
+@contextmanager
+def located(where: Sequence[Any]) -> Iterator[None]:
+    """Let an error that names a sequence or a row by its number name its file and line instead."""
+    try:
+        yield
+    except ValueError as error:
+        found = _POSITION.match(str(error))
+        if not found or int(found[1]) >= len(where):
+            raise
+        token = f", token {int(found[2]) + 1} of the sentence" if found[2] else ""
+        raise ValueError(f"{where[int(found[1])]}{token}{str(error)[found.end() :]}") from None
+
+
+def word_digests(words: Iterable[str]) -> np.ndarray:
+    """Enough to tell later whether a word was among these."""
+    return np.fromiter(map(zlib.crc32, map(to_bytes, words)), np.uint32)
+
+
+def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = False) -> Dataset:
+    """With `lazily`, sentences come as iterators, to be read once and in step."""
+    if reading.task == "classify":
+        return _rows(paths, reading)
+    if reading.task == "extract":
+        from loglinear.formats.span_data import read_span_records
+
+        records = [record for path in paths for record in read_span_records(path, reading.encoding)]
+        texts, spans, where = ([record[i] for record in records] for i in range(3))
+        return Dataset(reading, texts, spans, None, where, "spans")
+    dataset = Dataset(replace(reading), None, None)
+    copies = itertools.tee(_noted(paths, dataset), 3)
+    parts = [map(operator.itemgetter(i), copy) for i, copy in enumerate(copies)]
+    dataset.X, dataset.y, dataset.weights = parts if lazily else map(list, parts)
+    return dataset
+
+
+def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, Any, float]]:
+    reading, first = dataset.reading, None
+    for sentence in itertools.chain.from_iterable(map(reading.sentences, paths)):
+        token = sentence.tokens[0] if sentence.tokens else None
+        if isinstance(token, str | tuple):
+            width = 1 if isinstance(token, str) else len(token)
+            first = first or (width, sentence.where)
+            if width != first[0]:
+                raise ValueError(
+                    f"{sentence.where}: found {width + 1} columns, but {first[1]} has {first[0] + 1}"
+                )
+            reading.width = width
+            dataset.words.update(words_in(sentence, reading))
+        dataset.where.append(sentence.where)
+        yield sentence.tokens, sentence.labels, sentence.weight
+
+
+def words_in(sentence: Sentence, reading: Reading) -> Iterable[str]:
+    if reading.format in OF_CHARACTERS:
+        marked = (
+            " " + token if label[0] in "BS" else token
+            for token, label in zip(sentence.tokens, sentence.labels, strict=True)
+        )
+        return "".join(marked).split()
+    return sentence.tokens if isinstance(sentence.tokens[0], str) else [token[0] for token in sentence.tokens]
+
+
+def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
+    parts = [reading.examples(paths[0])]
+    reading = replace(reading, label=parts[0].label, columns=parts[0].columns)
+    parts += map(reading.examples, paths[1:])
+    if len({part.kind for part in parts}) > 1:
+        raise ValueError(f"the files hold different kinds of rows: {', '.join(part.kind for part in parts)}")
+
+    if parts[0].kind == "matrix":
+        reading.width = max(part.rows.shape[1] for part in parts)
+        for part in parts:
+            part.rows.resize(len(part), reading.width)
+    X, y = joined_rows([part.rows for part in parts]), joined_rows([part.labels for part in parts])
+    weights = None if parts[0].weights is None else joined_rows([part.weights for part in parts])
+    where = joined_rows([row_names(path, len(part)) for path, part in zip(paths, parts, strict=True)])
+    return Dataset(reading, X, y, weights, where, parts[0].kind)
+
+
+def row_names(path: FilePath, count: int, first: int = 1) -> list[str]:
+    name = source_name(path)
+    return [f"{name}, record {row}" for row in range(first, first + count)]

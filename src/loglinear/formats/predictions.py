@@ -1,0 +1,198 @@
+"""A file's input written back with a model's predictions, a block at a time."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import numpy as np
+
+from loglinear.files import FilePath
+from loglinear.formats.datasets import located, row_names
+from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.sentence import Sentence
+from loglinear.formats.text import Block, Watched, read_blocks
+
+_BY_LINE = ("text", "libsvm", "events")
+
+
+@dataclass
+class Asked:
+    """What to write; `loglinear predict --help` describes each."""
+
+    probabilities: bool = False
+    nbest: int = 0
+    sample: int = 0
+    spans: bool = False
+    entropy: bool = False
+    explain: bool = False
+    uncertain_first: bool = False
+    decode: str = "viterbi"
+    pins: bool = False
+    dictionary: Any = None
+    to: str = "doccano"
+    seed: Any = 0
+
+    def refuse_all_but(self, what: str, *allowed: str) -> None:
+        for name, value in vars(self).items():
+            if name not in (*allowed, "seed") and value != getattr(Asked, name):
+                raise ValueError(f"--{name.replace('_', '-')} does not apply to {what}")
+
+
+def write_predictions(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
+    """Whatever has arrived is answered before waiting for more, so this serves a pipe."""
+    if reading.task == "classify":
+        _classify(model, path, reading, asked, out)
+    elif reading.task == "extract":
+        _extract(model, path, reading, asked, out)
+    else:
+        _tag(model, path, reading, asked, out)
+
+
+def _classify(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
+    asked.refuse_all_but("a classifier", "probabilities", "explain")
+    blocks: Iterable[Any] = [path]
+    if reading.format in _BY_LINE:
+        blocks = (Block(path, *block) for block in read_blocks(path, reading.encoding))
+    done = 0
+    for block in blocks:
+        examples = reading.examples(block, False, model.labels)
+        with located(names := row_names(path, len(examples), done + 1)):
+            if asked.explain:
+                from loglinear.features.batch import take_rows
+                from loglinear.models.explanation import explain_rows
+
+                for row, name in enumerate(names):
+                    out.write(
+                        f"# {name}\n{explain_rows(model, take_rows(examples.rows, np.array([row]))).text()}\n\n"
+                    )
+            else:
+                chances = model.predict_proba(examples.rows)
+                best = [model.labels[label] for label in chances.argmax(axis=1)]
+                examples.write(out, best, chances if asked.probabilities else None, model.labels)
+        done += len(examples)
+        out.flush()
+
+
+def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
+    from loglinear.formats.span_data import is_span_data, read_span_records, span_lines
+
+    asked.refuse_all_but(
+        "an extractor, whose spans come with their probabilities", "to", "uncertain_first", "spans"
+    )
+    blocks: Iterable[list[str]] = (block[:-1].split("\n") for _, block in read_blocks(path, reading.encoding))
+    if str(path).lower().removesuffix(".gz").endswith((".json", ".jsonl")) and is_span_data(
+        path, reading.encoding
+    ):
+        blocks = [[record.text for record in read_span_records(path, reading.encoding)]]
+    if asked.uncertain_first:
+        texts = [text for block in blocks for text in block]
+        blocks = [_least_certain_first(texts, model.entropy(texts))]
+
+    def records() -> Iterator[tuple[str, Any]]:
+        for texts in blocks:
+            yield from zip(texts, model.predict(texts), strict=True)
+            out.flush()
+
+    out.writelines(span_lines(records(), asked.to))
+
+
+def _least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:
+    return [items[i] for i in np.argsort(-entropy, kind="stable")]
+
+
+def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
+    answer, pending = _answerer(model, reading, asked), []
+
+    def flush() -> None:
+        sentences, pending[:] = pending[:], []
+        X, allowed = (
+            [each.tokens for each in sentences],
+            [each.labels for each in sentences] if asked.pins else None,
+        )
+        with located(_Places(sentences)):
+            texts = list(answer(sentences, X, allowed))
+            out.write(
+                "".join(
+                    _least_certain_first(texts, model.entropy(X, allowed)) if asked.uncertain_first else texts
+                )
+            )
+        out.flush()
+
+    names = {str(label): label for label in model.labels}
+    for sentence in reading.sentences(path if asked.uncertain_first else Watched(path, flush), asked.pins):
+        if asked.pins:
+            sentence.labels = [
+                {names.get(each, each) for each in label}
+                if isinstance(label, set)
+                else names.get(label, label)
+                for label in sentence.labels
+            ]
+        pending.append(sentence)
+    flush()
+
+
+class _Places(list[Any]):
+    """Names a sentence only if it is at fault."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return super().__getitem__(index).where
+
+
+def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Iterable[str]]:
+    """A function from sentences, their tokens and their pins to the text to write for each."""
+    random, general = np.random.default_rng(asked.seed), ("pins", "uncertain_first")
+
+    def ranked(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        for sentence, paths in zip(sentences, model.predict_nbest(X, asked.nbest, allowed), strict=True):
+            yield "".join(
+                f"# {rank} {p:.6g}\n{sentence.annotated(path)}" for rank, (path, p) in enumerate(paths)
+            )
+
+    def sampled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        for sentence, paths in zip(sentences, model.sample(X, asked.sample, random, allowed), strict=True):
+            yield "".join(f"# {draw}\n{sentence.annotated(path)}" for draw, path in enumerate(paths))
+
+    def spans(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        for tokens, found in zip(X, model.predict_spans(X, allowed), strict=True):
+            words = [token[0] if isinstance(token, tuple) else token for token in tokens]
+            yield (
+                json.dumps({"tokens": words, "spans": [span._asdict() for span in found]}, ensure_ascii=False)
+                + "\n"
+            )
+
+    def explained(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        from loglinear.models.explanation import explain_sequence
+
+        for sentence, labels in zip(sentences, model.predict(X, allowed), strict=True):
+            yield f"# {sentence.where}\n{explain_sequence(model, sentence.tokens, labels).text()}\n\n"
+
+    def segmented(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        from loglinear.models.segmentation import character_labels
+
+        found = character_labels(model, [sentence.text for sentence in sentences], asked.dictionary)
+        return (sentence.annotated(labels) for sentence, labels in zip(sentences, found, strict=True))
+
+    def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        marginals = model.predict_proba(X, allowed) if asked.probabilities else None
+        entropy = model.entropy(X, allowed) if asked.entropy else None
+        for i, labels in enumerate(model.predict(X, allowed, asked.decode)):
+            extra = {}
+            if marginals is not None:
+                extra["Probability"] = [
+                    f"{row[model.label_ids[label]]:.6f}"
+                    for row, label in zip(marginals[i], labels, strict=True)
+                ]
+            yield ("" if entropy is None else f"# entropy = {entropy[i]:.6g}\n") + sentences[i].annotated(
+                labels, **extra
+            )
+
+    for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
+        if getattr(asked, name):
+            asked.refuse_all_but(f"--{name}", name, *general)
+            return answer
+    if reading.format in OF_CHARACTERS:
+        asked.refuse_all_but("segmenting", "dictionary", "uncertain_first")
+        return segmented
+    asked.refuse_all_but("tagging", "probabilities", "entropy", "decode", *general)
+    return labelled

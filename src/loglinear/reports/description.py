@@ -1,0 +1,48 @@
+"""What there is to know of a fitted model."""
+
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.template import Template
+from loglinear.features.union import parts_of
+from loglinear.models.listing import Listing, cell_text
+from loglinear.models.summary import summary
+from loglinear.models.weight_lists import top_features
+
+
+def template_text(model: Any) -> str:
+    return "\n".join(part.text for part in parts_of(model.features) if isinstance(part, Template))
+
+
+def describe(model: Any, top: int = 5, label: Any = None) -> dict[str, str]:
+    """Sections of text, by title."""
+    record = model.record
+    facts = {
+        "model": record.get("estimator", model.kind) + " of order 2" * (model.names.order == 2),
+        "trained by": record.get("source") or record.get("solver"),
+        "labels": f"{len(model.labels)}: {' '.join(map(str, model.labels))}",
+        "features": ", ".join(
+            part.kind if isinstance(part, Template) else repr(part) for part in parts_of(model.features)
+        ),
+        "weights": f"{sum(np.count_nonzero(table.values) for table in model.tables.values()):,}",
+        "scheme": getattr(model, "scheme", None),
+        "iterations": record.get("n_iter"),
+    } | {name: record.get(name) for name in ("c1", "c2", "objective", "converged")}
+    sections = {
+        "Model": "\n".join(
+            f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None
+        )
+    }
+    if text := template_text(model):
+        sections["Template"] = "\n".join(map(cell_text, text.splitlines()))
+    if record.get("statistics"):
+        return sections | {"Summary": summary(model).text()}
+    if "pairs" in model.tables and (pairs := model.tables["pairs"]).size:
+        best = np.argsort(-pairs.values, kind="stable")[: 2 * top]
+        ends = {"from": pairs.attributes()[best], "to": pairs.cells[best]}
+        columns: dict[str, Any] = {name: [model.labels[i] for i in ids] for name, ids in ends.items()}
+        sections["Strongest transitions"] = Listing(
+            columns | {"weight": model.as_weights(pairs.values[best])}
+        ).text()
+    return sections | {"Strongest features": top_features(model, top, label).text()}

@@ -1,0 +1,153 @@
+"""An evaluation as one HTML page, which needs no other file and runs no script."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loglinear.files import FilePath, replacing
+from loglinear.kernels.offsets import offsets_of
+from loglinear.models.listing import Listing, cell_text
+from loglinear.reports.evaluation import Outcome, confusion_table, score_tables
+
+_MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
+_HEAD = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem }
+main, .beside { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start }
+section { max-width: 100%; overflow-x: auto } section:last-child { width: 100% }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th { border-bottom: 1px solid #888 } tr:nth-child(even) { background: #8881 }
+th, td { text-align: left; padding: 2px 10px; vertical-align: top }
+mark { background: #e69f0066; color: inherit; border-radius: 3px; padding: 0 2px }
+small { opacity: .7 } svg text { fill: currentColor; font-size: 11px }
+</style>
+"""
+
+
+class _Decisions(NamedTuple):
+    """Each token, row or span that the model labelled. `describe` gives where one is, its labels and its context."""
+
+    confidence: np.ndarray
+    right: np.ndarray
+    describe: Callable[[int], tuple[str, Any, Any, tuple[str, str, str]]]
+
+
+def _tokens(model: Any, outcome: Outcome) -> _Decisions:
+    data, column = outcome.data, {str(label): i for i, label in enumerate(model.labels)}
+    starts, gap = offsets_of(list(map(len, data.y))), "" if model.span_rules.types == [""] else " "
+    gold, predicted = ([label for row in side for label in row] for side in (data.y, outcome.predicted))
+    confidence = np.vstack(model.predict_proba(data.X))[
+        np.arange(len(gold)), list(map(column.get, predicted))
+    ]
+
+    def describe(i: int) -> Any:
+        s = int(starts.searchsorted(i, "right")) - 1
+        words, t = [x[0] if isinstance(x, tuple) else f"{x!s:.40}" for x in data.X[s]], i - starts[s]
+        before, after = words[max(t - _WORDS_AROUND, 0) : t], words[t + 1 : t + 1 + _WORDS_AROUND]
+        return (
+            data.where[s],
+            gold[i],
+            predicted[i],
+            (gap.join([*before, ""]), words[t], gap.join(["", *after])),
+        )
+
+    return _Decisions(confidence, np.array(gold, object) == np.array(predicted, object), describe)
+
+
+def _rows(model: Any, outcome: Outcome) -> _Decisions:
+    data = outcome.data
+
+    def describe(i: int) -> Any:
+        if data.kind == "table":
+            text = ", ".join(f"{name}={column[i]}" for name, column in data.X.items())
+        elif data.kind == "matrix":
+            text = " ".join(
+                f"{k + 1}:{v:g}" for k, v in zip(data.X[[i]].indices, data.X[[i]].data, strict=True)
+            )
+        else:
+            text = " ".join(str(data.X[i]).split())
+        return data.where[i], data.y[i], outcome.predicted[i], (text[: 2 * _CHARACTERS], "", "")
+
+    right = np.array(data.y, object) == np.array(outcome.predicted, object)
+    return _Decisions(model.predict_proba(data.X).max(axis=1), right, describe)
+
+
+def _spans(model: Any, outcome: Outcome) -> _Decisions:
+    data, found = outcome.data, [(i, span) for i, spans in enumerate(outcome.predicted) for span in spans]
+
+    def describe(k: int) -> Any:
+        i, (start, end, label, *_) = found[k]
+        text = data.X[i]
+        gold = (
+            ", ".join(f"{name} “{text[a:b]}”" for a, b, name in data.y[i] if a < end and start < b)
+            or "nothing"
+        )
+        return (
+            data.where[i],
+            gold,
+            label,
+            (text[max(start - 60, 0) : start], text[start:end], text[end : end + 60]),
+        )
+
+    right = np.array([span[:3] in map(tuple, data.y[i]) for i, span in found], bool)
+    return _Decisions(np.array([span.probability for _, span in found]), right, describe)
+
+
+def _calibration(decisions: _Decisions) -> str:
+    bins = np.minimum(decisions.confidence * _BINS, _BINS - 1).astype(int)
+    used, counts = np.unique(bins, return_counts=True)
+    sure, right = (np.bincount(bins, each)[used] / counts for each in decisions[:2])
+    points = [(40 + 220 * x, 230 - 220 * y) for x, y in zip(sure, right, strict=True)]
+    ticks = "".join(
+        f'<text x="{40 + 220 * k}" y="246" text-anchor="middle">{k:.0%}</text>'
+        f'<text x="35" y="{234 - 220 * k}" text-anchor="end">{k:.0%}</text>'
+        for k in (0, 0.5, 1)
+    )
+    chart = (
+        '<svg width="285" height="268" role="img" aria-label="Share right against confidence">'
+        '<path d="M40 10V230H260" fill="none" stroke="#888"/><path d="M40 230L260 10" stroke="#888" stroke-dasharray="4"/>'
+        f'<polyline points="{" ".join(f"{x:.1f},{y:.1f}" for x, y in points)}" fill="none" stroke="#2a8fd0" stroke-width="2"/>'
+        + "".join(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="#2a8fd0"/>' for x, y in points)
+        + f'{ticks}<text x="150" y="263" text-anchor="middle">confidence</text><text x="48" y="20">share right</text></svg>'
+    )
+    table = Listing(
+        {"confidence": [f"{x:.1%}" for x in sure], "right": [f"{y:.1%}" for y in right], "count": counts}
+    )
+    return f'<div class="beside">{chart}{table._repr_html_()}</div>'
+
+
+def _mistakes(decisions: _Decisions) -> str:
+    wrong = np.flatnonzero(~decisions.right)
+    lines = ["<tr><th>confidence<th>gold<th>predicted<th>context"]
+    for i in wrong[np.argsort(-decisions.confidence[wrong], kind="stable")][:_MISTAKES].tolist():
+        *facts, context = decisions.describe(i)
+        where, gold, predicted, before, focus, after = (
+            escape(cell_text(each)) for each in (*facts, *context)
+        )
+        marked = f"{before}<mark>{focus}</mark>{after}" if focus else before
+        lines.append(
+            f"<tr><td>{decisions.confidence[i]:.1%}<td>{gold}<td>{predicted}<td>{marked}<br><small>{where}</small>"
+        )
+    return f"<table>{''.join(lines)}</table>" if len(wrong) else "<p>None.</p>"
+
+
+def write_page(path: FilePath, model: Any, outcome: Outcome, title: str = "Evaluation") -> None:
+    """Scores, confusion, calibration and the most confident mistakes in their context."""
+    tables = score_tables(outcome.scores)
+    if confusion := getattr(outcome.scores, "confusion", None):
+        tables["Confusion"] = confusion_table(confusion.labels, confusion.counts)
+    decisions = {"tag": _tokens, "classify": _rows, "extract": _spans}[outcome.data.reading.task](
+        model, outcome
+    )
+    sections = {name: table._repr_html_() for name, table in tables.items()}
+    sections |= {"Calibration": _calibration(decisions), "The most confident mistakes": _mistakes(decisions)}
+    body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
+    title = escape(cell_text(title))
+    with replacing(path) as stream:
+        stream.write(f"{_HEAD}<title>{title}</title><h1>{title}</h1>\n<main>{body}</main></html>\n".encode())

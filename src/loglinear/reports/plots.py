@@ -1,0 +1,110 @@
+"""Charts, with Matplotlib. Each function draws on `ax`, or on a new figure, and returns the axes.
+
+>>> import loglinear as ll
+>>> crf = ll.CRF().fit([["2", "eggs"]], [["QTY", "NAME"]])
+>>> ll.plots.transitions(crf).figure.savefig("transitions.png")
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from loglinear.metrics import score_classes
+from loglinear.models.listing import cell_text
+
+try:
+    from matplotlib import pyplot
+except ImportError:
+    raise ImportError("plots need Matplotlib: pip install 'loglinear[plots]'") from None
+
+
+def _axes(ax: Any, width: float, height: float) -> Any:
+    return ax or pyplot.subplots(figsize=(min(width, 24), min(height, 24)), layout="constrained")[1]
+
+
+def _literal(names: Any) -> list[str]:
+    """Matplotlib would typeset what stands between dollar signs."""
+    return [cell_text(name).replace("$", r"\$") for name in names]
+
+
+def _heat_map(
+    ax: Any, matrix: np.ndarray, rows: Any, columns: Any, titles: tuple[str, str, str], **style: Any
+) -> Any:
+    ax = _axes(ax, 3.5 + 0.3 * matrix.shape[1], 2 + 0.3 * len(matrix))
+    ax.figure.colorbar(ax.imshow(matrix, aspect="auto", **style), ax=ax, label=titles[2])
+    ax.set_yticks(range(len(matrix)), _literal(rows))
+    ax.set_xticks(range(matrix.shape[1]), _literal(columns), rotation=60, ha="right", rotation_mode="anchor")
+    ax.set(ylabel=titles[0], xlabel=titles[1])
+    return ax
+
+
+def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
+    """The objective against time, less the lowest that any reached, for fitted estimators by name."""
+    ax = _axes(ax, 7, 4.5)
+    likelihoods = {
+        name: each for name, each in fitted.items() if getattr(each, "solver", "perceptron") != "perceptron"
+    }
+    curves = {name: np.array([step[1:3] for step in each.history_]).T for name, each in likelihoods.items()}
+    if not curves:
+        raise ValueError(
+            "none of these models was trained by lowering a likelihood, so there is no curve to draw"
+        )
+    lowest = min(values.min() for values, _ in curves.values())
+    for name, (values, seconds) in curves.items():
+        ax.semilogy(
+            seconds, np.maximum(values - lowest, 1e-8 * abs(lowest) or 1e-300), label=_literal([name])[0]
+        )
+    ax.set(xlabel="seconds", ylabel="objective − lowest reached")
+    ax.legend()
+    return ax
+
+
+def transitions(tagger: Any, ax: Any = None) -> Any:
+    """The weights of label pairs or, for an HMM, their probabilities."""
+    matrix, labels = tagger.model_.dense("pairs"), tagger.classes_
+    if tagger.model_.kind == "hmm":
+        return _heat_map(ax, matrix, labels, labels, ("from", "to", "probability"), cmap="Blues", vmin=0)
+    top = np.abs(matrix).max() or 1
+    return _heat_map(ax, matrix, labels, labels, ("from", "to", "weight"), cmap="RdBu", vmin=-top, vmax=top)
+
+
+def features(model: Any, n: int = 5, label: Any = None, ax: Any = None) -> Any:
+    """The `n` strongest features of each label, or of one."""
+    top = model.top_features(n, label)
+    ax = _axes(ax, 7, 1 + 0.25 * top.size)
+    groups = list(dict.fromkeys(top["label"]))
+    ax.barh(range(top.size), top["weight"], color=[f"C{groups.index(each) % 10}" for each in top["label"]])
+    names = (
+        name if own is None else f"{name} → {own}"
+        for name, own in zip(top["feature"], top["label"], strict=True)
+    )
+    ax.set_yticks(range(top.size), _literal(names))
+    ax.set(xlabel="weight", ylim=(top.size - 0.4, -0.6))
+    return ax
+
+
+def confusion(gold: Sequence[Any], predicted: Sequence[Any], ax: Any = None) -> Any:
+    """Of labels, or of sequences of them. Colour is the share of a gold label's rows."""
+    flat = (
+        [x for row in side for x in row] if isinstance(side[0], list | tuple) else list(side)
+        for side in (gold, predicted)
+    )
+    found = score_classes(*flat).confusion  # type: ignore[arg-type]
+    shares = found.counts / np.maximum(found.counts.sum(axis=1, keepdims=True), 1)
+    ax = _heat_map(
+        ax, shares, found.labels, found.labels, ("gold", "predicted", "share"), cmap="Blues", vmin=0, vmax=1
+    )
+    for row, column in np.argwhere(found.counts) if len(shares) <= 25 else ():
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        ax.text(column, row, found.counts[row, column], ha="center", va="center", color=colour, fontsize=7)
+    return ax
+
+
+def marginals(tagger: Any, tokens: Sequence[Any], ax: Any = None) -> Any:
+    """Each label's probability at each token of one sequence."""
+    words = [x[0] if isinstance(x, tuple) else x if isinstance(x, str) else t for t, x in enumerate(tokens)]
+    matrix = tagger.predict_proba([tokens])[0].T
+    return _heat_map(
+        ax, matrix, tagger.classes_, words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1
+    )

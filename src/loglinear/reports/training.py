@@ -1,0 +1,95 @@
+"""Fitting estimators to a `Dataset`, and comparing them on what it holds out."""
+
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from loglinear.formats.datasets import Dataset, located, word_digests
+from loglinear.models.listing import Listing
+from loglinear.reports.evaluation import evaluate, headline
+
+
+def fit(
+    estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping[str, Any] | None = None
+) -> Any:
+    """The model remembers how the data was read, even if the fit is interrupted."""
+    options: dict[str, Any] = {"where": data.where} if data.kind == "spans" else {}
+    if dev is not None:
+        options["dev"] = (dev.X, dev.y, dev.where) if data.kind == "spans" else (dev.X, dev.y)
+    earlier = vars(estimator).get("model_")
+    try:
+        with located(data.where):
+            if tune is None:
+                return estimator.fit(data.X, data.y, sample_weight=data.weights, **options)
+            return estimator.tune(data.X, data.y, sample_weight=data.weights, **tune)
+    finally:
+        if (model := vars(estimator).get("model_")) is not earlier:
+            known = [
+                word_digests(data.words),
+                *([earlier.record["words"]] if earlier and "words" in earlier.record else []),
+            ]
+            words = {"words": np.unique(np.concatenate(known))} if data.words else {}
+            estimator.model_ = replace(model, record=model.record | {"reading": data.reading.state()} | words)
+
+
+def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> Listing:
+    """The scores on each held-out part and, of several, their mean and standard deviation."""
+    rows = [
+        headline(evaluate(clone(estimator).fit(train.X, train.y, train.weights).model_, test).scores)
+        for train, test in parts
+    ]
+    columns = {
+        name: np.array([row[name] for row in rows]) for name in rows[0] if all(name in row for row in rows)
+    }
+    if len(rows) == 1:
+        return Listing({"held out": ["part"]} | columns)
+    summary = {
+        name: np.append(values, [values.mean(), values.std(ddof=1)]) for name, values in columns.items()
+    }
+    return Listing({"fold": [*map(str, range(1, len(rows) + 1)), "mean", "sd"]} | summary)
+
+
+def compare(estimators: Mapping[str, Any], train: Dataset, test: Dataset) -> Listing:
+    """Fit each, and list its time, objective and scores. One that cannot take the data is named in the notes."""
+    rows, notes, sample = [], [], train.take(np.arange(0, len(train), 1 + len(train) // 50))
+    for name, estimator in estimators.items():
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            _warm_up(estimator, sample)
+            try:
+                started = time.perf_counter()
+                model = fit(estimator, train).model_
+            except ValueError as error:
+                notes.append(f"{name}: {error}")
+                continue
+        facts = {
+            "name": name,
+            "seconds": time.perf_counter() - started,
+            "iterations": model.record.get("n_iter"),
+        }
+        counts_mistakes = model.record.get("solver") == "perceptron"
+        facts |= {
+            "objective": None if counts_mistakes else model.record.get("objective"),
+            "converged": model.record.get("converged"),
+        }
+        scores = headline(evaluate(model, test).scores)
+        rows.append(facts | {key: scores[key] for key in ("accuracy", "f1") if key in scores})
+    if not rows:
+        raise ValueError(notes[0])
+    return Listing({key: [row[key] for row in rows] for key in rows[0]}, notes)
+
+
+def _warm_up(estimator: Any, sample: Dataset) -> None:
+    """Load compiled code, so that the first to run is not charged for it."""
+    trial = clone(estimator)
+    try:
+        trial.set_params(**{"max_iter": 2} if "max_iter" in trial.get_params() else {}).fit(
+            sample.X, sample.y
+        )
+    except ValueError:
+        return
