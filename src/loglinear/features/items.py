@@ -136,7 +136,7 @@ def _holds_array(item: dict[str, Any]) -> bool:
 def flatten(batch: Batch) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
     """The attributes of the batch's items, a stretch of rows at a time: names, row offsets and values.
 
-    The names last until the next stretch. The values are empty if all are 1.
+    The values are empty if all are 1.
     """
     items = batch.rows if type(batch.rows) is list else list(batch.rows)
     room = min(64 * len(items) + 64, 1 << 14)  # Small enough to stay in the processor's cache.
