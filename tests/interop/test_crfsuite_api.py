@@ -160,6 +160,20 @@ def test_training_finds_the_same_model(train, parameters, holdout):
     assert found.transitions == pytest.approx(wanted.transitions, abs=2e-3)
 
 
+def test_sgd_comes_near_the_optimum(train):
+    optimum = train(pycrfsuite, {"c2": 0.5})[0].logparser.last_iteration["loss"]
+    trainer = train(crfsuite, {"c2": 0.5, "max_iterations": 100}, "l2sgd")[0]
+    assert trainer.logparser.last_iteration["loss"] == pytest.approx(optimum, rel=0.01)
+
+
+def test_the_perceptron_fits_as_well(train, data):
+    def accuracy(module):
+        tagger = opened(pycrfsuite, train(module, {"max_iterations": 30}, "ap")[1])
+        return their_metrics.flat_accuracy_score(data[1], list(map(tagger.tag, data[0])))
+
+    assert accuracy(crfsuite) > accuracy(pycrfsuite) - 0.03
+
+
 def test_hooks_are_called_in_order_when_verbose(capsys):
     class Quiet(crfsuite.Trainer):
         def on_iteration(self, log, info):

@@ -37,6 +37,15 @@ OURS = {
         TOKENS,
         LABELS,
     ),
+    "memm": lambda: (
+        ll.MEMM(ll.Template("U:%x[0,0]\nB:%x[0,0]\nB"), order=2, tag_dictionary=1),
+        TOKENS,
+        LABELS,
+    ),
+    "hmm": lambda: (ll.HMM(), TOKENS, LABELS),
+    "logistic": lambda: (ll.LogisticRegression(), MATRIX, CLASSES),
+    "table": lambda: (ll.MaxEntClassifier(ll.Table(crosses=True)), ROWS, CLASSES),
+    "text": lambda: (ll.NaiveBayes(ll.Text()), list(map(" ".join, TOKENS)), CLASSES),
     "extractor": lambda: (ll.Extractor(), ["to New York"], [[(3, 11, "C")]]),
 }
 FOREIGN = ["crfsuite", "crfpp", "wapiti", "liblinear"]

@@ -38,6 +38,7 @@ def test_crfsuite_model_predicts_as_crfsuite_does(crfsuite_file, data):
 def test_a_foreign_model_is_an_ordinary_one(crfsuite_file, data, tmp_path):
     crf, (X, y) = ll.load(crfsuite_file), data
     assert [best[0][0] for best in crf.predict_nbest(X, 2)] == crf.predict(X)
+    assert "word:" in str(crf.explain(X[0]))
     crf.save(tmp_path / "ours")
     assert ll.load(tmp_path / "ours").predict(X) == crf.predict(X)
     assert any(labels[0] == "I-X" for labels in crf.predict(X))
@@ -155,6 +156,21 @@ def test_liblinear_model_predicts_as_liblinear_does(classes, options, tmp_path):
     assert ours.predict(X) == labels
     order = [ours.labels.index(label) for label in theirs.get_labels()]
     np.testing.assert_allclose(ours.predict_proba(X)[:, order], probabilities, atol=1e-12)
+
+
+@pytest.mark.parametrize("classes", [[1, -1], [0, 1], [1, 0]])
+def test_a_liblinear_model_goes_on_from_its_own_optimum(classes, tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.resize(classes, 60)
+    X[:, 0] += y
+    rows = [dict(enumerate(row, 1)) for row in X.tolist()]
+    liblinearutil.save_model(
+        str(tmp_path / "m"), liblinearutil.train(y.tolist(), rows, "-s 0 -c 2 -B 1 -R -e 1e-9 -q")
+    )
+    model = ll.load(tmp_path / "m")
+    probabilities = model.predict_proba(X)[:, model.classes_.argsort()]
+    model.set_params(warm_start=True, C=2).fit(X, y)
+    assert model.history_[0].objective == pytest.approx(model.objective_)
+    np.testing.assert_allclose(model.predict_proba(X), probabilities, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import numpy as np
 
 from loglinear.crfsuite.parameters import UNLIMITED
 from loglinear.estimators.corpus import Corpus
-from loglinear.estimators.crf import CRF, one_each
-from loglinear.estimators.patterns import counted, frequent, values_at
+from loglinear.estimators.crf import CRF
+from loglinear.estimators.patterns import counted, frequent, full_table, values_at
 from loglinear.features.base import Names
 from loglinear.features.encoded import Rows, stacked
 from loglinear.features.items import Items
@@ -39,22 +39,24 @@ class _CRF(CRF):
     """Here `min_count` is CRFsuite's: it applies to the sum of a feature's values, and may be negative."""
 
     def _tables(self, corpus: Corpus) -> Tables:
-        labels, shards = len(corpus.names.labels), corpus.shards
-        previous = [shard._replace(inputs={"pairs": one_each(shard.previous(-1))}) for shard in shards]
-        attributes = frequent(shards, "nodes", len(corpus.names.nodes), 1)
+        labels = len(corpus.names.labels)
+        signed = any(shard.inputs["nodes"].values.min(initial=0) < 0 for shard in corpus.shards)
+
+        def pattern(source: Any, present: np.ndarray, full: bool) -> Table:
+            shape = len(present), labels
+            table = full_table(present, labels) if full else counted(corpus, source, shape)
+            if self.min_count > 0 or signed:
+                sums = values_at(counted(corpus, source, shape, by_value=True), table.keys())
+                table = table.where(sums >= self.min_count)
+            return table.with_values(np.zeros(table.size))
+
+        def previous(shard: Shard) -> Rows:
+            return Rows.one_each(shard.history(labels, 1))
+
         return {
-            "nodes": self._pattern(shards, "nodes", attributes, labels, self.all_states),
-            "pairs": self._pattern(previous, "pairs", np.ones(labels, bool), labels, self.all_transitions),
+            "nodes": pattern("nodes", frequent(corpus, "nodes", len(corpus.names.nodes), 1), self.all_states),
+            "pairs": pattern(previous, np.ones(labels, bool), self.all_transitions),
         }
-
-    def _pattern(self, shards: list[Shard], name: str, present: np.ndarray, labels: int, full: bool) -> Table:
-        def totals(by_value: bool) -> Table:
-            return counted(shards, name, len(present), lambda shard: shard.targets(labels, None), by_value)
-
-        table = Table.full(present, labels) if full else totals(by_value=False)
-        if self.min_count > 0 or any(shard.inputs[name].values.min(initial=0) < 0 for shard in shards):
-            table = table.where(values_at(totals(by_value=True), table.keys()) >= self.min_count)
-        return table.with_values(np.zeros(table.size))
 
 
 class Fit:
@@ -70,7 +72,7 @@ class Fit:
             all_states=parameters["feature.possible_states"],
             all_transitions=parameters["feature.possible_transitions"],
         )
-        self._corpus = Corpus(Items(), names, [shard], lambda kept: kept)
+        self._corpus = Corpus(Items(), names, [shard])
         self._problem = crf._problem(self._corpus, threads)
         self.run = Run(self._problem.objective.layout.weights())
 
