@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/loglinear demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

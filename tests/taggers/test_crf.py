@@ -168,7 +168,7 @@ def test_any_process_writes_the_same_file(tmp_path):
         "ll.CRF(n_jobs=2, tol=1e-3).fit([[{'w': {w, w + 'x', 'y'}} for w in s] for s in X], y).save(sys.argv[1])"
     )
     for seed in "12":
-        environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = os.environ | {"PYTHONHASHSEED": seed}
         subprocess.run([sys.executable, "-c", script, tmp_path / seed], check=True, env=environment)
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
 

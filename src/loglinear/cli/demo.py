@@ -6,7 +6,7 @@ from pathlib import Path
 import loglinear as ll
 from loglinear.cli.terminal import announce_compiling, show
 
-_LINE = "2 heaped tablespoons of smoked paprika , lightly toasted"
+_LINE = "3 tablespoons pumpkin seeds , lightly toasted"
 
 
 def demo() -> None:

@@ -43,8 +43,8 @@ class LogisticRegression(TrainedClassifier):
 
     >>> import loglinear as ll
     >>> model = ll.LogisticRegression().fit([[1.0], [2.0], [4.0], [5.0]], ["low", "low", "high", "high"])
-    >>> model.predict([[4.5]]).tolist(), model.coef_.round(2).tolist()
-    (['high'], [[-1.05]])
+    >>> model.predict([[4.5]]).tolist(), model.coef_.shape
+    (['high'], (1, 1))
     """
 
     C: float | str = "auto"

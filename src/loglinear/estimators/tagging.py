@@ -165,7 +165,12 @@ class Tagging(Estimator):
         >>> ll.CRF("characters").fit([list("我爱北京")], [list("SSBE")]).segment("我爱北京")
         ['我', '爱', '北京']
         """
-        words = segment(self._model, [text] if isinstance(text, str) else list(text), dictionary)
+        words = segment(
+            self._model,
+            [text] if isinstance(text, str) else list(text),
+            dictionary,
+            getattr(self, "n_jobs", -1),
+        )
         return words[0] if isinstance(text, str) else words
 
     def score(self, X: Sequences, y: Sequences, sample_weight: Any = None) -> float:

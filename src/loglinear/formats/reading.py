@@ -68,7 +68,10 @@ class Reading:
         reading = cls(**{name: value for name, value in saved.items() if name in known})
         format = reading.format
         if reading.task == "classify":
-            format = example_format(path) or format if not reading.named else format
+            usual = (
+                "text" if format == "folders" and getattr(model.features, "kind", "") == "text" else format
+            )
+            format = format if reading.named and format != "folders" else example_format(path) or usual
         elif (
             reading.task == "tag"
             and path != "-"

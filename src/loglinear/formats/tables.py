@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from itertools import islice
 
+from loglinear.features.table_cells import NO_NUMBER
 from loglinear.formats.examples import CsvExamples, ExampleRequest, Examples
 from loglinear.formats.text import MAX_LINE_LENGTH, bad_line, parse_number, read_lines, source_name, suffix_of
 
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*(?:,\d+)?(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,.' \xa0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)[,.]\d+)?")
-_NO_NUMBER = {"", "?", "-", "na", "n/a", "nan", "null", "none"}
 
 
 def _delimiter(lines: list[str], request: ExampleRequest) -> str:
@@ -87,7 +87,7 @@ def _plain_numbers(
     name: str, cells: list[str], delimiter: str, numbers: list[int], request: ExampleRequest
 ) -> list[str]:
     """Give a column of numbers decimal points, lest it pass for categories; refuse what is ambiguous."""
-    values = {cell for cell in set(cells) if cell.lower() not in _NO_NUMBER}
+    values = {cell for cell in set(cells) if cell.lower() not in NO_NUMBER}
     odd = {value for value in values if not _NUMBER.fullmatch(value)}
     if not odd:
         return cells

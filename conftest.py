@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,18 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 @pytest.fixture(scope="session")
 def corpora():
     """The folder of public corpora, which are not ours to ship."""
-    folder = Path(os.environ.get("LOGLINEAR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    folder = Path(os.environ.get("LOGLINEAR_DATA", Path(__file__).parents[1] / "shared" / "data"))
     if not folder.is_dir():
         pytest.skip("set LOGLINEAR_DATA to the folder of corpora")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pytest_configure():
+    """Let the processes that tests start import what the tests do."""
+    os.environ["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in sys.path)
+    os.environ["MPLBACKEND"] = "agg"

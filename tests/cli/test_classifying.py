@@ -1,0 +1,81 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference import toy_rows
+
+import loglinear as ll
+
+FILES = {
+    "a.csv": "sky,wind,label\ngrey,9,rain\nblue,1,sun\n",
+    "a.tsv": "sky\tlabel\ngrey\train\nblue\tsun\n",
+    "a.jsonl": '{"text": "grey sky", "label": "rain"}\n{"text": "blue sky", "label": "sun"}\n',
+    "a.txt --format text": "rain\tgrey sky\nsun\tblue sky\n",
+    "a.events": "rain grey wind:2\nsun blue\n",
+    "b.events --counts": "3 rain grey\n3 sun blue\n",
+    "a.libsvm": "-1 1:2\n+1 2:2\n",
+    "b.csv --no-header --label 0": "rain,grey\nsun,blue\n",
+}
+
+
+@pytest.mark.parametrize("model", ["logistic", "maxent", "naive-bayes"])
+@pytest.mark.parametrize("source", FILES)
+def test_every_model_learns_from_every_format(run, source, model):
+    name = source.split()[0]
+    Path(name).write_text(FILES[source])
+    run(f"train {source} -o model --model {model}")
+    scores = json.loads(run(f"evaluate model {name} --json --report page.html").out)
+    assert scores["accuracy"] == scores["roc_auc"] == 1 and scores["log_loss"] < 0.69
+    predicted = run(f"predict model {name}").out
+    assert predicted == run("predict model", FILES[source]).out
+    assert predicted.rstrip('"}\n').endswith("1" if "libsvm" in name else "sun")
+    assert "Confusion" in run(f"evaluate model {name}").out and "Strongest" in run("inspect model").out
+    assert "add up to" in run(f"predict model {name} --explain").out
+
+
+def test_a_folder_for_each_class(run):
+    for label, text in (("rain", "grey sky"), ("sun", "blue sky")):
+        Path("docs", label).mkdir(parents=True)
+        Path("docs", label, "1.txt").write_text(text)
+    run("train docs -o model --ngrams 2")
+    assert run("predict model docs").out == "file,prediction\nrain/1.txt,rain\nsun/1.txt,sun\n"
+    assert run("predict model", "so blue\n").out == "so blue\tsun\n"
+
+
+def test_predict_keeps_rows_finds_columns_and_writes_safe_cells(run):
+    Path("a.csv").write_text("id,code,n,y\n1,007,2,=bad()\n2,7,2,good\n3,NA,0,other\n")
+    run("train a.csv -o model --label y --ignore id --weight n")
+    rows = list(csv.reader(io.StringIO(run("predict model -p", "code,id\n7,@x\n007,2\nnew,3\n").out)))
+    assert [row[:3] for row in rows[:3]] == [
+        ["code", "id", "prediction"],
+        ["7", "'@x", "good"],
+        ["007", "2", "'=bad()"],
+    ]
+    assert rows[3][3:] == ["0.5", "0.5"]
+    assert "code=007,good" in run("inspect model --weights").out
+    run("train a.csv -o model --label z", fails="has no column 'z'")
+
+
+def test_a_frames_model_reads_its_csv_and_inspect_prints_the_summary(run):
+    X, y = toy_rows(200, 2, 2)
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    frame.assign(y=y).to_csv("a.csv", index=False)
+    model = ll.LogisticRegression(C=np.inf).fit(frame, y)
+    model.save("python")
+    assert json.loads(run("evaluate python a.csv --json").out)["accuracy"] == model.score(frame, y)
+    Path("b.csv").write_text(run("predict python a.csv").out)
+    assert json.loads(run("evaluate a.csv --predictions b.csv --json").out)["accuracy"] == model.score(
+        frame, y
+    )
+    run("train a.csv -o model --c2 0")
+    assert str(model.summary()).splitlines()[2].split()[1:] in [
+        line.split()[1:] for line in run("inspect model").out.splitlines()
+    ]
+    assert (
+        "naive-bayes" in run("compare a.csv").out
+        and "Chosen" in run("train a.csv -o model --tune --crosses").out
+    )
