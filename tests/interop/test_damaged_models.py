@@ -160,6 +160,8 @@ def damaged_tree(draw, tree):
     for _ in range(draw(st.integers(1, 2))):
         # How a model was trained is the larger part of a small tree, and the part that matters least.
         found = [(parent, key) for parent, key in places(tree) if "max_iter" not in list(map(str, parent))]
+        if not found:
+            break
         parent, key = draw(st.sampled_from(found))
         how = draw(st.sampled_from(["change", "change", "remove", "copy"]))
         if how == "remove":
