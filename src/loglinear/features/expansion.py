@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.features.ascii_views import compiled
 from loglinear.features.batch import Batch
 from loglinear.features.cell_functions import cell_function
+from loglinear.features.known_cells import CELLS, NOT_KNOWN, PIECES, read_cells, recall, remember
 from loglinear.features.template_syntax import Line, Macro, Step
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import address_of, copy_bytes
+from loglinear.kernels.objects import KNOWN_TYPES, address_of, copy_bytes
 from loglinear.kernels.strings import Strings, join
 
 _LITERAL = -1
@@ -28,8 +30,8 @@ _TOKENS_AT_ONCE = 4096  # Their fingerprints stay in the processor's cache.
 class Program:
     """Template lines as arrays.
 
-    A piece is (row, slot, view, origin): that view of the cell in column `columns[slot]`, `row` tokens from
-    the origin.
+    A piece is (row, slot, view, origin, source): that view of the cell in column `columns[slot]`, `row`
+    tokens from the origin. `sources[source]` is the first view of the same cell.
     """
 
     def __init__(self, node_lines: Sequence[Line], edge_lines: Sequence[Line]) -> None:
@@ -45,7 +47,9 @@ class Program:
             views.setdefault((macro.steps, macro.wapiti), len(views))
         self.literals = list(dict.fromkeys(p for line in lines for p in line.pieces if isinstance(p, str)))
         self._lines = lines
+        self._sources: dict[tuple[int, ...], int] = {}
         self.nodes, self.edges = self._arrays(node_lines), self._arrays(edge_lines)
+        self.sources = np.array(list(self._sources), np.int64).reshape(-1, 4)
 
     def _arrays(self, lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
         literal_ids = {literal: number for number, literal in enumerate(self.literals)}
@@ -62,9 +66,12 @@ class Program:
                 origin,
             )
 
-        pieces = [describe(piece) for line in lines for piece in line.pieces]
+        pieces = [
+            (row, slot, view, origin, self._sources.setdefault((row, slot, 0, origin), len(self._sources)))
+            for row, slot, view, origin in (describe(piece) for line in lines for piece in line.pieces)
+        ]
         offsets = list(itertools.accumulate((len(line.pieces) for line in lines), initial=0))
-        return np.array(offsets, np.int64), np.array(pieces, np.int64).reshape(-1, 4)
+        return np.array(offsets, np.int64), np.array(pieces, np.int64).reshape(-1, 5)
 
     def cells(self, batch: Batch) -> list[list[Any]]:
         """The cells of each column that is read."""
@@ -104,8 +111,10 @@ class Expander:
         self._functions = {
             step: cell_function(*step) for views in program.views for steps, _ in views for step in steps
         }
-        self._known: list[dict[Any, int]] = [{} for _ in program.columns]  # a cell's first piece
-        self.size = 0
+        self._code = [compiled(steps for steps, _ in views) for views in program.views]
+        self._slots = [np.zeros((256, 2), np.int64) for _ in program.columns]  # a cell's first piece
+        self._window = np.empty(len(program.sources), np.int64)
+        self._counts = np.zeros(3, np.intp)
         self._pieces = np.empty((0, 2), np.int64)
         self._data, self._offsets = np.empty(0, np.uint8), np.zeros(1, np.int64)
         self._append(program.literals)
@@ -126,27 +135,48 @@ class Expander:
             text = self._functions[step](text)
         return text
 
+    @property
+    def size(self) -> int:
+        """The number of pieces."""
+        return int(self._counts[PIECES])
+
     def read(self, batch: Batch) -> np.ndarray:
         """The first piece of each cell, as a (columns, tokens) array."""
-        out = np.empty((len(self._known), len(batch.rows)), np.int64)
+        out = np.empty((len(self._slots), len(batch.rows)), np.int64)
         for slot, cells in enumerate(self._program.cells(batch)):
-            known = self._known[slot]
-            try:
-                out[slot] = np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
-            except (KeyError, TypeError):
-                self._learn(slot, cells, batch)
-                out[slot] = np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
+            views, own = len(self._program.views[slot]), out[slot]
+            done = missed = 0
+            while done < len(cells):
+                tables = self._slots[slot], self._counts, self._pieces, self._data, self._offsets
+                done, more, room = read_cells(
+                    id(cells), done, KNOWN_TYPES, self._code[slot], views, *tables, own
+                )
+                missed += more
+                if room:
+                    self._reserve(views, room)
+                    self._reserve_cells(slot, 1)
+            if missed:
+                rows = np.flatnonzero(own == NOT_KNOWN).tolist()
+                own[rows] = self._learn(slot, _as_strings(cells, rows, batch))
         return out
 
-    def _learn(self, slot: int, cells: list[Any], batch: Batch) -> None:
-        known, views = self._known[slot], self._program.views[slot]
-        plain = set(map(type, cells)) == {str}
-        if not plain:
-            for row, cell in enumerate(cells):
-                if not isinstance(cell, str | numbers.Integral):
-                    raise ValueError(f"{batch.where(row)}: a template reads strings, not {cell!r:.60}")
-        new = list(itertools.filterfalse(known.__contains__, dict.fromkeys(cells)))
-        results: dict[tuple[Step, ...], list[str]] = {(): new if plain else list(map(str, new))}
+    def _learn(self, slot: int, cells: list[str]) -> list[int]:
+        """The first pieces of cells that are new, or that compiled code cannot read."""
+        views, distinct = self._program.views[slot], list(dict.fromkeys(cells))
+        rows = np.empty((len(distinct), 2), np.int64)
+        rows[:, 0] = Strings.of(distinct).fingerprints() + 1
+        recall(self._slots[slot], rows)
+        unknown = rows[:, 1] == NOT_KNOWN
+        if new := list(itertools.compress(distinct, unknown.tolist())):
+            rows[unknown, 1] = self._append(self._views_of(slot, new)) + len(views) * np.arange(len(new))
+            self._reserve_cells(slot, len(new))
+            remember(self._slots[slot], rows)
+            self._counts[CELLS] += len(new)
+        return list(map(dict(zip(distinct, rows[:, 1].tolist(), strict=True)).__getitem__, cells))
+
+    def _views_of(self, slot: int, new: list[str]) -> list[str]:
+        views = self._program.views[slot]
+        results: dict[tuple[Step, ...], list[str]] = {(): new}
         texts = [""] * (len(new) * len(views))
         for view, (steps, _) in enumerate(views):
             for done in range(1, len(steps) + 1):
@@ -155,16 +185,29 @@ class Expander:
                         map(self._functions[steps[done - 1]], results[steps[: done - 1]])
                     )
             texts[view :: len(views)] = results[steps]
-        known.update(zip(new, itertools.count(self._append(texts), len(views))))
+        return texts
 
     def _append(self, texts: list[str]) -> int:
         strings, first = Strings.of(texts), self.size
-        used = self._offsets[first]
-        self._pieces = _written(self._pieces, first, strings.pieces())
-        self._data = _written(self._data, used, strings.data)
-        self._offsets = _written(self._offsets, first + 1, strings.offsets[1:] + used)
-        self.size += len(texts)
+        self._reserve(len(texts), len(strings.data))
+        used, stop = self._offsets[first], first + len(texts)
+        self._pieces[first:stop] = strings.pieces()
+        self._data[used : used + len(strings.data)] = strings.data
+        self._offsets[first + 1 : stop + 1] = strings.offsets[1:] + used
+        self._counts[PIECES] = stop
         return first
+
+    def _reserve(self, pieces: int, size: int) -> None:
+        self._data = _grown(self._data, self._offsets[self.size] + size)
+        self._pieces = _grown(self._pieces, self.size + pieces)
+        if len(self._offsets) <= len(self._pieces):
+            self._offsets = _grown(self._offsets, len(self._pieces) + 1)
+
+    def _reserve_cells(self, slot: int, cells: int) -> None:
+        old, needed = self._slots[slot], 2 * (int(self._counts[CELLS]) + cells)
+        if needed > len(old):
+            self._slots[slot] = np.zeros((2 << needed.bit_length(), 2), np.int64)
+            remember(self._slots[slot], old[old[:, 0] != 0])
 
     def expand(
         self,
@@ -179,7 +222,7 @@ class Expander:
         parts = []
         for first in range(0, n_tokens or 1, _TOKENS_AT_ONCE):
             fingerprints = np.empty((min(_TOKENS_AT_ONCE, n_tokens - first), n_lines), np.int64)
-            _fingerprints(*source, first, self._pieces, fingerprints)
+            _fingerprints(*source, first, self._pieces, self._program.sources, self._window, fingerprints)
 
             def spell(positions: np.ndarray, first: int = first) -> Strings:
                 return self._spell(source, positions + first * n_lines)
@@ -195,12 +238,21 @@ class Expander:
         return names
 
 
-def _written(buffer: np.ndarray, at: int, values: np.ndarray) -> np.ndarray:
-    """`buffer`, grown if need be, with `values` from `at` on."""
-    if at + len(values) > len(buffer):
-        buffer, old = np.empty((2 * (at + len(values)), *buffer.shape[1:]), buffer.dtype), buffer
-        buffer[:at] = old[:at]
-    buffer[at : at + len(values)] = values
+def _as_strings(cells: list[Any], rows: list[int], batch: Batch) -> list[str]:
+    chosen = list(map(cells.__getitem__, rows))
+    if set(map(type, chosen)) == {str}:
+        return chosen
+    for row in rows:
+        if not isinstance(cells[row], str | numbers.Integral):
+            raise ValueError(f"{batch.where(row)}: a template reads strings, not {cells[row]!r:.60}")
+    return list(map(str, chosen))
+
+
+def _grown(buffer: np.ndarray, size: int) -> np.ndarray:
+    """`buffer`, or a longer copy if it has no room for `size` rows."""
+    if size > len(buffer):
+        buffer, old = np.empty((2 * size, *buffer.shape[1:]), buffer.dtype), buffer
+        buffer[: len(old)] = old
     return buffer
 
 
@@ -238,6 +290,8 @@ def _fingerprints(
     starts: np.ndarray,
     first: int,
     known: np.ndarray,
+    sources: np.ndarray,
+    window: np.ndarray,
     out: np.ndarray,
 ) -> None:
     sequence = _sequence_of(starts, first)
@@ -245,11 +299,14 @@ def _fingerprints(
         while starts[sequence + 1] <= first + row:
             sequence += 1
         begin, end = starts[sequence], starts[sequence + 1]
+        for source in range(len(sources)):
+            window[source] = _piece(sources, source, cells, outside, first + row, begin, end)
         for line in range(out.shape[1]):
-            fingerprint = 0
-            for k in range(np.uint64(lines[line]), np.uint64(lines[line + 1])):
-                piece = _piece(pieces, k, cells, outside, first + row, begin, end)
-                fingerprint = join(fingerprint, known[piece, 1], known[piece, 0])
+            fingerprint, head = 0, np.uint64(lines[line])
+            for k in range(head, np.uint64(lines[line + 1])):
+                piece = np.uint64(window[np.uint64(pieces[k, 4])] + pieces[k, 2])
+                own = known[piece, 0]
+                fingerprint = own if k == head else join(fingerprint, known[piece, 1], own)
             out[row, line] = fingerprint
 
 
