@@ -13,13 +13,20 @@ from sklearn.exceptions import NotFittedError
 from loglinear.files import FilePath
 from loglinear.formats.model_files import open_model
 from loglinear.models.base import Model
+from loglinear.models.file import MALFORMED
 from loglinear.models.lexicons import with_lexicon
 from loglinear.models.listing import Listing
 from loglinear.models.weight_lists import top_features, weight_list
 
 # Parameters that have no effect on the model, and so are not saved with it.
 _TRANSIENT = {"features", "n_jobs", "verbose", "callback", "warm_start", "checkpoint", "spill"}
-_ESTIMATORS = {"crf": "CRF", "memm": "MEMM", "hmm": "HMM", "classifier": "MaxEntClassifier"}
+_ESTIMATORS = {
+    "crf": "CRF",
+    "memm": "MEMM",
+    "hmm": "HMM",
+    "classifier": "MaxEntClassifier",
+    "extractor": "Extractor",
+}
 
 
 def check_number(
@@ -143,4 +150,8 @@ def load(path: FilePath, features: Any = None) -> Any:
     >>> ll.load("tiny.model").classes_.tolist()
     ['X', 'Y']
     """
-    return estimator_of(open_model(path, features))
+    model = open_model(path, features)
+    try:
+        return estimator_of(model)
+    except MALFORMED as error:
+        raise ValueError(f"cannot open {path}: it is damaged: {error!r}") from None

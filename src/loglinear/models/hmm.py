@@ -41,7 +41,12 @@ class HMMModel(Markov):
     def __post_init__(self) -> None:
         super().__post_init__()
         fits = isinstance(self.features, Symbols) and self.features.column_count in (0, len(self.labels))
-        if not fits or "nodes" not in self.tables or any(np.any(t.values < 0) for t in self.tables.values()):
+        if (
+            not fits
+            or not 0 <= self.trigram_weight <= 1
+            or "nodes" not in self.tables
+            or any(np.any(t.values < 0) for t in self.tables.values())
+        ):
             raise ValueError("an HMM needs symbols, and tables of probabilities")
 
     def pruned(self) -> "HMMModel":

@@ -33,7 +33,7 @@ class Markov(Tagger):
         super().__post_init__()
         check_order(self.names.order, len(self.labels))
         if self.beam is not None and (
-            not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= 10**6
+            not np.issubdtype(type(self.beam), np.integer) or not 1 <= self.beam <= 10**6
         ):
             raise ValueError(f"beam must be None or a whole number from 1 to a million, not {self.beam!r}")
 

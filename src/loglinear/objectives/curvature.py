@@ -46,6 +46,7 @@ class Design:
         )
         return columns, np.concatenate([table.cells for table in tables.values()]) * (self.labels > 1)
 
+    @cached_property
     def hessian_cost(self) -> float:
         """About the nanoseconds of one core that `hessian` takes."""
         if self.is_dense:

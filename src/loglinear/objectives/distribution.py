@@ -15,6 +15,7 @@ class DistributionObjective:
 
     dtype = np.dtype(np.float64)
     threads = Threads()
+    is_small = True
 
     def __init__(self, excess: np.ndarray, log_prior: np.ndarray) -> None:
         self._excess, self._log_prior, self.size = excess, log_prior, excess.shape[1]
@@ -29,13 +30,16 @@ class DistributionObjective:
         logarithms, log_z = self.log_probabilities(weights)
         return Evaluation(log_z - self._log_prior.min() + 1, np.exp(logarithms) @ self._excess)
 
-    def hessian(self, weights: np.ndarray) -> Hessian:
+    def hessian(self, weights: np.ndarray, chosen: None = None) -> Hessian:
         p = np.exp(self.log_probabilities(weights)[0])
         centred = (self._excess - p @ self._excess) * np.sqrt(p)[:, None]
         return Hessian(centred.T @ centred)
 
     def affords_hessian(self) -> bool:
         return True
+
+    def passes_a_hessian(self) -> float:
+        return 0.0
 
     def refine(self) -> bool:
         return False

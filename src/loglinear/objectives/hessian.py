@@ -27,6 +27,21 @@ class Hessian(NamedTuple):
         step[-len(self.shifts) :] -= self.shifts @ step
         return step
 
+    def updated(self, step: np.ndarray, change: np.ndarray) -> "Hessian":
+        """By BFGS's formula, scaled first, so that `step` gives that `change` of the gradient."""
+        step, change = 2 * step - self.plain_step(step), self.centred_gradient(change)
+        mapped = self.matrix @ step
+        before, after = mapped @ step, change @ step
+        if not 0 < after < before * 1e3:
+            return self
+        rest = self.matrix - np.outer(mapped, mapped / before)
+        return self._replace(matrix=min(after / before, 1) * rest + np.outer(change, change / after))
+
+    def among(self, chosen: np.ndarray) -> "Hessian":
+        return Hessian(
+            self.matrix[chosen][:, chosen], None if self.shifts is None else self.shifts[:, chosen]
+        )
+
     def solver(self) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the inverse, of a vector or of a matrix's columns."""
         solve = cholesky_solver(self.matrix)

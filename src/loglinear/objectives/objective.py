@@ -189,6 +189,10 @@ class Objective:
         """Whether forming and factoring the Hessian takes a few milliseconds, or no longer than some passes."""
         return False
 
+    def passes_a_hessian(self) -> float:
+        """How many passes take as long as forming the Hessian, where that is long enough to matter."""
+        return 0.0
+
     def whitener(self, ridge: float) -> Callable[[np.ndarray], np.ndarray] | None:
         """A preconditioner for the last `hessian_operator` that is better than a diagonal, if there is one."""
         return None

@@ -13,7 +13,7 @@ import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.kernels.rows import exponentiate, row_maximum, scale_row
-from loglinear.kernels.vector import LANES, filled, load, store, total
+from loglinear.kernels.vector import LANES, exp, filled, load, padded, store, total
 from loglinear.objectives.curvature import Design
 from loglinear.objectives.hessian import MAX_DENSE, Hessian
 from loglinear.objectives.objective import Batch, Objective, Scratch, variances
@@ -32,6 +32,17 @@ class SoftmaxObjective(Objective):
             variances(scores, shard.weights)
             self.layout.add_counts(batch.bound, scores, scratch.diagonal, np.square)
         return loss
+
+    def loss(self, weights: np.ndarray) -> float:
+        """Without the gradient."""
+        packed = self._packed(weights)
+
+        def own(batch: Batch, scratch: Scratch) -> float:
+            return self._residuals(
+                self._scores(batch, packed, scratch), batch.shard.labels, batch.shard.weights, 1.0
+            )
+
+        return sum(self.each(own))
 
     @property
     def _residuals(self) -> Callable[..., float]:
@@ -106,9 +117,16 @@ class SoftmaxObjective(Objective):
         return self.design.hessian(self.parts, self.threads, chosen)
 
     def affords_hessian(self) -> bool:
-        allowance = 20 * (self.entries * (1 + self.layout.width / 8) + 20 * self.rows) + 2e7  # nanoseconds
-        allowance -= self.size**3 / 60 + 5 * self.size**2
-        return self.size <= MAX_DENSE and allowance > 0 and self.design.hessian_cost() < allowance
+        allowance = 20 * self._pass_cost + 2e7 - self.size**3 / 60 - 5 * self.size**2
+        return self.size <= MAX_DENSE and allowance > 0 and self.design.hessian_cost < allowance
+
+    def passes_a_hessian(self) -> float:
+        return self.design.hessian_cost / (self._pass_cost + 1e6)
+
+    @property
+    def _pass_cost(self) -> float:
+        """In nanoseconds of one core."""
+        return self.entries * (1 + self.layout.width / 8) + 20 * self.rows
 
     def whitener(self, ridge: float) -> Callable[[np.ndarray], np.ndarray] | None:
         return self.design.whitener(self.parts, self.threads, ridge)
@@ -148,14 +166,34 @@ def _softmax_residuals(scores: np.ndarray, labels: np.ndarray, weights: np.ndarr
     return loss
 
 
-@jit
 def _sigmoid_residuals(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, truth: float) -> float:
+    return _from_log_odds(scores.reshape(-1), labels, weights, truth, np.zeros(padded(len(scores))))
+
+
+@jit(inline=True)
+def _exponentiate(values: np.ndarray) -> None:
+    """Apart from its caller, whose `reorder` would undo the rounding inside `exp`."""
+    for at in range(0, len(values), LANES):
+        store(values, at, exp(load(values, at)))
+
+
+@jit(reorder=True)
+def _from_log_odds(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, truth: float, odds: np.ndarray
+) -> float:
+    """`odds` are those of the less likely label. log(1 + odds) is 2 artanh s, whose series vectorises."""
+    for row in range(len(scores)):
+        odds[row] = -abs(scores[row])
+    _exponentiate(odds)
     loss = 0.0
     for row in range(len(scores)):
-        score = scores[row, 0]
-        odds = math.exp(-abs(score))  # of the less likely label
-        loss += weights[row] * (math.log(1 + odds) + max(score, 0.0) - labels[row] * score)
-        scores[row, 0] = weights[row] * ((1.0 if score > 0 else odds) / (1 + odds) - truth * labels[row])
+        score, s, series = scores[row], odds[row] / (2 + odds[row]), 0.0
+        for k in range(17):
+            series = series * (s * s) + 2 / (33 - 2 * k)
+        loss += weights[row] * (s * series + (max(score, 0.0) - labels[row] * score))
+        scores[row] = weights[row] * (
+            (1.0 if score > 0 else odds[row]) / (1 + odds[row]) - truth * labels[row]
+        )
     return loss
 
 

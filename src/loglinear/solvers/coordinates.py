@@ -6,8 +6,11 @@ Only weights that are not zero, and those most eager to leave it, take part.
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.objectives.hessian import cholesky_solver
+from loglinear.objectives.hessian import Hessian, cholesky_solver
 from loglinear.solvers.problem import Problem
+
+
+_OVERSHOOT = 1.5  # Going past each minimum speeds sweeps up; under 2, every move still gains.
 
 
 def has_columns(problem: Problem) -> bool:
@@ -17,7 +20,7 @@ def has_columns(problem: Problem) -> bool:
 
 
 def proximal_step(
-    problem: Problem, weights: np.ndarray, gradient: np.ndarray, slack: float, exact: bool
+    problem: Problem, weights: np.ndarray, gradient: np.ndarray, slack: float, hessian: Hessian | None
 ) -> np.ndarray:
     eagerness = np.where(weights == 0, np.abs(gradient) - problem.c1, np.inf)
     eagerness[problem.penalised :] = np.inf
@@ -27,38 +30,45 @@ def proximal_step(
     direction = np.zeros(problem.size)
     if len(chosen):
         penalties = np.outer([problem.c1, 2 * problem.c2], chosen < problem.penalised)
-        if exact or not has_columns(problem):
-            direction[chosen] = _step_by_matrix(problem, weights, gradient, chosen, penalties, slack)
+        # Where a weight's rows are saturated the model has no curvature. This bounds its step, and fades out.
+        pull = np.abs(gradient[chosen] + penalties[0] * np.sign(weights[chosen])) - penalties[0] * (
+            weights[chosen] == 0
+        )
+        damping = 0.1 * pull * problem.objective.scales[chosen] * (chosen < problem.penalised)
+        penalties[1] += damping
+        if hessian or not has_columns(problem):
+            own = hessian.among(chosen) if hessian else problem.hessian(weights, chosen)
+            np.fill_diagonal(own.matrix, own.matrix.diagonal() + damping)
+            direction[chosen] = _step_by_matrix(own, weights[chosen], gradient[chosen], penalties[0], slack)
         else:
             direction[chosen] = _step_by_columns(problem, weights, gradient, chosen, penalties, slack)
     return direction
 
 
 def _step_by_matrix(
-    problem: Problem,
-    weights: np.ndarray,
-    gradient: np.ndarray,
-    chosen: np.ndarray,
-    penalties: np.ndarray,
-    slack: float,
+    hessian: Hessian, start: np.ndarray, gradient: np.ndarray, c1: np.ndarray, slack: float
 ) -> np.ndarray:
-    hessian, c1, start = problem.objective.hessian(weights, chosen), penalties[0], weights[chosen]
-    matrix, slope, point = hessian.matrix, hessian.centred_gradient(gradient[chosen]).copy(), start.copy()
-    matrix[np.diag_indices(len(chosen))] += penalties[1]
+    matrix, slope, point = (
+        np.ascontiguousarray(hessian.matrix),
+        hessian.centred_gradient(gradient).copy(),
+        start.copy(),
+    )
     gained = 0.0
-    for _ in range(30):
-        gain, settled = _sweep_matrix(matrix, c1, 1e-4 * slack**2, gained, slope, point)
-        gained += gain
-        if settled:
-            break
+    for _ in range(len(point)):
+        gain = _sweep_matrix(matrix, c1, slope, point)
         # Correlated columns make sweeps crawl, so go straight towards the minimum for the present signs.
-        support = np.flatnonzero((point != 0) | (c1 == 0))
+        if not len(support := np.flatnonzero((point != 0) | (c1 == 0))):
+            break
         at, pull = point[support], c1[support] * np.sign(point[support])
-        move = -cholesky_solver(matrix[np.ix_(support, support)])(slope[support] + pull)
+        move = -cholesky_solver(matrix[support][:, support])(slope[support] + pull)
         reach = np.where(pull * move < 0, -at / move, np.inf)
         length = min(1.0, reach.min())
+        gain -= length * move @ (slope[support] + pull)
         point[support] = np.where(reach == length, 0.0, at + length * move)
         slope += (point[support] - at) @ matrix[support]
+        gained += gain
+        if not gain > slack * gained * (1 if length == 1 else 0.1):
+            break
     return hessian.plain_step(point - start)
 
 
@@ -79,7 +89,9 @@ def _step_by_columns(
     )
     scratch = np.empty((len(chosen), 2))
     model = gradient[chosen], weights[chosen], penalties, problem.free
-    _sweep_columns(bounds, columns.indices, columns.data, *model, order, slack / 10, rows, scratch, point)
+    _sweep_columns(
+        bounds, columns.indices, columns.data, *model, order, max(slack, 0.15), rows, scratch, point
+    )
     return point - weights[chosen]
 
 
@@ -93,13 +105,10 @@ def _least_at(point: float, slope: float, curvature: float, c1: float) -> float:
 
 
 @jit
-def _sweep_matrix(
-    matrix: np.ndarray, c1: np.ndarray, tolerance: float, earlier: float, slope: np.ndarray, point: np.ndarray
-) -> tuple[float, bool]:
-    """Returns about what it gained, and whether its last sweep gained under `tolerance` of all so far."""
-    gained = 0.0
-    for _ in range(20 + len(point) // 2):
-        gain = 0.0
+def _sweep_matrix(matrix: np.ndarray, c1: np.ndarray, slope: np.ndarray, point: np.ndarray) -> float:
+    """Returns about twice what it gained."""
+    gain = 0.0
+    for _ in range(15):
         for j in range(len(point)):
             new = _least_at(point[j], slope[j], matrix[j, j], c1[j])
             change = new - point[j]
@@ -108,10 +117,7 @@ def _sweep_matrix(
                 gain += matrix[j, j] * change * change
                 for i in range(len(point)):
                     slope[i] += change * matrix[j, i]
-        gained += gain
-        if gain <= tolerance * (earlier + gained):
-            return gained, True
-    return gained, False
+    return gain
 
 
 @jit(reorder=True)
@@ -145,14 +151,18 @@ def _sweep_columns(
         linear *= intercept
         moments[j, 0], moments[j, 1] = linear, max(square - linear * linear / mass, 1e-10 * square)
     gained = 0.0
-    for sweep in range(500):
+    for sweep in range(60):
         gain = 0.0
         for j in orders[sweep % len(orders)]:
+            if moments[j, 1] < 0:
+                continue
             slope = gradient[j] + penalties[1, j] * (point[j] - start[j]) + shift * moments[j, 0]
             for k in range(bounds[j, 0], bounds[j, 1]):
                 slope += rows[np.uint32(ids[k]), 1] * values[k]
             curvature = moments[j, 1] + penalties[1, j]
-            new = _least_at(point[j], slope, curvature, penalties[0, j])
+            new = _least_at(point[j], slope, curvature / _OVERSHOOT, penalties[0, j])
+            if new == 0 and point[j] == 0 and abs(slope) < 0.7 * penalties[0, j]:
+                moments[j, 1] = -1  # It is unlikely to move, so later sweeps pass it over.
             change = new - point[j]
             if change:
                 point[j] = new

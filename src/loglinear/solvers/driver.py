@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loglinear.objectives.dual import sparse_input
 from loglinear.objectives.hessian import MAX_DENSE
 from loglinear.solvers.coordinates import has_columns
 from loglinear.solvers.problem import Problem
@@ -28,6 +29,7 @@ class Solver(NamedTuple):
 
 SOLVERS = {
     "lbfgs": Solver("lbfgs", 10_000, l1=True),
+    "dual": Solver("dual", 10_000),
     "newton": Solver("newton", 500, l1=True, convex=True),
     "bfgs": Solver("descent", 10_000, dense=True),
     "dfp": Solver("descent", 10_000, dense=True),
@@ -64,6 +66,7 @@ def checked(name: str, problem: Problem) -> str:
     """The solver to use, if it can solve the problem."""
     if name == "auto":
         name = "iis" if problem.nonnegative else "newton" if _suits_newton(problem) else "lbfgs"
+        name = "dual" if name == "lbfgs" and _has_dual(problem) else name
     if name not in SOLVERS:
         raise ValueError(f"there is no solver {name!r}; there are auto, {', '.join(SOLVERS)}")
     solver, objective = SOLVERS[name], problem.objective
@@ -80,11 +83,21 @@ def checked(name: str, problem: Problem) -> str:
         )
     if not objective.is_local and (solver.counts or not solver.monotone):
         raise ValueError(f"{name} does not run on a cluster; use solver='lbfgs'")
+    if name == "dual" and not _has_dual(problem):
+        raise ValueError(
+            "dual takes a classifier of sparse rows with an L2 penalty alone; use solver='lbfgs'"
+        )
     if solver.convex and not objective.convex:
         raise ValueError(f"{name} cannot train on partial labels; use solver='lbfgs'")
     if solver.counts and objective.value_range[0] < 0:
         raise ValueError(f"{name} cannot take negative feature values; use solver='lbfgs'")
     return name
+
+
+def _has_dual(problem: Problem) -> bool:
+    return bool(
+        problem.objective.has_hessian and problem.c2 and not problem.c1 and sparse_input(problem.objective)
+    )
 
 
 def _suits_newton(problem: Problem) -> bool:

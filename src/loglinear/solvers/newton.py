@@ -17,9 +17,7 @@ Operator = Callable[[np.ndarray], np.ndarray]
 
 
 def exact_step(problem: Problem, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    hessian = problem.objective.hessian(weights)
-    hessian.matrix.reshape(-1)[:: problem.size + 1][: problem.penalised] += 2 * problem.c2
-    return -hessian.solver()(gradient)
+    return -problem.hessian(weights).solver()(gradient)
 
 
 def newton(problem: Problem, weights: np.ndarray) -> Iterates:
@@ -28,16 +26,21 @@ def newton(problem: Problem, weights: np.ndarray) -> Iterates:
         objective.refine()
     truncated = not exact and not problem.c1
     value, gradient, diagonal = problem.evaluate(weights, truncated)
-    floor, gained, whitener = 1e-6 * abs(value), abs(value), None
+    floor, gained, whitener = 1e-6 * abs(value), abs(value) or 1.0, None
+    # A costly Hessian serves several steps, unless the weights themselves are wanted to many places.
+    hessian, lifetime = None, int(min(objective.passes_a_hessian(), 4)) if problem.tol > 1e-9 else 0
     yield Iterate(weights, value)
     for iteration in itertools.count():
         scale = max(abs(value), floor, 1e-300)
         # Far from the optimum the model is poor, so a rough minimum of it will do.
         slack = min(0.5, max(math.sqrt(gained / scale), 0.01))
+        fresh = hessian is None or iteration % (1 + lifetime) == 0
+        if exact and fresh:
+            hessian = problem.hessian(weights)
         if problem.c1:
-            direction = proximal_step(problem, weights, gradient, slack, exact)
-        elif exact:
-            direction = exact_step(problem, weights, gradient)
+            direction = proximal_step(problem, weights, gradient, slack, hessian)
+        elif hessian:
+            direction = -hessian.solver()(gradient)
         else:
             times = objective.hessian_operator(weights)
             whitener = whitener if iteration % 2 else objective.whitener(2 * problem.c2)
@@ -47,14 +50,20 @@ def newton(problem: Problem, weights: np.ndarray) -> Iterates:
         slope = float(gradient @ direction)
         if problem.c1:
             slope += problem.c1 * (np.abs(weights + direction) - np.abs(weights))[: problem.penalised].sum()
-        close = -slope < problem.tol * scale
+        # The step gains about half the slope. What it leaves is smaller again, by as much as gains have been falling.
+        left = -slope * (1 if objective.is_small or problem.tol < 1e-9 else min(1, -2 * slope / gained))
+        close = left < problem.tol * scale
         if found := backtrack(problem, weights, value, direction, slope, diagonal=truncated and not close):
             gained = value - found[1].loss
+            if hessian and lifetime:
+                hessian = hessian.updated(found[0] - weights, found[1].gradient - gradient)
             weights, (value, gradient, diagonal) = found
             yield Iterate(weights, value)
         if close:
             return True
-        if not found:
+        if not found and not fresh:
+            hessian = None
+        elif not found:
             if not objective.refine():
                 return -slope < 1e-9 * scale
             value, gradient, diagonal = problem.evaluate(weights, truncated)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.objectives.hessian import Hessian
 from loglinear.objectives.objective import Evaluation
 
 
@@ -59,7 +60,15 @@ class Problem:
 
     def penalty(self, weights: np.ndarray) -> float:
         held = weights[: self.penalised]
-        return float(self.c1 * np.abs(held).sum() + self.c2 * (held @ held))
+        return float((self.c1 and self.c1 * np.abs(held).sum()) + self.c2 * (held @ held))
+
+    def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
+        """Among the `chosen` weights, with the L2 penalty's part."""
+        hessian, ridge = self.objective.hessian(weights, chosen), self.per_weight(2 * self.c2)
+        np.fill_diagonal(
+            hessian.matrix, hessian.matrix.diagonal() + (ridge if chosen is None else ridge[chosen])
+        )
+        return hessian
 
     def scaling(self, diagonal: np.ndarray) -> np.ndarray:
         """A preconditioner: the inverse *square root* of the Hessian's diagonal, in float32.
