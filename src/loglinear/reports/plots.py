@@ -41,15 +41,18 @@ def _heat_map(
 
 def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
     """The objective against time, less the lowest that any reached, for fitted estimators by name."""
-    ax = _axes(ax, 7, 4.5)
     likelihoods = {
         name: each for name, each in fitted.items() if getattr(each, "solver", "perceptron") != "perceptron"
     }
+    for name, each in likelihoods.items():
+        if not hasattr(each, "history_"):
+            raise ValueError(f"{name!r} has no history: only a fit makes one, and it is not saved")
     curves = {name: np.array([step[1:3] for step in each.history_]).T for name, each in likelihoods.items()}
     if not curves:
         raise ValueError(
             "none of these models was trained by lowering a likelihood, so there is no curve to draw"
         )
+    ax = _axes(ax, 7, 4.5)
     lowest = min(values.min() for values, _ in curves.values())
     for name, (values, seconds) in curves.items():
         ax.semilogy(
@@ -62,6 +65,8 @@ def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
 
 def transitions(tagger: Any, ax: Any = None) -> Any:
     """The weights of label pairs or, for an HMM, their probabilities."""
+    if not hasattr(tagger, "edge_marginals"):
+        raise ValueError(f"only a CRF, an MEMM or an HMM has transitions, not {type(tagger).__name__}")
     matrix, labels = tagger.model_.dense("pairs"), tagger.classes_
     if tagger.model_.kind == "hmm":
         return _heat_map(ax, matrix, labels, labels, ("from", "to", "probability"), cmap="Blues", vmin=0)
@@ -87,10 +92,10 @@ def features(model: Any, n: int = 5, label: Any = None, ax: Any = None) -> Any:
 def confusion(gold: Sequence[Any], predicted: Sequence[Any], ax: Any = None) -> Any:
     """Of labels, or of sequences of them. Colour is the share of a gold label's rows."""
     flat = (
-        [x for row in side for x in row] if isinstance(side[0], list | tuple) else list(side)
+        [x for row in side for x in (row if isinstance(row, list | tuple | np.ndarray) else [row])]
         for side in (gold, predicted)
     )
-    found = score_classes(*flat).confusion  # type: ignore[arg-type]
+    found = score_classes(*flat).confusion
     shares = found.counts / np.maximum(found.counts.sum(axis=1, keepdims=True), 1)
     ax = _heat_map(
         ax, shares, found.labels, found.labels, ("gold", "predicted", "share"), cmap="Blues", vmin=0, vmax=1
