@@ -9,10 +9,15 @@ import typer
 
 import loglinear
 from loglinear.cli import compare, convert, demo, evaluate, inspect, predict, train
+from loglinear.cli.help import GroupedCommand
 from loglinear.cli.terminal import say
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for _command in (
     train.train,
@@ -23,7 +28,9 @@ for _command in (
     convert.convert,
     demo.demo,
 ):
-    app.command()(_command)
+    app.command(cls=GroupedCommand if _command in (train.train, predict.predict, compare.compare) else None)(
+        _command
+    )
 
 
 def _show_version(wanted: bool) -> None:
@@ -42,7 +49,7 @@ def _about(
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    say(f"warning: {message}")
+    say(f"warning: {message}".replace("raise max_iter", "raise --max-iter"))
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -56,13 +63,14 @@ def main(arguments: list[str] | None = None) -> None:
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # Or Python would complain as it exits.
+        # Or Python would complain as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(1)
     except (ValueError, MemoryError, ImportError) as error:
-        say(f"error: {error or 'out of memory'}")
+        say(f"error: {str(error) or 'out of memory'}")
         sys.exit(1)

@@ -11,18 +11,8 @@ CLASSIFIERS = {"logistic": "LogisticRegression", "maxent": "MaxEntClassifier", "
 
 # Options that are parameters under the same name.
 _PARAMETERS = (
-    *(
-        "solver",
-        "max_iter",
-        "tol",
-        "min_count",
-        "all_states",
-        "all_transitions",
-        "order",
-        "tag_dictionary",
-        "alpha",
-    ),
-    *("learning_rate", "line_search", "prior", "patience", "buckets", "spill", "checkpoint"),
+    *("solver", "max_iter", "tol", "min_count", "all_states", "all_transitions", "order", "tag_dictionary"),
+    *("alpha", "learning_rate", "line_search", "prior", "patience", "buckets", "spill", "checkpoint"),
 )
 _BY_KIND = {
     "sequences": ("template", "features", "lexicons", "embeddings", "ignore_case"),
@@ -39,9 +29,8 @@ def is_classifier(model: str | None) -> bool | None:
 
 
 def flag(name: str) -> str:
-    return "--" + {"lexicons": "lexicon", "forbidden": "forbid", "kind": "bernoulli"}.get(name, name).replace(
-        "_", "-"
-    )
+    renamed = {"lexicons": "lexicon", "forbidden": "forbid", "kind": "bernoulli", "n_states": "states"}
+    return "--" + renamed.get(name, name).replace("_", "-")
 
 
 def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
@@ -89,9 +78,14 @@ def configure(estimator: Any, given: Mapping[str, Any]) -> None:
         by_label = (
             ()
             if weights == ["balanced"]
-            else pairs(weights, "--class-weight", "=", "LABEL=WEIGHT, or balanced")
+            else pairs(weights, "--class-weight", "=", "LABEL=WEIGHT, or balanced", last=True)
         )
-        chosen["class_weight"] = {label: float(weight) for label, weight in by_label} or "balanced"
+        try:
+            chosen["class_weight"] = {label: float(weight) for label, weight in by_label} or "balanced"
+        except ValueError:
+            raise ValueError(f"--class-weight takes a number after =, not {' '.join(weights)!r}") from None
+    if given.get("states") is not None:
+        chosen["n_states"] = given["states"]
     if stray := [name for name in chosen if name not in known]:
         raise ValueError(f"{flag(stray[0])} does not apply to {type(estimator).__name__}")
     general = {

@@ -15,7 +15,7 @@ _BY_COUNTING = ("hmm", "naive-bayes")
 
 
 def compare(
-    data: Annotated[list[str], Argument(metavar="DATA...", help="Labelled files.")],
+    data: Annotated[list[str], Argument(metavar="DATA", help="Labelled files.")],
     models: Annotated[
         list[str] | None,
         Option("--models", "--model", metavar="NAMES", help="Default: all that suit the data."),

@@ -1,6 +1,7 @@
 """`loglinear evaluate`"""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,7 +14,7 @@ from loglinear.files import check_output
 def evaluate(
     files: Annotated[
         list[str],
-        Argument(metavar="[MODEL] DATA...", help="With no model, DATA ends in gold and predicted columns."),
+        Argument(metavar="[MODEL] DATA", help="With no model, DATA ends in gold and predicted columns."),
     ],
     predictions: Annotated[
         str | None, Option(metavar="FILE", help="Score this file against DATA, with no model.")
@@ -35,6 +36,8 @@ def evaluate(
 ) -> None:
     """Score a model, or a file of predictions, on labelled data."""
     given = locals()
+    import zipfile
+
     from loglinear.formats.datasets import read_dataset
     from loglinear.formats.reading import Reading
     from loglinear.reports import evaluation
@@ -43,6 +46,8 @@ def evaluate(
     if len(files) == 1:
         if report:
             raise ValueError("--report needs a model, for its probabilities")
+        if not predictions and Path(files[0]).is_file() and zipfile.is_zipfile(files[0]):
+            raise ValueError(f"give labelled data after the model: loglinear evaluate {files[0]} DATA")
         outcome = evaluation.score_file(files[0], Reading(**options).for_training(files[0]), predictions)
     else:
         if predictions:

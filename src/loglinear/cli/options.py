@@ -53,8 +53,11 @@ def listed(values: list[str] | None) -> list[str]:
     return [name.strip() for value in values or () for name in value.split(",")]
 
 
-def pairs(values: list[str] | None, option: str, separator: str | None, shape: str) -> list[tuple[str, str]]:
-    found = [value.split(separator, 1) for value in values or ()]
+def pairs(
+    values: list[str] | None, option: str, separator: str | None, shape: str, last: bool = False
+) -> list[tuple[str, str]]:
+    """Each value cut at its first `separator`, or its `last`."""
+    found = [(value.rsplit if last else value.split)(separator, 1) for value in values or ()]
     if bad := [
         value for value, pair in zip(values or (), found, strict=True) if len(pair) != 2 or not all(pair)
     ]:

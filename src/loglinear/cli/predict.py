@@ -11,7 +11,7 @@ from loglinear.cli import options as shared
 
 def predict(
     model: shared.ModelFile,
-    data: Annotated[list[str] | None, Argument(metavar="[DATA]...", help="Default: standard input.")] = None,
+    data: Annotated[list[str] | None, Argument(metavar="DATA", help="Default: standard input.")] = None,
     format: shared.Format = None,
     encoding: shared.Encoding = "utf-8",
     label: shared.Label = None,
@@ -44,6 +44,7 @@ def predict(
     to: Annotated[
         str, Option(metavar="TOOL", help="Extracting: doccano, prodigy or label-studio.")
     ] = "doccano",
+    jobs: Annotated[int, Option(metavar="N", help="Threads, to segment or extract; -1 is all.")] = -1,
     seed: shared.Seed = 0,
 ) -> None:
     """Write the input back with its predicted labels."""

@@ -16,7 +16,7 @@ Names = list[str] | None
 
 def train(
     data: Annotated[
-        list[str], Argument(metavar="DATA...", help="Labelled files, plain or gzipped; - is standard input.")
+        list[str], Argument(metavar="DATA", help="Labelled files, plain or gzipped; - is standard input.")
     ],
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
     model: Annotated[
@@ -79,6 +79,9 @@ def train(
     tag_dictionary: Annotated[
         int | None,
         Option(metavar="N", help="MEMM: hold words seen N times to their labels. HMM: 0 turns it off."),
+    ] = None,
+    states: Annotated[
+        int | None, Option(metavar="N", help="HMM: find N states in unlabelled data, by Baum-Welch.")
     ] = None,
     beam: shared.Beam = None,
     scheme: shared.Scheme = None,
@@ -149,7 +152,9 @@ def train(
             if "n_iter" in record
             else ""
         )
-        size = f"{len(estimator.classes_)} labels, {record['n_weights']:,} weights"
+        label = record["reading"].get("label")
+        column = f" of the column {label!r}" if label else ""
+        size = f"{len(estimator.classes_)} labels{column}, {record['n_weights']:,} weights"
         say(f"Saved {output}: {size}{steps}, in {time.perf_counter() - started:.1f} s.")
 
 
@@ -157,7 +162,7 @@ def _trained(given: dict[str, Any]) -> Any:
     from contextlib import nullcontext
 
     import loglinear as ll
-    from loglinear.formats.datasets import read_dataset
+    from loglinear.formats.datasets import read_dataset, read_unlabelled
     from loglinear.formats.reading import Reading
     from loglinear.reports.training import fit
 
@@ -166,9 +171,13 @@ def _trained(given: dict[str, Any]) -> Any:
         ("cv", ("holdout", "warm_start")),
         ("tune", ("dev", "warm_start", "checkpoint")),
         ("holdout", ("warm_start",)),
+        ("states", ("scheduler", "cv", "holdout", "partial", "warm_start")),
     ):
         if clash := [other for other in others if given[one] and given[other]]:
             raise ValueError(f"{flag(one)} and {flag(clash[0])} cannot be used together")
+    unlabelled = given["states"] is not None
+    if unlabelled:
+        given["model"] = given["model"] or "hmm"
     paths, options = given["data"], shared.reading_options(given)
     earlier = ll.load(given["warm_start"]) if given["warm_start"] else None
     if earlier:
@@ -176,11 +185,15 @@ def _trained(given: dict[str, Any]) -> Any:
     else:
         reading = Reading(**options).for_training(paths[0], is_classifier(given["model"]))
     scored = given["cv"] is not None or given["holdout"] is not None
-    source: Any = nullcontext(None if given["scheduler"] else read_dataset(paths, reading, lazily=not scored))
+    source: Any
     if given["scheduler"]:
         from loglinear.reports.cluster_files import dataset_on_cluster
 
         source = dataset_on_cluster(given["scheduler"], paths, reading)
+    elif unlabelled:
+        source = nullcontext(read_unlabelled(paths, reading))
+    else:
+        source = nullcontext(read_dataset(paths, reading, lazily=not scored))
     with source as data:
         estimator = _continued(earlier, given) if earlier else build(given["model"], data, given)
         tagger = getattr(estimator, "tagger", estimator)
@@ -194,7 +207,7 @@ def _trained(given: dict[str, Any]) -> Any:
         try:
             fit(estimator, data, dev, _grid(given) if given["tune"] else None)
         except KeyboardInterrupt:
-            if hasattr(estimator, "history_"):
+            if hasattr(estimator, "history_") and hasattr(estimator, "model_"):
                 estimator.save(path := f"{given['output']}.unfinished")
                 say(f"Interrupted. The model so far is {path}; --warm-start goes on from it.")
             raise Exit(130) from None

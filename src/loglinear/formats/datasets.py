@@ -97,9 +97,35 @@ def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = Fal
     return dataset
 
 
+def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:
+    """Each sentence's words alone."""
+    if reading.task != "tag" or reading.format == "crfsuite":
+        raise ValueError(f"the {reading.format} format holds no sequences of words")
+    sentences = [each for path in paths for each in reading.sentences(path, labelled=False) if each.tokens]
+    X = [[token if isinstance(token, str) else token[0] for token in each.tokens] for each in sentences]
+    return Dataset(reading, X, None, None, [each.where for each in sentences])
+
+
+def _sentences(paths: Sequence[FilePath], reading: Reading) -> Iterator[Sentence]:
+    """Columns are assumed for any file, so one that starts badly is likely in another format."""
+    sentences = itertools.chain.from_iterable(map(reading.sentences, paths))
+    if reading.format == "columns" and not reading.named and reading.width is None:
+        try:
+            head = list(itertools.islice(sentences, 2))
+            for first in head[:1]:
+                if any(str(label).count(" ") > 2 for label in first.labels) and not reading.partial:
+                    raise ValueError(f"{first.where}: the labels look like documents; use --format text")
+        except ValueError as error:
+            if "column" not in str(error):
+                raise
+            raise ValueError(f"{error}; if the file is not in columns, name its --format") from None
+        yield from head
+    yield from sentences
+
+
 def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, Any, float]]:
     reading, first = dataset.reading, None
-    for sentence in itertools.chain.from_iterable(map(reading.sentences, paths)):
+    for sentence in _sentences(paths, reading):
         token = sentence.tokens[0] if sentence.tokens else None
         if isinstance(token, str | tuple):
             width = 1 if isinstance(token, str) else len(token)
@@ -109,6 +135,8 @@ def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, A
                     f"{sentence.where}: found {width + 1} columns, but {first[1]} has {first[0] + 1}"
                 )
             reading.width = width
+            if width > 1 and len(dataset.where) < 200 and not reading.partial:
+                reading.stacked |= {each[-1] for each in sentence.tokens} <= set(sentence.labels)
             dataset.words.update(words_in(sentence, reading))
         dataset.where.append(sentence.where)
         yield sentence.tokens, sentence.labels, sentence.weight

@@ -14,10 +14,13 @@ def read_labelled_lines(request: ExampleRequest) -> Examples:
     filled = {line: text for line, text in lines.items() if text.strip()}
     if not request.labelled:
         records = list(lines.values())
-        has_labels = all("\t" in text for text in filled.values())
-        return Examples(
-            "text", [text.partition("\t")[2] for text in records] if has_labels else records, [], records
-        )
+        # Line by line, so that the answer does not depend on what else has come down a pipe.
+        classes, parts = set(map(str, request.classes)), (text.partition("\t") for text in records)
+        documents = [
+            rest if tab and (first.strip() in classes or len(first.split()) == 1) else first + tab + rest
+            for first, tab, rest in parts
+        ]
+        return Examples("text", documents, [], records)
     result = Examples("text", [], [], list(filled.values()))
     for line, text in filled.items():
         label, tab, document = text.partition("\t")

@@ -1,6 +1,7 @@
 """A file's input written back with a model's predictions, a block at a time."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TextIO
@@ -32,10 +33,11 @@ class Asked:
     dictionary: Any = None
     to: str = "doccano"
     seed: Any = 0
+    jobs: int = 1
 
     def refuse_all_but(self, what: str, *allowed: str) -> None:
         for name, value in vars(self).items():
-            if name not in (*allowed, "seed") and value != getattr(Asked, name):
+            if name not in (*allowed, "seed", "jobs") and value != getattr(Asked, name):
                 raise ValueError(f"--{name.replace('_', '-')} does not apply to {what}")
 
 
@@ -52,8 +54,10 @@ def write_predictions(model: Any, path: FilePath, reading: Reading, asked: Asked
 def _classify(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
     asked.refuse_all_but("a classifier", "probabilities", "explain")
     blocks: Iterable[Any] = [path]
-    if reading.format in _BY_LINE:
-        blocks = (Block(path, *block) for block in read_blocks(path, reading.encoding))
+    # JSON lines can be read in pieces only if the model knows its columns, since a record may leave some out.
+    if reading.format in _BY_LINE or (reading.format == "jsonl" and reading.columns):
+        pieces = (Block(path, *block) for block in read_blocks(path, reading.encoding))
+        blocks = (piece for piece in pieces if reading.format == "text" or piece.text.strip())
     done = 0
     for block in blocks:
         examples = reading.examples(block, False, model.labels)
@@ -91,7 +95,7 @@ def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: Te
 
     def records() -> Iterator[tuple[str, Any]]:
         for texts in blocks:
-            yield from zip(texts, model.predict(texts), strict=True)
+            yield from zip(texts, model.predict(texts, asked.jobs), strict=True)
             out.flush()
 
     out.writelines(span_lines(records(), asked.to))
@@ -110,6 +114,8 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
             [each.tokens for each in sentences],
             [each.labels for each in sentences] if asked.pins else None,
         )
+        if sentences and reading.format == "columns" and not asked.pins:
+            _check_last_column(model, sentences, reading)
         with located(_Places(sentences)):
             texts = list(answer(sentences, X, allowed))
             out.write(
@@ -130,6 +136,30 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
             ]
         pending.append(sentence)
     flush()
+
+
+def _check_last_column(model: Any, sentences: list[Sentence], reading: Reading) -> None:
+    """A file that lacks an input column, but has gold labels, is as wide as one that is right."""
+    first = sentences[0].tokens[0]
+    if isinstance(first, str) or reading.stacked or reading.label or reading.width not in (None, len(first)):
+        return
+    names, cells = (
+        set(map(str, model.labels)),
+        [token[-1] for each in sentences[:20] for token in each.tokens],
+    )
+    if len(cells) < 5 or sum(cell in names for cell in cells) < 0.9 * len(cells):
+        return
+    try:
+        model.predict([[first[:-1]]])
+    except ValueError:
+        problem = (
+            f"{sentences[0].where}: the last column holds labels, but the model reads it as input; "
+            f"it takes {len(first)} columns before any label"
+        )
+        if reading.width:
+            raise ValueError(problem) from None
+        # Nothing is known of this model's training data, whose input may have been another tagger's labels.
+        warnings.warn(problem, stacklevel=1)
 
 
 class _Places(list[Any]):
@@ -170,7 +200,9 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
     def segmented(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         from loglinear.models.segmentation import character_labels
 
-        found = character_labels(model, [sentence.text for sentence in sentences], asked.dictionary)
+        found = character_labels(
+            model, [sentence.text for sentence in sentences], asked.dictionary, asked.jobs
+        )
         return (sentence.annotated(labels) for sentence, labels in zip(sentences, found, strict=True))
 
     def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:

@@ -33,6 +33,7 @@ class Reading:
     partial: bool = False
     named: bool = False  # whether the user named the format, rather than the file's name suggesting it
     width: int | None = None  # the input columns of a token, or the features of a sparse row
+    stacked: bool = False  # whether the last input column held labels, such as another tagger's
 
     @property
     def task(self) -> str:

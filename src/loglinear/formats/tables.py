@@ -135,7 +135,8 @@ def read_table(request: ExampleRequest) -> Examples:
     if request.labelled and label:
         labels = table[label]
         if "" in labels:
-            raise bad_line(request.path, numbers[labels.index("")], f"the label ({label!r}) is empty")
+            hint = "" if request.label else "; if another column is the label, name it with --label"
+            raise bad_line(request.path, numbers[labels.index("")], f"the label ({label!r}) is empty{hint}")
         # pandas numbers the columns of a frame that has no names.
         numbered = header == list(map(str, range(len(header))))
         if request.header and label in labels and any(map(_NUMBER.fullmatch, header)) and not numbered:

@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from loglinear.features.tokenizer import Tokenizer
 from loglinear.formats.datasets import Dataset, located, word_digests
+from loglinear.models.alignment import labelled_tokens
 from loglinear.models.listing import Listing
 from loglinear.reports.evaluation import evaluate, headline
 
@@ -20,12 +23,17 @@ def fit(
 ) -> Any:
     """The model remembers how the data was read, even if the fit is interrupted."""
     options: dict[str, Any] = {"where": data.where} if data.kind == "spans" else {}
-    if dev is not None:
-        options["dev"] = (dev.X, dev.y, dev.where) if data.kind == "spans" else (dev.X, dev.y)
+    if dev is not None and data.kind == "spans":
+        options["dev"] = (dev.X, dev.y, dev.where)
     earlier = vars(estimator).get("model_")
     try:
-        with located(data.where):
-            if tune is None:
+        with ExitStack() as stack:
+            stack.enter_context(located(data.where))
+            if dev is not None and data.kind != "spans":
+                options["dev"] = _unpacked(dev, stack)
+            if tune is not None and data.kind == "spans":
+                _tune_extractor(estimator, data, tune)
+            if tune is None or data.kind == "spans":
                 return estimator.fit(data.X, data.y, sample_weight=data.weights, **options)
             return estimator.tune(data.X, data.y, sample_weight=data.weights, **tune)
     finally:
@@ -36,6 +44,18 @@ def fit(
             ]
             words = {"words": np.unique(np.concatenate(known))} if data.words else {}
             estimator.model_ = replace(model, record=model.record | {"reading": data.reading.state()} | words)
+
+
+def _unpacked(dev: Dataset, stack: ExitStack) -> Iterator[Any]:
+    """An estimator unpacks `dev` once it has read the training data, so later errors are in this file."""
+    stack.enter_context(located(dev.where))
+    yield from (dev.X, dev.y)
+
+
+def _tune_extractor(extractor: Any, data: Dataset, grid: Mapping[str, Any]) -> None:
+    X, y = labelled_tokens(data.X, data.y, Tokenizer.of(extractor.tokenizer), data.where)
+    extractor.tuning_ = clone(extractor.tagger).tune(X, y, **grid).tuning_
+    extractor.tagger.set_penalties(*extractor.tuning_.best)
 
 
 def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> Listing:

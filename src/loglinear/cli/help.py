@@ -1,0 +1,32 @@
+"""A command's help, with its options under headings."""
+
+from typing import Any
+
+from typer.core import TyperCommand
+
+# The parameter that opens each group. A command declares its options group by group.
+_HEADINGS = {
+    "format": "Reading the data",
+    "template": "Features",
+    "bins": "Features of tables",
+    "ngrams": "Features of documents",
+    "min_count": "The model",
+    "c1": "Fitting",
+    "dev": "Checking and tuning",
+    "warm_start": "Long runs",
+    "probabilities": "What to write",
+    "decode": "Choosing labels",
+    "jobs": "General",
+}
+
+
+class GroupedCommand(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        heading, groups = "Arguments and options", dict[str, list[tuple[str, str]]]()
+        for parameter in self.get_params(ctx):
+            heading = _HEADINGS.get(parameter.name or "", heading)
+            if record := parameter.get_help_record(ctx):
+                groups.setdefault(heading, []).append(record)
+        for heading, records in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=26)

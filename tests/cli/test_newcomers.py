@@ -1,0 +1,90 @@
+"""Slips that a first-time user makes, and what the commands say to them."""
+
+import json
+from pathlib import Path
+
+import loglinear as ll
+
+
+def without_second_column():
+    lines = Path("test.txt").read_text().split("\n")
+    Path("short.txt").write_text("\n".join(" ".join(line.split()[::2]) for line in lines))
+
+
+def test_gold_labels_are_not_taken_for_a_missing_input_column(run, columns):
+    without_second_column()
+    run("train train.txt -o m")
+    run("predict m short.txt", fails="short.txt, line 1: the last column holds labels")
+    sentences = list(ll.read_sentences("train.txt"))
+    ll.CRF().fit([each.tokens for each in sentences], [each.labels for each in sentences]).save("python")
+    assert "the last column holds labels" in run("predict python short.txt").err
+    assert not run("predict python test.txt").err
+
+
+def test_another_taggers_labels_may_be_input(run):
+    Path("stacked.txt").write_text("a X X\nb Y Y\n\n" * 5)
+    run("train stacked.txt -o m")
+    assert run("predict m", "a X\nb Y\n" * 3).out.startswith("a X X\n")
+
+
+def test_an_error_in_development_data_names_its_file(run, columns):
+    without_second_column()
+    run("train train.txt -o m --dev short.txt", fails="short.txt, line 1")
+
+
+def test_other_formats_are_not_taken_for_columns(run):
+    Path("news.txt").write_text("sport\tthe match ended in a draw\nmoney\tshares fell\n")
+    run("train news.txt -o m", fails="use --format text")
+    Path("rows").write_text("+1 1:2 2:1\n-1 1:3\n")
+    run("train rows -o m", fails="name its --format")
+
+
+def test_a_label_before_a_document_is_found_line_by_line(run):
+    run("train - -o m --format text", "sport\tball\nmoney\tbank sport\n" * 3)
+    lines = ["sport\tball", "bank", "bank bank\tnow"]
+    together = run("predict m -p", "\n".join(lines)).out
+    assert together == "".join(run("predict m -p", line).out for line in lines)
+
+
+def test_a_class_weight_may_be_for_a_label_with_an_equals_sign(run):
+    Path("pay.csv").write_text("job,pay\n" + "a,<=50K\na,>50K\na,>50K\n")
+    assert "of the column 'pay'" in run("train pay.csv -o m --class-weight <=50K=9").err
+    assert run("predict m", "job\na\n").out.endswith("a,<=50K\n")
+    run("train pay.csv -o m --class-weight a=b", fails="--class-weight takes a number")
+
+
+def test_evaluate_asks_for_data_after_a_model(run, columns):
+    run("train train.txt -o m --model hmm")
+    run("evaluate m", fails="give labelled data after the model")
+
+
+def test_baum_welch_finds_states_without_labels(run):
+    run("train - -o m --states 2", "a\nb\na\nb\n\n" * 10)
+    states = run("predict m", "a\nb\na\nb\n").out.split()[1::2]
+    assert states[0] == states[2] != states[1] == states[3]
+    run("train - -o m --states 2 --model crf", "a\nb\n", fails="--states does not apply to CRF")
+
+
+def test_an_extractor_is_tuned(run):
+    records = ({"text": f"{n} eggs", "label": [[0, 1, "QTY"]]} for n in range(9))
+    Path("spans.jsonl").write_text("\n".join(map(json.dumps, records)))
+    chosen = run("train spans.jsonl -o m --tune").out.split()[-1]
+    assert ll.load("m").tagger_.c2 == float(chosen)
+    assert "QTY" in run("predict m --jobs 2", "3 eggs\n").out
+
+
+def test_json_lines_are_answered_a_block_at_a_time(run):
+    record = '{"text": "%s", "label": "%s"}\n'
+    run("train - -o m --format jsonl", record % ("ball", "sport") + record % ("bank", "money"))
+    late = run("predict m", record % ("ball " * 99, "?") * 600 + "oops\n", fails="line 601")
+    assert '"prediction": "sport"' in late.out
+
+
+def test_help_groups_the_options(run):
+    text = run("train -h").out
+    assert (
+        text.index("Reading the data:")
+        < text.index("--encoding")
+        < text.index("Fitting:")
+        < text.index("--c2")
+    )
