@@ -28,9 +28,7 @@ for _command in (
     convert.convert,
     demo.demo,
 ):
-    app.command(cls=GroupedCommand if _command in (train.train, predict.predict, compare.compare) else None)(
-        _command
-    )
+    app.command(cls=GroupedCommand)(_command)
 
 
 def _show_version(wanted: bool) -> None:

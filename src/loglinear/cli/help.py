@@ -4,6 +4,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+_FEW = 15
 # The parameter that opens each group. A command declares its options group by group.
 _HEADINGS = {
     "format": "Reading the data",
@@ -21,12 +22,16 @@ _HEADINGS = {
 
 
 class GroupedCommand(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         heading, groups = "Arguments and options", dict[str, list[tuple[str, str]]]()
         for parameter in self.get_params(ctx):
-            heading = _HEADINGS.get(parameter.name or "", heading)
+            if len(self.params) > _FEW:
+                heading = _HEADINGS.get(parameter.name or "", heading)
             if record := parameter.get_help_record(ctx):
-                groups.setdefault(heading, []).append(record)
+                groups.setdefault(heading, []).append((record[0].partition(" <")[0], record[1]))
         for heading, records in groups.items():
             with formatter.section(heading):
                 formatter.write_dl(records, col_max=26)
