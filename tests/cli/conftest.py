@@ -18,7 +18,7 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    """Run a command line in this process. It must succeed, or with `fails` end in one line that holds that text."""
+    """Run a command in this process. It must succeed, or with `fails` end in one line with that text."""
 
     def run(line, stdin="", fails=None):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))

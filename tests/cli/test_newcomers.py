@@ -16,7 +16,10 @@ def test_gold_labels_are_not_taken_for_a_missing_input_column(run, columns):
     run("train train.txt -o m")
     run("predict m short.txt", fails="short.txt, line 1: the last column holds labels")
     sentences = list(ll.read_sentences("train.txt"))
-    ll.CRF().fit([each.tokens for each in sentences], [each.labels for each in sentences]).save("python")
+    X, y = [each.tokens for each in sentences], [each.labels for each in sentences]
+    ll.CRF().fit(X, y).save("attributes")
+    run("predict attributes test.txt", fails="use --format columns")
+    ll.CRF("words").fit(X, y).save("python")
     assert "the last column holds labels" in run("predict python short.txt").err
     assert not run("predict python test.txt").err
 
@@ -51,6 +54,12 @@ def test_a_class_weight_may_be_for_a_label_with_an_equals_sign(run):
     assert "of the column 'pay'" in run("train pay.csv -o m --class-weight <=50K=9").err
     assert run("predict m", "job\na\n").out.endswith("a,<=50K\n")
     run("train pay.csv -o m --class-weight a=b", fails="--class-weight takes a number")
+
+
+def test_evaluate_warns_of_labels_that_the_model_lacks(run):
+    run("train - -o m --format text", "sport\tball\nmoney\tbank\n")
+    assert "no label 'Money'" in run("evaluate m -", "sport\tball\nMoney\tbank\n").err
+    assert not run("evaluate m -", "sport\tball\n").err
 
 
 def test_evaluate_asks_for_data_after_a_model(run, columns):

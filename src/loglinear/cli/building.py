@@ -126,7 +126,7 @@ def _features(model: str, data: Any, given: Mapping[str, Any]) -> Any:
         [ll.Template.from_file(given["template"], given["encoding"])] if given.get("template") else []
     )
     parts += [given["features"]] if given.get("features") else []
-    extras = [
+    extras: list[Any] = [
         ll.Lexicon(entries, name, bool(given.get("ignore_case")))
         for name, entries in word_lists(given).items()
     ]

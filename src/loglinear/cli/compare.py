@@ -66,13 +66,13 @@ def compare(
     with progress() as report:
         estimators = {}
         for name in names:
-            for solver in [None] if name in _BY_COUNTING else racers or [None]:
+            for solver in [""] if name in _BY_COUNTING else racers or [""]:
                 own = given | {
-                    "solver": solver,
+                    "solver": solver or None,
                     "callback": report,
                     "max_iter": None if solver == "perceptron" else max_iter,
                 }
-                estimators[f"{name} {solver or ''}".strip()] = build(
+                estimators[f"{name} {solver}".strip()] = build(
                     name, dataset, {} if name in _BY_COUNTING else own
                 )
         print(training.compare(estimators, *parts).text())

@@ -32,12 +32,14 @@ def demo() -> None:
     )
     show(
         {
-            "Trained": f"A CRF on {cut} lines of ingredients, in {crf.n_iter_} iterations. The lines were written and "
-            "labelled by a\nlanguage model, so the scores below show the output and claim nothing about accuracy.",
+            "Trained": f"A CRF on {cut} lines of ingredients, in {crf.n_iter_} iterations. "
+            "The lines were written and labelled by a\n"
+            "language model, so the scores below show the output and claim nothing about accuracy.",
             f"Evaluated on {len(X) - cut} other lines": score_tables(scores)["By type"],
             f"Tagged: {_LINE}": Listing({"type": types, "text": texts, "probability": probabilities}),
             "Now your own data: a token and its label on each line, and a blank line after each sentence": (
-                f"{command} train train.txt -o my.model\n{command} evaluate my.model test.txt\n{command} predict my.model new.txt"
+                f"{command} train train.txt -o my.model\n"
+                f"{command} evaluate my.model test.txt\n{command} predict my.model new.txt"
             ),
         }
     )

@@ -7,8 +7,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loglinear.cli import options as shared
-from loglinear.cli.terminal import show
+from loglinear.cli.terminal import say, show
 from loglinear.files import check_output
+
+
+def _is_model(path: str) -> bool:
+    from loglinear.models.file import MAGIC
+
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        return stream.read(len(MAGIC)) == MAGIC
 
 
 def evaluate(
@@ -36,8 +45,6 @@ def evaluate(
 ) -> None:
     """Score a model, or a file of predictions, on labelled data."""
     given = locals()
-    import zipfile
-
     from loglinear.formats.datasets import read_dataset
     from loglinear.formats.reading import Reading
     from loglinear.reports import evaluation
@@ -46,7 +53,7 @@ def evaluate(
     if len(files) == 1:
         if report:
             raise ValueError("--report needs a model, for its probabilities")
-        if not predictions and Path(files[0]).is_file() and zipfile.is_zipfile(files[0]):
+        if not predictions and _is_model(files[0]):
             raise ValueError(f"give labelled data after the model: loglinear evaluate {files[0]} DATA")
         outcome = evaluation.score_file(files[0], Reading(**options).for_training(files[0]), predictions)
     else:
@@ -58,6 +65,8 @@ def evaluate(
         outcome = evaluation.evaluate(
             model, read_dataset(files[1:], Reading.for_model(model, files[1], **options))
         )
+        if unknown := evaluation.unknown_labels(model, outcome.data):
+            say(f"warning: the model has no label {unknown}, so it is always wrong there")
         if report:
             from loglinear.reports.page import write_page
 

@@ -13,7 +13,7 @@ Format = Annotated[
     Option(
         metavar="NAME",
         help="To tag: columns, conllu, segmented, slashed, slashed-characters, crfsuite. To extract: spans. "
-        "To classify: csv, jsonl, libsvm, text, folders, events. The file's name, or the model, suggests one.",
+        "To classify: csv, jsonl, libsvm, text, folders, events. The file's name or the model suggests one.",
     ),
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="Of the input. Output is always UTF-8.")]

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import fields
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -48,7 +48,7 @@ def predict(
     seed: shared.Seed = 0,
 ) -> None:
     """Write the input back with its predicted labels."""
-    given = locals() | {"partial": pins}
+    given: dict[str, Any] = locals() | {"partial": pins}
     from loglinear.formats.predictions import Asked, write_predictions
     from loglinear.formats.reading import Reading
 

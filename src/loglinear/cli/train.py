@@ -154,7 +154,8 @@ def train(
         )
         label = record["reading"].get("label")
         column = f" of the column {label!r}" if label else ""
-        size = f"{len(estimator.classes_)} labels{column}, {record['n_weights']:,} weights"
+        size = f"{len(estimator.classes_)} labels{column}"
+        size += f", {record['n_weights']:,} weights" if "n_weights" in record else ""
         say(f"Saved {output}: {size}{steps}, in {time.perf_counter() - started:.1f} s.")
 
 

@@ -25,7 +25,7 @@ def _layout(text: str) -> tuple[bool, int]:
     if by_tabs == 1:
         # A lone column has no separator, so its tokens may hold spaces.
         return by_spaces == 1, by_spaces
-    # Spaces that come as regularly as the TABs part columns too, as when a tool has appended one to the other.
+    # Spaces that come as regularly as the TABs part columns too, as when a tool has appended a column.
     if by_spaces > by_tabs and len(lines) > 1 and all(len(split_fields(line)) == by_spaces for line in lines):
         return False, by_spaces
     return True, by_tabs

@@ -41,6 +41,9 @@ def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
                 continue
             if request.labelled and (not label.strip() or label.startswith("@")):
                 raise bad_line(request.path, line, f"expected a label or @weight, found {head!r}")
+            if not rest and " " in head.strip(" "):
+                problem = "expected TABs after the label; for columns, use --format columns"
+                raise bad_line(request.path, line, problem)
             fields = list(filter(None, rest.split("\t")))
             item = dict.fromkeys(fields, 1.0)
             if ":" in rest or "\\" in rest or len(item) < len(fields):

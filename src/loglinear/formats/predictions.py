@@ -67,9 +67,8 @@ def _classify(model: Any, path: FilePath, reading: Reading, asked: Asked, out: T
                 from loglinear.models.explanation import explain_rows
 
                 for row, name in enumerate(names):
-                    out.write(
-                        f"# {name}\n{explain_rows(model, take_rows(examples.rows, np.array([row]))).text()}\n\n"
-                    )
+                    explained = explain_rows(model, take_rows(examples.rows, np.array([row])))
+                    out.write(f"# {name}\n{explained.text()}\n\n")
             else:
                 chances = model.predict_proba(examples.rows)
                 best = [model.labels[label] for label in chances.argmax(axis=1)]

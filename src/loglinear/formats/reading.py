@@ -19,7 +19,7 @@ OF_CHARACTERS = ("segmented", "slashed-characters")
 
 @dataclass
 class Reading:
-    """The options of `read_sentences` and of `read_examples`, and what the training data turned out to hold."""
+    """The options of `read_sentences` and `read_examples`, and what the training data held."""
 
     format: str | None = None
     encoding: str = "utf-8"
@@ -63,7 +63,7 @@ class Reading:
 
     @classmethod
     def for_model(cls, model: Any, path: FilePath, **given: Any) -> "Reading":
-        """As the model's training data was read, unless the options that are `given`, or the file's name, differ."""
+        """As the model's training data was read, unless the `given` options or the file's name differ."""
         saved = model.record.get("reading") or {"format": _natural_format(model)}
         known = {each.name for each in fields(cls)}
         reading = cls(**{name: value for name, value in saved.items() if name in known})

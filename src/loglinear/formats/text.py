@@ -31,7 +31,7 @@ class _Source:
 
 @dataclass(frozen=True)
 class Watched(_Source):
-    """A path whose reader calls `before_reading` whenever it has given all that it has, and may have to wait."""
+    """A path whose reader calls `before_reading` whenever it may have to wait for more."""
 
     before_reading: Callable[[], None]
 

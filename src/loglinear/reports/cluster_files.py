@@ -19,7 +19,7 @@ class _Partitions(list[Any]):
 
 @contextmanager
 def dataset_on_cluster(address: str, paths: Sequence[str], reading: Reading) -> Iterator[Dataset]:
-    """Each worker must find the files at the same paths. With fewer files than workers, they share each out."""
+    """Each worker must find the files at the same paths. If files are few, workers share each out."""
     try:
         from dask import delayed
         from distributed import Client

@@ -26,11 +26,7 @@ class Outcome(NamedTuple):
 def evaluate(model: Any, data: Dataset) -> Outcome:
     """`model` is one of `loglinear.models`: an estimator's `model_`."""
     task, names = data.reading.task, list(map(str, model.labels))
-    gold = (
-        set(data.y)
-        if task == "classify"
-        else {x[2] if task == "extract" else x for row in data.y for x in row}
-    )
+    gold = _gold_labels(data)
     if not gold:
         raise ValueError("there is nothing to evaluate: the data has no labels")
     if gold.isdisjoint(names):
@@ -47,6 +43,17 @@ def evaluate(model: Any, data: Dataset) -> Outcome:
             return Outcome(data, predicted, score_classes(data.y, predicted, chances, names, data.weights))
         predicted = [list(map(str, labels)) for labels in model.predict(data.X)]
     return Outcome(data, predicted, score_tags(data.y, predicted, **_known_words(model, data)))
+
+
+def _gold_labels(data: Dataset) -> set[Any]:
+    if data.reading.task == "classify":
+        return set(data.y)
+    return {x[2] if data.kind == "spans" else x for row in data.y for x in row}
+
+
+def unknown_labels(model: Any, data: Dataset) -> str:
+    """Some of the data's labels that the model lacks, which may be misspelt, or a row of totals."""
+    return _few(_gold_labels(data) - set(map(str, model.labels)))
 
 
 def _few(labels: Any) -> str:
@@ -77,7 +84,7 @@ def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
 
 
 def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = None) -> Outcome:
-    """Score the `predictions`, a file like the gold one or, with none, the last column against the one before."""
+    """Score `predictions`, a file like the gold one, or else the last column against the one before."""
     data = read_dataset([path], reading)
     if predictions is None:
         if reading.format != "columns" or not data.y or isinstance(data.X[0][0], str):
@@ -126,8 +133,9 @@ def score_tables(scores: Any) -> dict[str, Listing]:
         f"{value:.4f}" if name in ("log_loss", "roc_auc", "pr_auc") else f"{value:.2%}"
         for name, value in figures.items()
     ]
-    tables = {"Overall": Listing({"measure": [titles.get(name, name) for name in figures], "value": shown})}
     spans = scores if isinstance(scores, SpanScores) else getattr(scores, "spans", None)
+    overall = titles if spans else titles | {"f1": "macro F1"}
+    tables = {"Overall": Listing({"measure": [overall.get(name, name) for name in figures], "value": shown})}
     parts: dict[Any, Matches] = spans.by_type if spans else scores.confusion.by_label
     columns: dict[str, Any] = {"type" if spans else "label": [name or "word" for name in parts]}
     for name in ("precision", "recall", "f1"):

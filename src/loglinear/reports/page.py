@@ -12,6 +12,7 @@ from loglinear.models.listing import Listing, cell_text
 from loglinear.reports.evaluation import Outcome, confusion_table, score_tables
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
+_CALIBRATION = "<small>Below the dashed line, the model is surer than it should be.</small>"
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -25,17 +26,22 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th { border-bottom: 1px solid #888 } tr:nth-child(even) { background: #8881 }
 th, td { text-align: left; padding: 2px 10px; vertical-align: top }
 mark { background: #e69f0066; color: inherit; border-radius: 3px; padding: 0 2px }
+.label { display: inline-block; width: max-content; max-width: 16rem }
 small { opacity: .7 } svg text { fill: currentColor; font-size: 11px }
 </style>
 """
 
 
 class _Decisions(NamedTuple):
-    """Each token, row or span that the model labelled. `describe` gives where one is, its labels and its context."""
+    """Each token, row or span that was labelled. `describe` gives its place, labels and context."""
 
     confidence: np.ndarray
     right: np.ndarray
     describe: Callable[[int], tuple[str, Any, Any, tuple[str, str, str]]]
+
+
+def _start(text: str, length: int) -> str:
+    return text[:length] + "…" * (len(text) > length)
 
 
 def _tokens(model: Any, outcome: Outcome) -> _Decisions:
@@ -49,7 +55,8 @@ def _tokens(model: Any, outcome: Outcome) -> _Decisions:
     def describe(i: int) -> Any:
         s = int(starts.searchsorted(i, "right")) - 1
         words, t = [x[0] if isinstance(x, tuple) else f"{x!s:.40}" for x in data.X[s]], i - starts[s]
-        before, after = words[max(t - _WORDS_AROUND, 0) : t], words[t + 1 : t + 1 + _WORDS_AROUND]
+        before = ["…"] * int(t > _WORDS_AROUND) + words[max(t - _WORDS_AROUND, 0) : t]
+        after = words[t + 1 : t + 1 + _WORDS_AROUND] + ["…"] * int(t + 1 + _WORDS_AROUND < len(words))
         return (
             data.where[s],
             gold[i],
@@ -72,7 +79,7 @@ def _rows(model: Any, outcome: Outcome) -> _Decisions:
             )
         else:
             text = " ".join(str(data.X[i]).split())
-        return data.where[i], data.y[i], outcome.predicted[i], (text[: 2 * _CHARACTERS], "", "")
+        return data.where[i], data.y[i], outcome.predicted[i], (_start(text, 2 * _CHARACTERS), "", "")
 
     right = np.array(data.y, object) == np.array(outcome.predicted, object)
     return _Decisions(model.predict_proba(data.X).max(axis=1), right, describe)
@@ -92,7 +99,7 @@ def _spans(model: Any, outcome: Outcome) -> _Decisions:
             data.where[i],
             gold,
             label,
-            (text[max(start - 60, 0) : start], text[start:end], text[end : end + 60]),
+            ("…" * (start > 60) + text[max(start - 60, 0) : start], text[start:end], _start(text[end:], 60)),
         )
 
     right = np.array([span[:3] in map(tuple, data.y[i]) for i, span in found], bool)
@@ -109,17 +116,20 @@ def _calibration(decisions: _Decisions) -> str:
         f'<text x="35" y="{234 - 220 * k}" text-anchor="end">{k:.0%}</text>'
         for k in (0, 0.5, 1)
     )
+    line = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    dots = "".join(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="#2a8fd0"/>' for x, y in points)
     chart = (
         '<svg width="285" height="268" role="img" aria-label="Share right against confidence">'
-        '<path d="M40 10V230H260" fill="none" stroke="#888"/><path d="M40 230L260 10" stroke="#888" stroke-dasharray="4"/>'
-        f'<polyline points="{" ".join(f"{x:.1f},{y:.1f}" for x, y in points)}" fill="none" stroke="#2a8fd0" stroke-width="2"/>'
-        + "".join(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="#2a8fd0"/>' for x, y in points)
-        + f'{ticks}<text x="150" y="263" text-anchor="middle">confidence</text><text x="48" y="20">share right</text></svg>'
+        '<path d="M40 10V230H260" fill="none" stroke="#888"/>'
+        '<path d="M40 230L260 10" stroke="#888" stroke-dasharray="4"/>'
+        f'<polyline points="{line}" fill="none" stroke="#2a8fd0" stroke-width="2"/>{dots}{ticks}'
+        '<text x="150" y="263" text-anchor="middle">confidence</text>'
+        '<text x="48" y="20">share right</text></svg>'
     )
     table = Listing(
         {"confidence": [f"{x:.1%}" for x in sure], "right": [f"{y:.1%}" for y in right], "count": counts}
     )
-    return f'<div class="beside">{chart}{table._repr_html_()}</div>'
+    return f'<div class="beside">{chart}{table._repr_html_()}</div>{_CALIBRATION}'
 
 
 def _mistakes(decisions: _Decisions) -> str:
@@ -132,7 +142,8 @@ def _mistakes(decisions: _Decisions) -> str:
         )
         marked = f"{before}<mark>{focus}</mark>{after}" if focus else before
         lines.append(
-            f"<tr><td>{decisions.confidence[i]:.1%}<td>{gold}<td>{predicted}<td>{marked}<br><small>{where}</small>"
+            f'<tr><td>{decisions.confidence[i]:.1%}<td><span class="label">{gold}</span>'
+            f'<td><span class="label">{predicted}</span><td>{marked}<br><small>{where}</small>'
         )
     return f"<table>{''.join(lines)}</table>" if len(wrong) else "<p>None.</p>"
 

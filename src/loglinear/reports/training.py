@@ -76,7 +76,7 @@ def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> 
 
 
 def compare(estimators: Mapping[str, Any], train: Dataset, test: Dataset) -> Listing:
-    """Fit each, and list its time, objective and scores. One that cannot take the data is named in the notes."""
+    """Fit each, and list its time, objective and scores. The notes name any that cannot take the data."""
     rows, notes, sample = [], [], train.take(np.arange(0, len(train), 1 + len(train) // 50))
     for name, estimator in estimators.items():
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
