@@ -80,6 +80,19 @@ def test_an_extractor_is_tuned(run):
     chosen = run("train spans.jsonl -o m --tune").out.split()[-1]
     assert ll.load("m").tagger_.c2 == float(chosen)
     assert "QTY" in run("predict m --jobs 2", "3 eggs\n").out
+    assert run("predict m", '{"text": "3 eggs"}\n').out == run("predict m", "3 eggs\n").out
+
+
+def test_a_tables_label_may_be_given_by_position(run):
+    Path("pay.csv").write_text("job,pay,age\na,low,3\nb,high,4\n")
+    for position in (1, -2):
+        assert "of the column 'pay'" in run(f"train pay.csv -o m --label {position}").err
+
+
+def test_a_model_of_documents_reads_a_column_of_a_table(run):
+    run("train - -o m --format text", "sport\tball\nmoney\tbank\n")
+    Path("new.csv").write_text("id,body\n1,ball\n")
+    assert run("predict m new.csv --text body").out == "id,body,prediction\n1,ball,sport\n"
 
 
 def test_json_lines_are_answered_a_block_at_a_time(run):

@@ -47,7 +47,8 @@ def _about(
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    say(f"warning: {message}".replace("raise max_iter", "raise --max-iter"))
+    text = str(message).replace("raise max_iter", "raise --max-iter")
+    say(f"warning: {text.replace('use a finite C', 'use a --c2 above 0')}")
 
 
 def main(arguments: list[str] | None = None) -> None:

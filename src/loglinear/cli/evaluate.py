@@ -35,6 +35,8 @@ def evaluate(
     format: shared.Format = None,
     encoding: shared.Encoding = "utf-8",
     label: shared.Label = None,
+    text: shared.Text = None,
+    ignore: shared.Ignore = None,
     weight: shared.Weight = None,
     header: shared.Header = None,
     counts: shared.Counts = None,

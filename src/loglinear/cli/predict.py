@@ -15,6 +15,8 @@ def predict(
     format: shared.Format = None,
     encoding: shared.Encoding = "utf-8",
     label: shared.Label = None,
+    text: shared.Text = None,
+    ignore: shared.Ignore = None,
     header: shared.Header = None,
     counts: shared.Counts = None,
     probabilities: Annotated[

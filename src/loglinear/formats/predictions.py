@@ -83,7 +83,9 @@ def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: Te
     asked.refuse_all_but(
         "an extractor, whose spans come with their probabilities", "to", "uncertain_first", "spans"
     )
-    blocks: Iterable[list[str]] = (block[:-1].split("\n") for _, block in read_blocks(path, reading.encoding))
+    blocks: Iterable[list[str]] = (
+        list(map(_text_in, block[:-1].split("\n"))) for _, block in read_blocks(path, reading.encoding)
+    )
     if str(path).lower().removesuffix(".gz").endswith((".json", ".jsonl")) and is_span_data(
         path, reading.encoding
     ):
@@ -98,6 +100,15 @@ def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: Te
             out.flush()
 
     out.writelines(span_lines(records(), asked.to))
+
+
+def _text_in(line: str) -> str:
+    """A pipe has no name to tell JSON lines from raw text."""
+    try:
+        text = json.loads(line).get("text") if line.startswith("{") else None
+    except (ValueError, RecursionError):
+        return line
+    return text if isinstance(text, str) else line
 
 
 def _least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:

@@ -72,7 +72,8 @@ class Reading:
             usual = (
                 "text" if format == "folders" and getattr(model.features, "kind", "") == "text" else format
             )
-            format = format if reading.named and format != "folders" else example_format(path) or usual
+            kept = reading.named and format != "folders" and (reading.columns or "text" not in given)
+            format = format if kept else example_format(path) or usual
         elif (
             reading.task == "tag"
             and path != "-"

@@ -124,6 +124,8 @@ def read_table(request: ExampleRequest) -> Examples:
     table = _named_columns(header, rows, request, first)
     names = list(table)
     label = request.label or (names[-1] if request.labelled else None)
+    if label not in table and not request.columns and label in map(str, range(-len(header), len(header))):
+        label = header[int(str(label))]
     inputs = request.input_columns(names, label)
     if missing := [name for name in inputs if name not in table]:
         raise bad_line(request.path, first, f"the model needs the column {missing[0]!r}")
