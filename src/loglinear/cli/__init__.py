@@ -12,12 +12,14 @@ from loglinear.cli import compare, convert, demo, evaluate, inspect, predict, tr
 from loglinear.cli.help import GroupedCommand
 from loglinear.cli.terminal import say
 
+_HELP = ["-h", "--help"]
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": _HELP, "max_content_width": 110},
 )
 for _command in (
     train.train,
@@ -46,6 +48,15 @@ def _about(
     """Train and use fast, exact log-linear taggers and classifiers. Try: loglinear demo"""
 
 
+def _show_help(name: str) -> None:
+    """Parsing any option makes Typer load its validators, which would double the time that help takes."""
+    group: Any = typer.main.get_command(app)
+    if command := group.commands.get(name):
+        context = command.context_class(command, info_name=f"loglinear {name}", **group.context_settings)
+        print(command.get_help(context), flush=True)
+        sys.exit(0)
+
+
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
     text = str(message).replace("raise max_iter", "raise --max-iter")
     say(f"warning: {text.replace('use a finite C', 'use a --c2 above 0')}")
@@ -54,7 +65,10 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one line on standard error, and a status that is not zero."""
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        if len(arguments) == 2 and arguments[1] in _HELP:
+            _show_help(arguments[0])
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:
