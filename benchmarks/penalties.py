@@ -26,7 +26,7 @@ if __name__ == "__main__":
     ):
         for kind in (ll.CRF, ll.MEMM):
             model = kind(features, warm_start=True, tol=1e-3)
-            for c2 in (3, 1, 0.3, 0.1, 0.03):
+            for c2 in (1, 0.3, 0.1, 0.03):
                 predicted = model.set_params(c2=c2).fit(*train).predict(dev[0])
                 print(
                     f"{name}, {kind.__name__}, c2={c2}: {getattr(ll.score_tags(dev[1], predicted), measure):.2%}",

@@ -118,3 +118,13 @@ def test_a_job_that_cannot_fit_says_so(monkeypatch):
         ll.MaxEntClassifier().fit([[str(i)] for i in range(5000)], range(5000))
     with pytest.raises(ValueError, match="more than 10,000 different labels"):
         ll.CRF().fit([["a"] * 10_001], [range(10_001)])
+
+
+def test_partial_fit_after_fit_does_not_forget():
+    X, y = toy_items(400)
+    whole = ll.CRF().fit(X, y)
+    before = np.vstack(whole.predict_proba(X))
+    after, alone = (
+        np.vstack(each.partial_fit(*toy_items(8, 1)).predict_proba(X)) for each in (whole, ll.CRF())
+    )
+    assert np.abs(after - before).mean() < 0.3 * np.abs(alone - before).mean()

@@ -75,3 +75,19 @@ def test_single_precision_and_threads_agree_with_double(kind):
     np.testing.assert_allclose(
         single.evaluate(weights).gradient, double.evaluate(weights).gradient, atol=0.02, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    "name", ["crf", "crf with edges", "memm", "binary and sparse", "multinomial and sparse"]
+)
+def test_random_draws_estimate_the_hessian(name):
+    """Near the optimum. A run's own mean is not taken off, so the estimate errs upwards."""
+    estimator, data = CASES[name]
+    objective = problem_of(estimator, *data).objective
+    weights = estimator.fit(*data).weights()["weight"]
+    chosen = np.flatnonzero(np.arange(objective.size) % 5 != 1)
+    lower = objective.fisher(weights, chosen, 500)
+    estimate = lower + np.tril(lower, -1).T
+    exact = finite_differences(lambda w: objective.evaluate(w).gradient, weights)[chosen][:, chosen]
+    assert np.corrcoef(estimate.reshape(-1), exact.reshape(-1))[0, 1] > 0.9
+    assert 0.9 < estimate.trace() / exact.trace() < 2.5

@@ -165,3 +165,16 @@ def test_the_dual_reaches_the_optimum(c2, classes, intercept):
         model.set_params(fit_intercept=intercept, class_weight=None if intercept else model.class_weight)
         dual, lbfgs = (clone(model).set_params(solver=name).fit(X, y, weights) for name in ("dual", "lbfgs"))
         assert dual.converged_ and dual.objective_ == pytest.approx(lbfgs.objective_, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [ll.CRF, lambda: ll.MEMM(order=2), lambda: ll.CRF(ll.Template("U:%x[0,0]\nU1:%x[1,0]\nB:%x[0,0]\nB"))],
+)
+def test_the_matrix_of_busy_weights_saves_passes_and_changes_no_optimum(make, monkeypatch):
+    X, y = toy_words(12_000, labels="ABCDEF")
+    with_matrix = make().fit(X, y)
+    monkeypatch.setattr("loglinear.solvers.lbfgs.block_size", lambda _: 0)
+    without = make().fit(X, y)
+    assert with_matrix.objective_ == pytest.approx(without.objective_, rel=3e-5)
+    assert with_matrix.n_iter_ < 0.8 * without.n_iter_

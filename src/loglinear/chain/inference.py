@@ -11,7 +11,7 @@ from loglinear.chain.edges import NO_EDGES, Edges, Transitions
 from loglinear.chain.lattice import Lattice
 from loglinear.chain.path_score import score_paths
 from loglinear.chain.paths import best_paths, sample_paths, span_probabilities
-from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
+from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward, sample_backward
 from loglinear.chain.schemes import SpanRules
 from loglinear.chain.viterbi import viterbi
 
@@ -116,8 +116,15 @@ class Inference:
     def sample(self, n: int, random: np.random.Generator) -> np.ndarray:
         """Paths as [draw, token]."""
         _check_count(n)
-        paths = np.empty((n, len(self.node)), np.int32)
-        sample_paths(self.lattice, self._forward.table, random.random(paths.shape), paths)
+        return self.drawn(random.random((n, len(self.node))))
+
+    def drawn(self, uniforms: np.ndarray) -> np.ndarray:
+        paths = np.empty(uniforms.shape, np.int32)
+        if self._is_plain and (scaled := self._scaled(NO_MATRIX)):
+            backward = self.transitions.factors(self.node.dtype).backward
+            sample_backward(scaled[1].alpha, self.starts, backward, self.labels, uniforms, paths)
+        else:
+            sample_paths(self.lattice, self._forward.table, uniforms, paths)
         return paths
 
     def span_probabilities(self, spans: np.ndarray, rules: SpanRules) -> np.ndarray:

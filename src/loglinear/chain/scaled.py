@@ -222,3 +222,33 @@ def forward_backward(
             for row in range(first - base + 1, stop - base, _TOKENS_A_BLOCK):
                 _count_pairs(row, min(row + _TOKENS_A_BLOCK, stop - base), pairs.forward, work, pair_counts)
     return unsafe
+
+
+@jit
+def sample_backward(
+    alpha: np.ndarray,
+    starts: np.ndarray,
+    backward: np.ndarray,
+    labels: int,
+    uniforms: np.ndarray,
+    paths: np.ndarray,
+) -> None:
+    """Draw each label i in proportion to αₜ[i] · M[i, the next label], given a uniform number for each."""
+    for draw in range(len(paths)):
+        for s in range(len(starts) - 1):
+            following = -1
+            for t in range(starts[s + 1] - 1, starts[s] - 1, -1):
+                sums = filled(alpha, 0)
+                for at in range(0, alpha.shape[1], LANES):
+                    own = load(alpha, (t, at))
+                    sums += own * load(backward, (following, at)) if following >= 0 else own
+                left, label = uniforms[draw, t] * total(sums), 0
+                for i in range(labels):
+                    mass = alpha[np.uint64(t), i] * (
+                        backward[np.uint64(following), i] if following >= 0 else 1
+                    )
+                    label = i if mass > 0 else label
+                    left -= mass
+                    if left < 0:
+                        break
+                paths[draw, t] = following = label

@@ -33,6 +33,8 @@ def entropy(probabilities: Any, base: float = math.e) -> Any:
     p = np.asarray(probabilities, np.float64)
     if not p.ndim or not (np.all((p >= 0) & (p < np.inf)) and np.all(p.sum(axis=-1) > 0)):
         raise ValueError("probabilities must be finite and not negative, and not all zero")
+    if not 0 < base != 1:
+        raise ValueError(f"base must be above 0 and not 1, not {base}")
     p = p / p.sum(axis=-1, keepdims=True)
     nats = 0.0 - (p * np.log(p, out=np.zeros_like(p), where=p > 0)).sum(axis=-1)
     return (nats if nats.ndim else float(nats)) / math.log(base)
@@ -61,6 +63,10 @@ def maxent_distribution(
     [0.054, 0.079, 0.114, 0.165, 0.24, 0.347]
     """
     support, constraints = list(support), list(constraints)
+    if not all(
+        isinstance(each, tuple | list) and len(each) == 2 and callable(each[0]) for each in constraints
+    ):
+        raise ValueError("constraints must be a list of (function, expected value) pairs")
     prior = np.ones(len(support)) if prior is None else np.asarray(prior, np.float64)
     if prior.shape != (len(support),) or not (np.all((prior >= 0) & (prior < np.inf)) and prior.any()):
         raise ValueError(

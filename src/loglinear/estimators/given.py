@@ -35,6 +35,8 @@ def given_tables(
 
     tables = {}
     if isinstance(features, Functions):
+        if isinstance(weights, Mapping) and set(weights) != set(features.names):
+            raise ValueError(f"weights must name the functions {features.names}, not {list(weights)}")
         values = np.array(
             [weights[name] for name in features.names] if isinstance(weights, Mapping) else weights, float
         )

@@ -116,7 +116,15 @@ class HMM(Tagging):
             )
         self.history_ = history
         return self._adopt(
-            replace(model, record=self._record(objective=loss, n_iter=iteration, converged=converged))
+            replace(
+                model,
+                record=self._record(
+                    n_weights=sum(table.size for table in model.tables.values()),
+                    objective=loss,
+                    n_iter=iteration,
+                    converged=converged,
+                ),
+            )
         )
 
     def _start(self, data: list[Labelled]) -> HMMModel:

@@ -3,7 +3,7 @@
 import math
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -92,6 +92,12 @@ class Trained(_Leading):
         `patience` iterations have not lowered the error there, and keep the best weights. After a
         KeyboardInterrupt the estimator has the weights that had been reached.
         """
+        if (
+            dev is not None
+            and not isinstance(dev, Iterator)
+            and (not isinstance(dev, Sequence) or len(dev) != 2)
+        ):
+            raise ValueError(f"dev must be (X, y), not {dev!r:.60}")
         previous = self.__dict__.get("model_") if self.warm_start else None
         self.__dict__.pop("_curvature_", None)
         return self._fit(self._read(X, y, sample_weight, previous), previous, dev)
@@ -99,8 +105,9 @@ class Trained(_Leading):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more data without the earlier data, adding any new features and labels.
 
-        The earlier data is stood in for by a quadratic around the present weights (online Laplace), so the
-        result is near that of one `fit` on everything, but not equal to it.
+        The earlier data is stood in for by a quadratic around the present weights (online Laplace), so a run of
+        calls comes near one `fit` on everything. After `fit` or `load` the earlier data's curvature is not known;
+        each weight is then taken to be as certain as the new data alone makes it. The solver is L-BFGS.
         """
         previous = self.__dict__.get("model_")
         known = [] if classes is None else np.asarray(classes).tolist()
@@ -110,8 +117,8 @@ class Trained(_Leading):
         self,
         X: Any,
         y: Any,
-        c1: Sequence[float] | None = None,
-        c2: Sequence[float] = (10, 3, 1, 0.3, 0.1, 0.03, 0.01),
+        c1: Sequence[float] | float | None = None,
+        c2: Sequence[float] | float = (10, 3, 1, 0.3, 0.1, 0.03, 0.01),
         cv: int = 3,
         sample_weight: Any = None,
     ) -> Self:
@@ -126,7 +133,8 @@ class Trained(_Leading):
         (0.1, [0.0, 0.0])
         """
         corpus = self._read(X, y, sample_weight, None)
-        self.tuning_ = search(self, corpus, [self._penalties(None)[0]] if c1 is None else c1, c2, cv)
+        grid = (np.ravel(each).tolist() for each in (self._penalties(None)[0] if c1 is None else c1, c2))
+        self.tuning_ = search(self, corpus, *grid, folds=cv)  # type: ignore[misc]
         return self.set_penalties(*self.tuning_.best)._fit(corpus, None)  # type: ignore[attr-defined]
 
     def set_penalties(self, c1: float, c2: float) -> Self:
@@ -359,7 +367,10 @@ class Trained(_Leading):
         slope = -problem.per_weight(2 * problem.c2) * weights - problem.per_weight(problem.c1) * np.sign(
             weights
         )
-        return Anchor(weights, slope, np.abs(layout.weights(self._completed(known, corpus))))
+        if "_curvature_" in self.__dict__:
+            return Anchor(weights, slope, np.abs(layout.weights(self._completed(known, corpus))))
+        unseen = problem.objective.evaluate(np.zeros(layout.size), diagonal=True).diagonal
+        return Anchor(weights, slope, unseen * (weights != 0))
 
     def _keep(
         self, corpus: Corpus, layout: Layout, run: Run, facts: dict[str, Any], prune: bool = True

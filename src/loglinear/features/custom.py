@@ -58,8 +58,9 @@ class Custom(Features):
                 items.append(self.extract(*arguments))
         except Exception as error:
             where = batch.where(len(items))
+            hint = "; functions of labels too go in Functions([...])" * ("positional argument" in str(error))
             raise ValueError(
-                f"{where}: the feature function {name_of(self.extract)} failed: {error!r}"
+                f"{where}: the feature function {name_of(self.extract)} failed: {error!r}{hint}"
             ) from error
         return batch._replace(rows=items)
 

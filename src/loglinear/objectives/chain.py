@@ -9,7 +9,7 @@ import numpy as np
 from loglinear.chain.edges import NO_EDGES, Edges, Transitions, padded_cells
 from loglinear.chain.inference import NOTHING, Inference, NoPath
 from loglinear.chain.path_score import score_paths, subtract_paths
-from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
+from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward, sample_backward
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.objective import Batch, Keep, Objective, Scratch, unmoved, variances
@@ -73,6 +73,12 @@ class ChainObjective(Objective):
             scores[np.arange(len(labels)), labels] -= self._margins[labels]
         return scores
 
+    def _agreeing(self, batch: Batch, scores: np.ndarray) -> np.ndarray:
+        """The scores with -inf for the labels that partial labels rule out."""
+        if "excluded" not in batch.memo:
+            batch.memo["excluded"] = ~batch.shard.allowed(self.layout.width)
+        return np.where(batch.memo["excluded"], -np.inf, scores)
+
     def _add(self, batch: Batch, weights: _Weights, scratch: Scratch) -> float:
         shard, edges = batch.shard, self._edges(batch, weights)
         scores = self._with_margins(batch, weights, scratch)
@@ -84,9 +90,7 @@ class ChainObjective(Objective):
                 shard.starts, shard.weights, edges, shard.labels, scores, *self._pair_counts(scratch.counts)
             )
         else:
-            if "excluded" not in batch.memo:
-                batch.memo["excluded"] = self._keep(~shard.allowed(self.layout.width))
-            agreeing = np.where(batch.memo["excluded"], -np.inf, scores)
+            agreeing = self._agreeing(batch, scores)
             true = self._expect(agreeing, shard, -shard.weights, weights, edges, scratch)
             log_z = self._expect(scores, shard, shard.weights, weights, edges, scratch)
             scores += agreeing
@@ -147,6 +151,35 @@ class ChainObjective(Objective):
 
     def _decode(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
         return self._chain(batch, weights, scratch).best_path()
+
+    def _draw(
+        self, batch: Batch, weights: _Weights, scratch: Scratch, uniforms: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        shard, edges = batch.shard, self._edges(batch, weights)
+        scores, starts, factors = (
+            self._with_margins(batch, weights, scratch),
+            shard.bounds(),
+            weights.transitions.factors(self.dtype),
+        )
+
+        def drawn(node: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+            work, log_z = (
+                Work.of(len(node), self.labels, self.layout.width, self.dtype),
+                np.empty(len(shard.weights)),
+            )
+            chain = factors, edges, SAFE_SPAN[self.dtype.itemsize], work
+            if len(edges.offsets) or forward_backward(
+                node, starts, shard.weights, *chain, log_z, node[:0], node[:0], node[0, :0]
+            ):
+                return Inference(node.astype(float), starts, weights.transitions, edges).drawn(numbers)
+            paths = np.empty(numbers.shape, np.int32)
+            sample_backward(work.alpha, starts, factors.backward, self.labels, numbers, paths)
+            return paths
+
+        if shard.choices is None:
+            return drawn(scores, uniforms), np.tile(shard.labels, (len(uniforms), 1))
+        # With the same numbers, the two draws agree wherever the known labels make no difference.
+        return drawn(scores, uniforms), drawn(self._agreeing(batch, scores), uniforms)
 
     def _highest_scores(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
         chain = self._chain(batch, weights, scratch)

@@ -97,6 +97,21 @@ class ClusterObjective(Objective):
             return np.ones(self.size)
         return typical_sizes(*self._total(lambda part, _: part.moments()))
 
+    @property
+    def has_fisher(self) -> bool:
+        return self._sample.has_fisher
+
+    @property
+    def pass_cost(self) -> float:
+        return self._sample.pass_cost * self.rows / self._sample.rows
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self._total(lambda part, _: part.total_weight)
+
+    def fisher(self, weights: np.ndarray, chosen: np.ndarray, draws: float) -> np.ndarray:
+        return np.array(self._total(lambda part, given: part.fisher(given, chosen, draws), weights))
+
     def affords_hessian(self) -> bool:
         return self._affords
 

@@ -1,6 +1,9 @@
 """A loss summed over batches of examples, by threads that each keep their own counts."""
 
+import functools
 import itertools
+import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +16,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.rows import scale_row
 from loglinear.kernels.threads import Threads
 from loglinear.kernels.vector import aligned_zeros
+from loglinear.objectives.fisher import Fisher
 from loglinear.objectives.hessian import Hessian
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
@@ -103,6 +107,12 @@ class Objective:
         """A bound on the scores of each example, or of each of its labels."""
         raise NotImplementedError
 
+    def _draw(
+        self, batch: Batch, packed: Any, scratch: Scratch, uniforms: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Labels from the model, as [draw, row] like the `uniforms`, and the labels to compare each draw with."""
+        raise NotImplementedError
+
     def _prepared(self, packed: Views) -> Any:
         """What `_add` needs of the weights, made once a pass."""
         return packed
@@ -184,6 +194,41 @@ class Objective:
         times = self.hessian_operator(weights)
         matrix = np.array([times(np.eye(1, self.size, index)[0])[chosen] for index in chosen])
         return Hessian((matrix + matrix.T) / 2)
+
+    @property
+    def has_fisher(self) -> bool:
+        """Whether `fisher` sees all the input: it reads no dense columns, and no tied weights."""
+        inputs = self.shards[0].inputs
+        return self.layout.owners is None and all(
+            isinstance(inputs[name], Rows) for name in inputs if name != "bias"
+        )
+
+    def fisher(self, weights: np.ndarray, chosen: np.ndarray, draws: float) -> np.ndarray:
+        """The lower triangle of about the Hessian among the `chosen` weights, from so many draws of all labels."""
+        fisher, packed, count = (
+            Fisher(self.layout, self.labels, chosen),
+            self._packed(weights),
+            math.ceil(draws),
+        )
+
+        def of_part(part: int) -> np.ndarray:
+            out, random = np.zeros((len(chosen), len(chosen)), np.float32), np.random.default_rng(part)
+            for batch in self.parts[part]:
+                uniforms = random.random((2, count, batch.shard.size), np.float32)
+                drawn, true = self._draw(batch, packed, self._scratches[part], uniforms[0])
+                for each in zip(drawn, true, uniforms[1] < draws / count, strict=True):
+                    fisher.add(batch.shard, *each, 1 / draws, out)
+            return out
+
+        self._scratches  # noqa: B018 (made before the threads need them)
+        return functools.reduce(operator.iadd, self.threads.map(of_part, range(len(self.parts))))
+
+    @property
+    def pass_cost(self) -> float:
+        """In nanoseconds of one core, roughly."""
+        width = self.layout.width
+        pairs = 0 if self.has_hessian else width * self.labels / 6
+        return self.entries * (1 + (width > 1) * (1.5 + width / 12)) + self.rows * (20 + width + pairs)
 
     def affords_hessian(self) -> bool:
         """Whether forming and factoring the Hessian takes a few milliseconds, or no longer than some passes."""

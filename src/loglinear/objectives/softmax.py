@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.chain.scaled import sample_backward
 from loglinear.kernels.jit import jit
 from loglinear.kernels.rows import exponentiate, row_maximum, scale_row
 from loglinear.kernels.vector import LANES, exp, filled, load, padded, store, total
@@ -69,6 +70,16 @@ class SoftmaxObjective(Objective):
                 marks[np.arange(shard.size), labels] += sign * shard.weights
         self.layout.add_counts(batch.bound, marks, scratch.counts)
 
+    def _draw(
+        self, batch: Batch, packed: Views, scratch: Scratch, uniforms: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        p, drawn = self._probabilities(batch, packed, scratch), np.empty(uniforms.shape, np.int32)
+        if self.layout.width == 1:
+            drawn[:] = uniforms < p[:, 0]
+        else:
+            sample_backward(p, np.arange(len(p) + 1), p[: self.labels], self.labels, uniforms, drawn)
+        return drawn, np.tile(batch.shard.labels, (len(drawn), 1))
+
     def _highest_scores(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
         return np.maximum(self._scores(batch, packed, scratch), 0)
 
@@ -117,16 +128,11 @@ class SoftmaxObjective(Objective):
         return self.design.hessian(self.parts, self.threads, chosen)
 
     def affords_hessian(self) -> bool:
-        allowance = 20 * self._pass_cost + 2e7 - self.size**3 / 60 - 5 * self.size**2
+        allowance = 20 * self.pass_cost + 2e7 - self.size**3 / 60 - 5 * self.size**2
         return self.size <= MAX_DENSE and allowance > 0 and self.design.hessian_cost < allowance
 
     def passes_a_hessian(self) -> float:
-        return self.design.hessian_cost / (self._pass_cost + 1e6)
-
-    @property
-    def _pass_cost(self) -> float:
-        """In nanoseconds of one core."""
-        return self.entries * (1 + self.layout.width / 8) + 20 * self.rows
+        return self.design.hessian_cost / (self.pass_cost + 1e6)
 
     def whitener(self, ridge: float) -> Callable[[np.ndarray], np.ndarray] | None:
         return self.design.whitener(self.parts, self.threads, ridge)

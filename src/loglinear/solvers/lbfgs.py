@@ -6,7 +6,7 @@ With sᵢ and yᵢ the recent changes of the weights and of the gradient, and q 
     αᵢ = (sᵢ·q − Σⱼ₍ₙₑwₑᵣ₎ αⱼ sᵢ·yⱼ) / sᵢ·yᵢ            r = γ D (q − Σ αᵢ yᵢ)
     cᵢ = αᵢ − (yᵢ·r + Σⱼ₍ₒₗdₑᵣ₎ cⱼ sⱼ·yᵢ) / sᵢ·yᵢ       direction = −(r + Σ cᵢ sᵢ)
 
-D is the diagonal preconditioner of `Problem.scaling`.
+D is a `Preconditioner`.
 """
 
 import itertools
@@ -16,6 +16,7 @@ import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.solvers.line_search import backtrack
+from loglinear.solvers.preconditioner import Preconditioner, block_size, preconditioner
 from loglinear.solvers.problem import Iterate, Iterates, Problem, steepest
 
 _CHUNK = 2048  # weights whose history stays in the cache between two uses
@@ -24,13 +25,14 @@ _CHUNK = 2048  # weights whose history stays in the cache between two uses
 class _History:
     """The last few pairs (s, y), in float32: they only steer."""
 
-    def __init__(self, problem: Problem) -> None:
+    start: Preconditioner
+
+    def __init__(self, problem: Problem, memory: int) -> None:
         self.problem, self.over = problem, problem.objective.threads.over_range
-        memory = 40 if problem.size < 5_000 else 12 if problem.size < 2_000_000 else 6
         self.s, self.y = np.zeros((2, memory, problem.size), np.float32)
         self.products = np.zeros((memory, memory))  # sᵢ·yⱼ, where i is no newer than j
         self.order: list[int] = []  # rows in use, oldest first
-        self.q, self.direction, self.scaling = np.zeros((3, problem.size), np.float32)
+        self.q, self.direction = np.zeros((2, problem.size), np.float32)
         self.along = np.zeros(memory)  # sᵢ·q
         self.gamma = 1.0
 
@@ -54,7 +56,7 @@ class _History:
                 old,
                 gradient,
                 *penalty,
-                self.scaling,
+                self.start.scaling,
                 rows,
                 self.s,
                 self.y,
@@ -65,6 +67,7 @@ class _History:
 
         (*along, _), (*products, curvature) = sum(self.over(len(weights), sweep))
         self.along[:], self.products[:, row] = along, products
+        curvature += np.square(self.start.half(self.y[row, self.start.chosen])).sum()
         if 0 < products[row] < math.inf and 0 < curvature < math.inf:
             self.order.append(row)
             self.gamma = products[row] / curvature
@@ -79,11 +82,15 @@ class _History:
         def sweep(first: int, stop: int) -> np.ndarray:
             sums = np.zeros(len(rows))
             _precondition(
-                first, stop, self.q, rows, alpha, self.y, self.gamma, self.scaling, self.direction, sums
+                first, stop, self.q, rows, alpha, self.y, self.gamma, self.start.scaling, self.direction, sums
             )
             return sums
 
         dots, shares = sum(self.over(len(weights), sweep)), np.zeros(len(rows))
+        if len(chosen := self.start.chosen):
+            own = self.y[:, chosen][rows]
+            self.direction[chosen] = part = self.gamma * self.start.solved(self.q[chosen] - alpha @ own)
+            dots += own @ part
         for i in range(len(rows)):
             shares[i] = alpha[i] - (dots[i] + shares[:i] @ products[:i, i]) / products[i, i]
         held = self.problem.penalised if self.problem.c1 else 0
@@ -93,17 +100,27 @@ class _History:
 
 
 def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
-    history = _History(problem)
+    block = block_size(problem)
+    history = _History(
+        problem, 40 if problem.size < 5_000 else 7 if block or problem.size > 2_000_000 else 12
+    )
+    # From zero, the first few iterates say too little of the curvature to be worth a matrix.
+    first, refreshed = 1 if weights.any() else 5, (0, math.inf)
     value, gradient, diagonal = problem.evaluate(weights, diagonal=True)
     before, old = weights, gradient
     for iteration in itertools.count(1):
         yield Iterate(weights, value)
         if diagonal is not None:
-            history.scaling = problem.scaling(diagonal)
+            history.start = preconditioner(problem, weights, value, diagonal, block * (iteration >= first))
+            refreshed = iteration, value
         history.record(before, weights, old, gradient)
         before, old = weights, gradient
-        # Curvature changes fastest at first.
-        refresh = iteration in (2, 5) or iteration % 12 == 0
+        # Curvature falls with the loss.
+        since = iteration - refreshed[0]
+        refresh = since >= (max(refreshed[0], 15) if block else 12) or (
+            since >= 4 and value < 0.3 * refreshed[1]
+        )
+        refresh = refresh if iteration > first else iteration in (2, 5)
         while True:
             slope = history.descend(weights)
             # The loss is never negative, which bounds a first step whatever the scale.

@@ -77,14 +77,14 @@ class Problem:
         mean with one occurrence's curvature makes it independent of a feature's unit.
         """
         scaling = diagonal.astype(np.float32)
-        scaling /= self._unit_curvature
+        scaling /= self.unit_curvature
         scaling += 1e-3
         np.sqrt(scaling, out=scaling)
-        scaling *= self._unit_curvature
+        scaling *= self.unit_curvature
         return np.reciprocal(scaling, out=scaling)
 
     @cached_property
-    def _unit_curvature(self) -> np.ndarray:
+    def unit_curvature(self) -> np.ndarray:
         return np.maximum(self.objective.scales**2 + self.per_weight(2 * self.c2), 1e-30).astype(np.float32)
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:

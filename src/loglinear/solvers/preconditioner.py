@@ -1,0 +1,79 @@
+"""What L-BFGS starts from in place of the identity: a diagonal and, for the busiest weights, a full matrix.
+
+Frequent features are redundant: a suffix fires with a word, a transition with a label. Along such combinations the
+objective is nearly flat, while each weight alone is stiff, so no diagonal suits both. Solving exactly among a few
+thousand of them cuts the passes of a typical tagger to a third.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from loglinear.kernels.jit import jit
+from loglinear.solvers.problem import Problem
+
+_MOST = 4_000
+_RUNS_A_WEIGHT, _MOST_DRAWS = 6, 8
+_NOISE = 0.02  # the share of the diagonal that is added, to cover what the sample missed
+
+
+class Preconditioner(NamedTuple):
+    scaling: np.ndarray  # 0 for the chosen weights
+    chosen: np.ndarray = np.empty(0, np.int64)
+    units: np.ndarray = np.empty(0, np.float32)
+    factor: np.ndarray = np.empty((0, 0), np.float32)  # U, where Uᵀ U is their Hessian in those units
+
+    def half(self, vector: np.ndarray) -> np.ndarray:
+        """Of a vector over the chosen weights. Its square is the vector's product with its own `solved`."""
+        return blas.strsv(self.factor, vector * self.units, trans=1) if len(vector) else vector
+
+    def solved(self, vector: np.ndarray) -> np.ndarray:
+        return blas.strsv(self.factor, self.half(vector)) * self.units if len(vector) else vector
+
+
+def block_size(problem: Problem) -> int:
+    """So many that factoring their matrix costs about one pass. Under L1, weights that stop at zero undo the gain."""
+    objective = problem.objective
+    if problem.c1 or objective.is_small or not objective.has_fisher:
+        return 0
+    return min(int((300 * objective.pass_cost) ** (1 / 3)), _MOST, problem.size)
+
+
+def preconditioner(
+    problem: Problem, weights: np.ndarray, value: float, diagonal: np.ndarray, size: int
+) -> Preconditioner:
+    objective, scaling = problem.objective, problem.scaling(diagonal)
+    if not size:
+        return Preconditioner(scaling)
+    busy = (diagonal / problem.unit_curvature).astype(np.float32)
+    chosen = np.sort(np.argpartition(busy, len(busy) - size)[-size:])
+    if not len(chosen := chosen[busy[chosen] > 0]):
+        return Preconditioner(scaling)
+    # The loss is about the number of runs in which one draw differs from the truth.
+    draws = min(_RUNS_A_WEIGHT * len(chosen) * objective.total_weight / objective.rows / value, _MOST_DRAWS)
+    matrix, units = objective.fisher(weights, chosen, draws), (diagonal[chosen] ** -0.5).astype(np.float32)
+    ridge = problem.per_weight(2 * problem.c2)[chosen] + (
+        problem.anchor.curvature[chosen] if problem.anchor else 0
+    )
+    # A weight whose runs the sample missed keeps a part of its diagonal.
+    own = np.maximum(matrix.diagonal() + ridge, 0.3 * diagonal[chosen]) + _NOISE * diagonal[chosen]
+    np.fill_diagonal(matrix, own)
+    _rescale(matrix, units)
+    factor, failed = lapack.spotrf(matrix.T, overwrite_a=True, clean=False)
+    if failed:
+        return Preconditioner(scaling)
+    # The others are redundant too, the more so the more features a row has.
+    redundancy = min(max(objective.entries / objective.rows / 4.5, 1), 10)
+    scaling /= redundancy * math.sqrt(busy[chosen].min())
+    scaling[chosen] = 0
+    return Preconditioner(scaling, chosen, units, factor)
+
+
+@jit
+def _rescale(matrix: np.ndarray, units: np.ndarray) -> None:
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            # The constant keeps the factors clear of subnormal numbers, which are slow.
+            matrix[i, j] = matrix[i, j] * units[i] * units[j] + np.float32(1e-9)
