@@ -39,12 +39,25 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+# On Linux: without the pages of mapped files, which the system takes back when it needs them.
+_MEASURE_ANONYMOUS = """
+import re, subprocess, sys, time
+started, peak = time.perf_counter(), 0
+with subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL) as child:
+    while child.poll() is None:
+        peak = max([peak, *map(int, re.findall(r"RssAnon:\\s*(\\d+)", open(f"/proc/{child.pid}/status").read()))])
+        time.sleep(0.01)
+print(time.perf_counter() - started, peak)
+sys.exit(child.returncode)
+"""
 
 
-def measured(*command: Any) -> tuple[float, float]:
+def measured(*command: Any, anonymous: bool = False) -> tuple[float, float]:
     """The seconds and the peak megabytes of a command."""
     done = subprocess.run(
-        [sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True
+        [sys.executable, "-c", _MEASURE_ANONYMOUS if anonymous else _MEASURE, *map(str, command)],
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         raise RuntimeError(done.stderr)

@@ -57,12 +57,20 @@ def read_on_cluster(
             client.compute([_delayed(_labels, recipe, features, part) for part in partitions])
         )
         classes = sorted_labels(set(classes).union(*found))
-    count = min(len(partitions), sum(client.nthreads().values()) or 1)
+    seats = [worker for worker, threads in sorted(client.nthreads().items()) for _ in range(threads)] or [
+        None
+    ]
+    count = min(len(partitions), len(seats))
+    places = [
+        {"workers": seats[len(seats) * i // count], "allow_other_workers": seats != [None]}
+        for i in range(count)
+    ]
     shared = _shared((recipe, features, classes))
     groups = [
         partitions[len(partitions) * i // count : len(partitions) * (i + 1) // count] for i in range(count)
     ]
-    local = [client.compute([_delayed(_encoded, shared, part) for part in group]) for group in groups]
+    tasks = ([_delayed(_encoded, shared, part) for part in group] for group in groups)
+    local = [client.compute(own, **place) for own, place in zip(tasks, places, strict=True)]
 
     names = Names(
         *(Vocabulary(growing=True, buckets=estimator.buckets or 0) for _ in range(2)), [], estimator._order
@@ -85,8 +93,8 @@ def read_on_cluster(
         raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
     frame = _shared(Corpus(features, Names.empty(names.labels)._replace(order=names.order), []))
     parts = [
-        client.submit(_renumbered, frame, recipe, *zip(*group, strict=True), pure=False)
-        for group in merged
+        client.submit(_renumbered, frame, recipe, *zip(*group, strict=True), pure=False, **place)
+        for group, place in zip(merged, places, strict=True)
         if group
     ]
     sample = client.submit(
@@ -126,13 +134,15 @@ def _shared(value: Any) -> Any:
 def _partitions(X: Any, y: Any, weights: Any) -> list[list[Any]]:
     given = {"X": X, "y": y} | ({} if weights is None else {"sample_weight": weights})
     parts = {}
-    for name, collection in given.items():
+    for name, collection in given.items():  # Optimised apart, X and y would each read what they share.
         if not hasattr(collection, "to_delayed"):
             raise ValueError(f"X is a Dask collection, so {name} must be one too, partitioned alike")
         if hasattr(collection, "rechunk") and collection.ndim == 2:
             collection = collection.rechunk({1: -1})
         parts[name] = list(
-            np.ravel(blocks) if isinstance(blocks := collection.to_delayed(), np.ndarray) else blocks
+            np.ravel(blocks)
+            if isinstance(blocks := collection.to_delayed(optimize_graph=False), np.ndarray)
+            else blocks
         )
         if len(parts[name]) != len(parts["X"]):
             raise ValueError(f"X has {len(parts['X'])} partitions but {name} has {len(parts[name])}")
@@ -167,13 +177,13 @@ def _fitted(recipe: Any, features: Features, partitions: list[list[Any]]) -> Fea
     """Features learn from rows of every partition: from all of them, unless there are very many."""
     client = connected()
 
-    def fitted(rows: int) -> Features:
+    def fitted(partitions: list[list[Any]], rows: int) -> Features | None:
         tasks = [
             _delayed(_sampled, recipe, features, part, -(-rows // len(partitions))) for part in partitions
         ]
         parts = [part for found in client.gather(client.compute(tasks)) for part in found]
         if not parts:
-            raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
+            return None
         if parts[0].batch.starts is None:
             batch = Batch(joined_rows([part.batch.rows for part in parts]))
         else:
@@ -183,8 +193,11 @@ def _fitted(recipe: Any, features: Features, partitions: list[list[Any]]) -> Fea
             batch, [x for part in parts for x in part.labels], None if np.all(weights == 1) else weights
         )
 
-    glance = None if features.learns else fitted(200 * len(partitions))
-    return glance if glance and not glance.learns else fitted(_ROWS_TO_LEARN_FROM)
+    if type(features).fitted is Features.fitted:
+        return features
+    # Most kinds of features need only see what a row looks like.
+    glance = None if features.learns else fitted(partitions[:1], 200)
+    return (glance if glance and not glance.learns else fitted(partitions, _ROWS_TO_LEARN_FROM)) or features
 
 
 def _labels(recipe: Any, features: Features, partition: list[Any]) -> set[Any]:

@@ -42,6 +42,10 @@ class Corpus:
 
     is_local: ClassVar[bool] = True
 
+    def __sizeof__(self) -> int:
+        """So that Dask brings work to it, rather than move it."""
+        return 5 * sum(shard.entries for shard in self.shards)
+
     def total(self, function: Callable[[Shard], Any]) -> Any:
         """The sum of the function over the shards."""
         return summed(map(function, self.shards))

@@ -29,7 +29,7 @@ from loglinear.solvers.driver import Run, Step, checked, solve
 from loglinear.solvers.problem import Anchor, Problem
 from loglinear.weights.layout import Layout, Tables
 
-_SPILL_AFTER = 1 << 28  # bytes
+_SPILL_AFTER = 1 << 26  # bytes
 # These change neither the objective nor the weights that it has.
 _FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
 

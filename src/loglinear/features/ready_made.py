@@ -79,9 +79,10 @@ class _Set(NamedTuple):
     penalties: dict[str, float]
 
 
-# The penalties are the best on development data; `benchmarks/penalties.py` repeats the search.
+# On development data these are within 0.1 of the best scores, and they train faster than weaker ones.
+# `benchmarks/penalties.py` repeats the search.
 SETS = {
-    "words": _Set(_WORDS, {"crf": 0.1, "memm": 0.1}),
+    "words": _Set(_WORDS, {"crf": 0.1, "memm": 0.3}),
     "characters": _Set(_CHARACTERS, {"crf": 0.1, "memm": 0.1}),
 }
 

@@ -80,7 +80,7 @@ class Objective:
         self.layout, self.labels, self.shards, self.threads = layout, labels, shards, threads
         self.size = layout.size
         self.rows = sum(shard.size for shard in shards)
-        self.entries = sum(_entries(part) for shard in shards for part in shard.inputs.values())
+        self.entries = sum(shard.entries for shard in shards)
         self.is_small = self.rows * layout.width + self.entries < _SMALL
         self._keep = keep
         self._set_precision(np.float32 if self._suits_single_precision() else np.float64)
@@ -246,7 +246,7 @@ class Objective:
     def scales(self) -> np.ndarray:
         """The typical size of each weight's feature values, Σ v² / Σ |v|."""
         if self.value_range == (1.0, 1.0):
-            return np.ones(self.size)
+            return np.broadcast_to(1.0, self.size)
         return typical_sizes(*self.moments())
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -288,10 +288,14 @@ class Objective:
         rows = max(64, min(_NUMBERS_A_BATCH // (self.layout.width + dense), 8192))
         rows = min(rows, -(-self.rows // (1 if count == 1 else 4 * count)))
         pieces = [piece for shard in self.shards for piece in shard.pieces(rows)]
-        work = np.array([p.size * self.layout.width + sum(map(_entries, p.inputs.values())) for p in pieces])
+        work = np.array([p.size * self.layout.width + p.entries for p in pieces])
         owner = ((work.cumsum() - work / 2) * count / work.sum()).astype(int)
         shares = [[pieces[i] for i in np.flatnonzero(owner == part)] for part in np.unique(owner)]
         return self.threads.map(lambda share: list(map(self.bind, share)), shares)
+
+    def __sizeof__(self) -> int:
+        """So that Dask brings work to it, rather than move it."""
+        return 8 * self.entries + 20 * self.size
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the buffers, whose views of each other would come apart."""
@@ -362,10 +366,6 @@ class Objective:
 
 def typical_sizes(squares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.divide(squares, sizes, out=np.ones(len(sizes)), where=(squares > 0) & (squares < np.inf))
-
-
-def _entries(part: Any) -> int:
-    return len(part.ids) if isinstance(part, Rows) else part.size
 
 
 @jit

@@ -25,6 +25,10 @@ class Shard(NamedTuple):
     def size(self) -> int:
         return len(self.labels)
 
+    @property
+    def entries(self) -> int:
+        return sum(len(part.ids) if isinstance(part, Rows) else part.size for part in self.inputs.values())
+
     def bounds(self) -> np.ndarray:
         """`starts`, where each single row is a sequence of its own."""
         return np.arange(self.size + 1) if self.starts is None else self.starts

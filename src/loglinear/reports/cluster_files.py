@@ -13,7 +13,7 @@ from loglinear.formats.reading import Reading
 
 
 class _Partitions(list[Any]):
-    def to_delayed(self) -> list[Any]:
+    def to_delayed(self, optimize_graph: bool) -> list[Any]:
         return self
 
 

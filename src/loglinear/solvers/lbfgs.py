@@ -102,7 +102,7 @@ class _History:
 def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     block = block_size(problem)
     history = _History(
-        problem, 40 if problem.size < 5_000 else 7 if block or problem.size > 2_000_000 else 12
+        problem, 40 if problem.size < 5_000 else 5 if problem.size > 2_000_000 else 7 if block else 12
     )
     # From zero, the first few iterates say too little of the curvature to be worth a matrix.
     first, refreshed = 1 if weights.any() else 5, (0, math.inf)
@@ -111,8 +111,9 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     for iteration in itertools.count(1):
         yield Iterate(weights, value)
         if diagonal is not None:
+            history.start = Preconditioner(history.q)  # The old one's memory is wanted for the new.
             history.start = preconditioner(problem, weights, value, diagonal, block * (iteration >= first))
-            refreshed = iteration, value
+            refreshed, diagonal = (iteration, value), None
         history.record(before, weights, old, gradient)
         before, old = weights, gradient
         # Curvature falls with the loss.
@@ -135,7 +136,7 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
                 history.order.clear()
             else:
                 return math.isfinite(slope)
-        weights, (value, gradient, diagonal) = found
+        (weights, (value, gradient, diagonal)), found = found, None
     raise AssertionError
 
 

@@ -14,7 +14,7 @@ from scipy.linalg import blas, lapack
 from loglinear.kernels.jit import jit
 from loglinear.solvers.problem import Problem
 
-_MOST = 4_000
+_MOST = 3_300
 _RUNS_A_WEIGHT, _MOST_DRAWS = 6, 8
 _NOISE = 0.02  # the share of the diagonal that is added, to cover what the sample missed
 
@@ -47,14 +47,14 @@ def preconditioner(
     objective, scaling = problem.objective, problem.scaling(diagonal)
     if not size:
         return Preconditioner(scaling)
-    busy = (diagonal / problem.unit_curvature).astype(np.float32)
+    busy = np.divide(diagonal, problem.unit_curvature, dtype=np.float32)
     chosen = np.sort(np.argpartition(busy, len(busy) - size)[-size:])
     if not len(chosen := chosen[busy[chosen] > 0]):
         return Preconditioner(scaling)
     # The loss is about the number of runs in which one draw differs from the truth.
     draws = min(_RUNS_A_WEIGHT * len(chosen) * objective.total_weight / objective.rows / value, _MOST_DRAWS)
     matrix, units = objective.fisher(weights, chosen, draws), (diagonal[chosen] ** -0.5).astype(np.float32)
-    ridge = problem.per_weight(2 * problem.c2)[chosen] + (
+    ridge = 2 * problem.c2 * (chosen < problem.penalised) + (
         problem.anchor.curvature[chosen] if problem.anchor else 0
     )
     # A weight whose runs the sample missed keeps a part of its diagonal.
