@@ -25,12 +25,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     print(f"{os.cpu_count()} cores")
     for suite in arguments.suites or SUITES:
-        print(
-            f"\n### {suite}\n\n| Work | Against | Theirs | Ours | Ratio | Notes |\n|---|---|--:|--:|--:|---|"
-        )
-        for work, peer, theirs, ours, note, unit in importlib.import_module(f"benchmarks.{suite}").run(
-            arguments.data
-        ):
+        print(f"\n### {suite}\n\n| Work | Against | Theirs | Ours | Ratio | Notes |\n|---|---|--:|--:|--:|---|")
+        for work, peer, theirs, ours, note, unit in importlib.import_module(f"benchmarks.{suite}").run(arguments.data):
             cells = (
                 work,
                 peer,

@@ -32,17 +32,14 @@ def _chunking(folder: Path, scratch: Path) -> Iterator[Row]:
         seconds, crf = timed(
             lambda jobs=jobs: ll.CRF(c2=1, all_transitions=False, scheme=None, n_jobs=jobs).fit(X, y), 2
         )
-        f1 = [
-            ll.score_tags(gold, each).f1 for each in (list(map(theirs.tagger.tag, test)), crf.predict(test))
-        ]
-        note = f"objective {theirs.objective:,.2f} / {crf.objective_:,.2f}; weights {theirs.weights:,} / {crf.n_weights_:,}"
+        f1 = [ll.score_tags(gold, each).f1 for each in (list(map(theirs.tagger.tag, test)), crf.predict(test))]
+        note = f"objective {theirs.objective:,.2f} / {crf.objective_:,.2f}; "
+        note += f"weights {theirs.weights:,} / {crf.n_weights_:,}"
         work = "Train from dicts, c2=1" + ", one thread" * (jobs == 1)
         yield Row(work, "CRFsuite", theirs.seconds, seconds, f"{note}; F1 {f1[0]:.2%} / {f1[1]:.2%}")
     tagging = timed(lambda: list(map(theirs.tagger.tag, test)), 5)[0]
     crf.set_params(n_jobs=-1)
-    yield Row(
-        "Tag dicts, in a batch", "CRFsuite", tagging, timed(lambda: crf.predict(test), 5)[0], "47,377 tokens"
-    )
+    yield Row("Tag dicts, in a batch", "CRFsuite", tagging, timed(lambda: crf.predict(test), 5)[0], "47,377 tokens")
     yield Row(
         "Tag dicts, a sentence a call",
         "CRFsuite",
@@ -127,8 +124,7 @@ def _shapes(folder: Path, scratch: Path) -> Iterator[Row]:
         for each in zip(tags, corpora.english(folder, "train", "FEATS")[1], strict=True)
     ]
     million = [
-        list(itertools.chain(*side)) * 5
-        for side in (dicts(ll.Template("U0:%x[0,0]\nU1:%x[0,1]\nU2:%x[1,1]"), X), y)
+        list(itertools.chain(*side)) * 5 for side in (dicts(ll.Template("U0:%x[0,0]\nU1:%x[0,1]\nU2:%x[1,1]"), X), y)
     ]
     for work, items, labels, limit in (
         ("50 sentences", dicts(template, X[:50]), y[:50], {}),

@@ -33,15 +33,10 @@ def crfsuite(X: Any, y: Any, path: Path, algorithm: str = "lbfgs", **parameters:
 
 def to_objective(X: Any, y: Any, objective: float, repeats: int = 2, **parameters: Any) -> tuple[float, Any]:
     """The time of a fit with CRFsuite's weights that stops once its objective is no higher."""
-    crf = ll.CRF(
-        all_transitions=False, tol=0, callback=lambda step: step.objective <= objective, **parameters
-    )
+    crf = ll.CRF(all_transitions=False, tol=0, callback=lambda step: step.objective <= objective, **parameters)
     return timed(lambda: crf.fit(X, y), repeats)
 
 
 def dicts(template: Any, X: list[Any]) -> list[list[dict[str, str]]]:
     """What a template spells, as the dicts that python-crfsuite's users write."""
-    return [
-        [dict(name.partition(":")[::2] for name in item) for item in template.attributes(tokens)]
-        for tokens in X
-    ]
+    return [[dict(name.partition(":")[::2] for name in item) for item in template.attributes(tokens)] for tokens in X]

@@ -102,9 +102,7 @@ def _lexicon(train: corpora.Data, X: list[list[str]], plain: Any) -> Iterator[Ro
     texts, spans = as_raw_text(*train)
     names = [text[a:b] for text, own in zip(texts, spans, strict=True) for a, b, _ in own]
     chance, words = random.Random(0), sorted({word for tokens in train[0] for word in tokens})
-    entries = names + [
-        " ".join(chance.choices(words, k=chance.randint(2, 3))) for _ in range(10**6 - len(names))
-    ]
+    entries = names + [" ".join(chance.choices(words, k=chance.randint(2, 3))) for _ in range(10**6 - len(names))]
     crf = ll.CRF(["words", ll.Lexicon(names, "names", ignore_case=True)], tol=1e-2).fit(*train)
     with tempfile.TemporaryDirectory() as scratch:
         with_lexicon(crf.model_, "names", entries).save(path := Path(scratch, "large.model"))
@@ -121,9 +119,7 @@ def _chinese(folder: Path) -> Iterator[Row]:
     jieba.setLogLevel(logging.WARNING)
     # A few iterations give a model of the full size, which is what its speed depends on.
     model = (
-        ll.CRF("characters", callback=lambda step: step.iteration >= 25)
-        .fit(*corpora.chinese(folder, "train"))
-        .model_
+        ll.CRF("characters", callback=lambda step: step.iteration >= 25).fit(*corpora.chinese(folder, "train")).model_
     )
     texts = list(map("".join, corpora.chinese(folder, "test")[0]))
     theirs, _ = timed(lambda: list(map(jieba.lcut, texts)), 3)

@@ -29,9 +29,7 @@ def run(folder: Path) -> Iterator[Row]:
     hidden = [[label if coin.random() < 0.5 else None for label in labels] for labels in y]
     seconds, partial = timed(lambda: ll.CRF(template).fit(X, hidden))
     f1 = [ll.score_tags(gold, each.predict(test)).f1 for each in (crf, partial)]
-    yield Row(
-        "Train with half the labels hidden", "ours with all", cold, seconds, f"F1 {f1[0]:.2%} / {f1[1]:.2%}"
-    )
+    yield Row("Train with half the labels hidden", "ours with all", cold, seconds, f"F1 {f1[0]:.2%} / {f1[1]:.2%}")
 
     earlier, goal = (
         ll.CRF(template).fit(X[: len(X) * 20 // 21], y[: len(X) * 20 // 21]),
@@ -39,14 +37,10 @@ def run(folder: Path) -> Iterator[Row]:
     )
     earlier.set_params(warm_start=True, callback=lambda step: step.objective <= goal)
     warm = timed(lambda: copy.copy(earlier).fit(X, y), 2)[0]
-    yield Row(
-        "A warm start after 5% more sentences", "our cold fit", cold, warm, "to within 1e-4 of its objective"
-    )
+    yield Row("A warm start after 5% more sentences", "our cold fit", cold, warm, "to within 1e-4 of its objective")
 
     with tempfile.TemporaryDirectory() as scratch:
-        peaks = [
-            measured(sys.executable, "-m", __name__, folder, scratch, side)[1] for side in ("theirs", "ours")
-        ]
+        peaks = [measured(sys.executable, "-m", __name__, folder, scratch, side)[1] for side in ("theirs", "ours")]
         (theirs, objective), (ours, _) = (np.loadtxt(Path(scratch, side)) for side in ("theirs", "ours"))
     yield Row(
         "300 dense dimensions, 50,000 tokens",

@@ -56,15 +56,11 @@ def _solvers(X: Any, y: np.ndarray, C: float, l1: bool) -> dict[str, Fit]:
 
     def of_skglm(tol: float) -> np.ndarray:
         return (
-            skglm.SparseLogisticRegression(1 / (C * len(y)), tol=tol, fit_intercept=False, max_iter=99)
-            .fit(X, y)
-            .coef_
+            skglm.SparseLogisticRegression(1 / (C * len(y)), tol=tol, fit_intercept=False, max_iter=99).fit(X, y).coef_
         )
 
     names = (
-        ["liblinear"] * bool(binary)
-        + ([] if l1 else ["newton-cg", "lbfgs", *["newton-cholesky"] * narrow])
-        + ["saga"]
+        ["liblinear"] * bool(binary) + ([] if l1 else ["newton-cg", "lbfgs", *["newton-cholesky"] * narrow]) + ["saga"]
     )
     solvers = {f"scikit-learn {name}": of_scikit_learn(name) for name in names}
     if binary:
@@ -89,9 +85,7 @@ def race(work: str, X: Any, y: np.ndarray, C: float, l1: bool = False) -> Row:
         for tol in _TOLERANCES:
             seconds, coef = timed(lambda fit=fit, tol=tol: fit(tol))
             if objective(coef) <= goal:
-                times[name] = min(
-                    seconds, timed(lambda fit=fit, tol=tol: fit(tol), 3 if seconds < 2 else 1)[0]
-                )
+                times[name] = min(seconds, timed(lambda fit=fit, tol=tol: fit(tol), 3 if seconds < 2 else 1)[0])
             if name in times or seconds > 1.5 * fastest:
                 break
     ours, peer = times.pop("ours"), min(times, key=times.__getitem__)

@@ -23,8 +23,7 @@ def _copies(folder: Path, scratch: Path, count: int) -> list[Path]:
     paths = [scratch / f"{copy}.txt" for copy in range(count)]
     for copy, path in enumerate(paths):
         varied = (
-            f"{copy}~{x}" if copy and x and zlib.crc32(f"{x.split()[0]} {copy}".encode()) % 5 == 0 else x
-            for x in lines
+            f"{copy}~{x}" if copy and x and zlib.crc32(f"{x.split()[0]} {copy}".encode()) % 5 == 0 else x for x in lines
         )
         path.write_text("\n".join(varied))
     return paths
@@ -59,9 +58,7 @@ def run(folder: Path) -> Iterator[Row]:
                 f"{weights:,} weights",
                 "MB",
             )
-            yield Row(
-                f"{work}: `train`, {_ITERATIONS} iterations", f"{count} × the first", count * first, seconds
-            )
+            yield Row(f"{work}: `train`, {_ITERATIONS} iterations", f"{count} × the first", count * first, seconds)
         yield from _cluster(paths[:10], ll.Template.from_file(template))
 
 
@@ -70,23 +67,17 @@ def _cluster(paths: list[Path], template: ll.Template) -> Iterator[Row]:
         return [(each.tokens, each.labels) for each in ll.read_sentences(path)]
 
     def on_threads() -> ll.CRF:
-        return ll.CRF(template, n_jobs=2).fit(
-            *zip(*(each for path in paths for each in sequences(path)), strict=True)
-        )
+        return ll.CRF(template, n_jobs=2).fit(*zip(*(each for path in paths for each in sequences(path)), strict=True))
 
     threads, local = timed(on_threads)
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
         Client(cluster),
     ):
-        ll.CRF(template, tol=0.1).fit(
-            *_bags(paths[:2], sequences)
-        )  # The workers import and load what they need.
+        ll.CRF(template, tol=0.1).fit(*_bags(paths[:2], sequences))  # The workers import and load what they need.
         workers, spread = timed(lambda: ll.CRF(template).fit(*_bags(paths, sequences)))
     note = f"objectives {local.objective_:,.2f} / {spread.objective_:,.2f}"
-    yield Row(
-        "2.1 million tokens, read and trained by two Dask workers", "our two threads", threads, workers, note
-    )
+    yield Row("2.1 million tokens, read and trained by two Dask workers", "our two threads", threads, workers, note)
     passes = [np.median(np.diff([step.seconds for step in each.history_])) for each in (local, spread)]
     note = f"{spread.n_weights_:,} weights: {4e-6 * spread.n_weights_:.1f} MB to each worker and as much back"
     yield Row("The same: an iteration", "our two threads", *passes, note)

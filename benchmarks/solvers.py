@@ -26,12 +26,9 @@ def run(folder: Path) -> Iterator[Row]:
     for solver in ("gis", "iis"):
         pairs = list(zip(rows, topics, strict=True))
         one, three = (
-            timed(lambda n=n, s=solver, p=pairs: MaxentClassifier.train(p, s, trace=0, max_iter=n))[0]
-            for n in (2, 4)
+            timed(lambda n=n, s=solver, p=pairs: MaxentClassifier.train(p, s, trace=0, max_iter=n))[0] for n in (2, 4)
         )
-        ours = _an_iteration(
-            ll.MaxEntClassifier(c2=0, solver=solver, max_iter=30, all_states=False), rows, topics
-        )
+        ours = _an_iteration(ll.MaxEntClassifier(c2=0, solver=solver, max_iter=30, all_states=False), rows, topics)
         yield Row(
             f"An iteration of {solver.upper()}, 1,000 R8 documents",
             "NLTK",
@@ -49,6 +46,7 @@ def run(folder: Path) -> Iterator[Row]:
             predicted = list(map(theirs.tagger.tag, test))
         crf = ll.CRF(c2=1, solver=solver, max_iter=_EPOCHS)
         ours = _an_iteration(crf, X, y)
-        note = f"F1 after {_EPOCHS}: {ll.score_tags(gold, predicted).f1:.2%} / {ll.score_tags(gold, crf.predict(test)).f1:.2%}"
+        f1 = [ll.score_tags(gold, each).f1 for each in (predicted, crf.predict(test))]
+        note = f"F1 after {_EPOCHS}: {f1[0]:.2%} / {f1[1]:.2%}"
         epoch = sum(each["time"] for each in theirs.iterations) / len(theirs.iterations)
         yield Row(f"An epoch of `{solver}`, CoNLL-2000", f"CRFsuite `{algorithm}`", epoch, ours, note)

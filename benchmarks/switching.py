@@ -52,8 +52,7 @@ def _marginals(path: Path, sequences: list[Any]) -> Row:
     def of_module(module: Any) -> Callable[[], Any]:
         tagger = _opened(module, path)
         return lambda: [
-            [round(tagger.marginal(label, t), 6) for t, label in enumerate(tagger.tag(items))]
-            for items in sequences
+            [round(tagger.marginal(label, t), 6) for t, label in enumerate(tagger.tag(items))] for items in sequences
         ]
 
     return _compared("Tagger.tag, and each token's marginal", of_module, len(sequences))

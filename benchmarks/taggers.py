@@ -27,15 +27,14 @@ def run(folder: Path) -> Iterator[Row]:
         seconds, crf = timed(lambda features=features, X=X, y=y: ll.CRF(features).fit(X, y))
         with tempfile.TemporaryDirectory() as scratch:
             # Its features are built as they are appended, and the time of building them is taken off.
-            building = timed(
-                lambda template=template, X=X: sum(len(dicts(template, [tokens])) for tokens in X)
-            )[0]
+            building = timed(lambda template=template, X=X: sum(len(dicts(template, [tokens])) for tokens in X))[0]
             items = (dicts(template, [tokens])[0] for tokens in X)
             parameters = {"c2": template.penalties["crf"], "feature.possible_transitions": True}
             theirs = crfsuite(items, y, Path(scratch, "model"), **parameters)
             predicted = list(map(theirs.tagger.tag, dicts(template, test))), crf.predict(test)
         scores = [getattr(ll.score_tags(gold, each), measure) for each in predicted]
-        note = f"{measure.replace('f1', 'F1')} {scores[0]:.2%} / {scores[1]:.2%}; objective {theirs.objective:,.1f} / {crf.objective_:,.1f}"
+        note = f"{measure.replace('f1', 'F1')} {scores[0]:.2%} / {scores[1]:.2%}; "
+        note += f"objective {theirs.objective:,.1f} / {crf.objective_:,.1f}"
         yield Row(f"{work}, CRF: train", "CRFsuite, same features", theirs.seconds - building, seconds, note)
 
 
@@ -64,8 +63,7 @@ def _against_nltk(train: Any, test: Any) -> Iterator[Row]:
         tagging, tagged = timed(lambda tagger=tagger: tagger.tag_sents(test[0]))
         seconds, predicted = timed(lambda model=model: model.predict(test[0]))
         scores = [
-            ll.score_tags(test[1], each).accuracy
-            for each in ([[tag for _, tag in row] for row in tagged], predicted)
+            ll.score_tags(test[1], each).accuracy for each in ([[tag for _, tag in row] for row in tagged], predicted)
         ]
         yield Row(
             f"English XPOS, {kind.__name__}: train",
@@ -74,6 +72,4 @@ def _against_nltk(train: Any, test: Any) -> Iterator[Row]:
             ours,
             f"accuracy {scores[0]:.2%} / {scores[1]:.2%}",
         )
-        yield Row(
-            f"English XPOS, {kind.__name__}: tag", peer, tagging, seconds, "25,094 tokens, at the first call"
-        )
+        yield Row(f"English XPOS, {kind.__name__}: tag", peer, tagging, seconds, "25,094 tokens, at the first call")

@@ -34,8 +34,6 @@ for _ in range(2):  # The first round loads compiled code, which would spoil the
     fitted = {solver: ll.CRF(features, c2=0.1, solver=solver).fit(X, y) for solver in ("iis", "bfgs")}
 
 for solver, crf in fitted.items():
-    print(
-        f"{solver}: objective {crf.objective_:.3f}, weights", *(f"{w:.2f}" for w in crf.weights()["weight"])
-    )
+    print(f"{solver}: objective {crf.objective_:.3f}, weights", *(f"{w:.2f}" for w in crf.weights()["weight"]))
 print(*fitted["bfgs"].predict([["the", "bus", "stops"]])[0])
 ll.plots.convergence(fitted).figure.savefig("crf_from_functions.png")

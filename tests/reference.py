@@ -42,9 +42,7 @@ class Enumeration:
         """Paths that tie may come in either order."""
         assert len({tuple(path) for path, _ in ranked}) == len(ranked) == min(n, len(self.scores))
         best = sorted(self.scores.values(), reverse=True)[:n]
-        np.testing.assert_allclose(
-            [self.scores[tuple(path)] for path, _ in ranked], best, rtol=1e-12, atol=1e-8
-        )
+        np.testing.assert_allclose([self.scores[tuple(path)] for path, _ in ranked], best, rtol=1e-12, atol=1e-8)
         np.testing.assert_allclose([p for _, p in ranked], np.exp(np.array(best) - self.log_z), atol=1e-7)
 
 
@@ -94,6 +92,4 @@ def problem_of(estimator, X, y, sample_weight=None, n_jobs=1):
 
 
 def finite_differences(function, point, step=1e-5):
-    return np.array(
-        [(function(point + e) - function(point - e)) / (2 * step) for e in step * np.eye(len(point))]
-    )
+    return np.array([(function(point + e) - function(point - e)) / (2 * step) for e in step * np.eye(len(point))])

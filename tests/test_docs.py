@@ -27,9 +27,7 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_commands_use_options_that_exist(page):
     commands = typer.main.get_command(app).commands
-    for line in re.findall(
-        r"^(?:.*\| )?loglinear (\w.*)", page.read_text().replace("\\\n", ""), re.MULTILINE
-    ):
+    for line in re.findall(r"^(?:.*\| )?loglinear (\w.*)", page.read_text().replace("\\\n", ""), re.MULTILINE):
         name, *words = shlex.split(line, comments=True)
         known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
         assert {word for word in words if re.match("--?[a-z]", word)} <= known | {"--help"}, line

@@ -42,7 +42,7 @@ _MODULES = {
     "score_spans": "metrics",
     "score_tags": "metrics",
 }
-__all__ = sorted(_MODULES)  # noqa: PLE0605
+__all__ = sorted(_MODULES)
 
 if TYPE_CHECKING:
     from loglinear.chain.arrays import Chain as Chain

@@ -42,9 +42,7 @@ def check_output(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None
     """Fail now, rather than after the work, if `path` cannot be written or is one of the `inputs`."""
     target = Path(path)
     for given in (Path(each) for each in inputs if each and each != "-"):
-        if target.resolve() == given.resolve() or (
-            target.exists() and given.exists() and target.samefile(given)
-        ):
+        if target.resolve() == given.resolve() or (target.exists() and given.exists() and target.samefile(given)):
             raise ValueError(f"{path} is also an input; write to another file")
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise ValueError(f"{path} is a folder; name a file")

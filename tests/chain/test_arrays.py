@@ -59,9 +59,7 @@ def test_samples_follow_the_distribution_and_the_seed():
     counts = Counter(map(tuple, chain.sample(20_000, random_state=1)))
     for path, probability in chain.nbest(8):
         assert counts[tuple(path)] / 20_000 == pytest.approx(probability, abs=0.012)
-    assert (
-        chain.sample(9, random_state=1) == chain.sample(9, random_state=1) != chain.sample(9, random_state=2)
-    )
+    assert chain.sample(9, random_state=1) == chain.sample(9, random_state=1) != chain.sample(9, random_state=2)
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (3, 4, 4, 4)])
@@ -71,9 +69,7 @@ def test_a_batch_answers_as_its_sequences_do_whatever_pads_them(shape):
     scores[1], scores[2, 2:] = np.nan, np.inf
     batch = ll.Chain(scores, transitions, lengths=lengths)
     for i in (0, 2):
-        alone = ll.Chain(
-            scores[i, : lengths[i]], transitions[i, : lengths[i] - 1] if len(shape) > 2 else transitions
-        )
+        alone = ll.Chain(scores[i, : lengths[i]], transitions[i, : lengths[i] - 1] if len(shape) > 2 else transitions)
         assert batch.viterbi()[i] == alone.viterbi()
         assert batch.log_partition()[i] == pytest.approx(alone.log_partition())
         np.testing.assert_allclose(batch.marginals()[i, : lengths[i]], alone.marginals())

@@ -34,9 +34,7 @@ def test_naive_bayes_is_scikit_learns_and_converts(kind, peer, form, tmp_path):
     ours = ll.NaiveBayes(alpha=0.5, kind=kind).fit(form(X), y, weights)
     ours.to_maxent().save(tmp_path / "model")
     for model in (ours, ll.load(tmp_path / "model")):
-        np.testing.assert_allclose(
-            model.predict_proba(form(X)), peer(alpha=0.5).fit(X, y, weights).predict_proba(X)
-        )
+        np.testing.assert_allclose(model.predict_proba(form(X)), peer(alpha=0.5).fit(X, y, weights).predict_proba(X))
     assert type(model) is ll.MaxEntClassifier
 
 
@@ -59,9 +57,7 @@ def test_contributions_add_up_to_the_score(kind, classes):
     for row, score, label in zip(X[:9], scores, model.predict(X), strict=False):
         explained = model.explain(row)
         assert explained.prediction == label
-        assert explained["contribution"].sum() == pytest.approx(
-            np.abs(score) if classes == 2 else score.max()
-        )
+        assert explained["contribution"].sum() == pytest.approx(np.abs(score) if classes == 2 else score.max())
 
 
 @pytest.mark.parametrize("kind", [ll.LogisticRegression, ll.MaxEntClassifier, ll.NaiveBayes])

@@ -22,9 +22,7 @@ def objective(model, X, y, C, l1_ratio=0):
     )
 
 
-@pytest.mark.parametrize(
-    "form", [np.asarray, sparse.csr_matrix, sparse.csc_array, np.asfortranarray, pd.DataFrame]
-)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, sparse.csc_array, np.asfortranarray, pd.DataFrame])
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "options",
@@ -38,9 +36,7 @@ def objective(model, X, y, C, l1_ratio=0):
 def test_it_has_scikit_learns_coefficients(form, classes, options):
     X, y = toy_rows(classes=classes)
     weights = np.linspace(0.5, 2, len(y))
-    theirs = linear_model.LogisticRegression(solver="saga", tol=1e-9, max_iter=9999, **options).fit(
-        X, y, weights
-    )
+    theirs = linear_model.LogisticRegression(solver="saga", tol=1e-9, max_iter=9999, **options).fit(X, y, weights)
     ours = ll.LogisticRegression(**options).fit(form(X), y, weights)
     for name in ("coef_", "intercept_", "classes_", "n_features_in_"):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-4)
@@ -125,9 +121,7 @@ def test_the_summary_is_statsmodels(classes, tmp_path):
 )
 def test_every_solver_reports_separation_alike(solver, y, separated):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        model = ll.LogisticRegression(C=math.inf, solver=solver, max_iter=30).fit(
-            [[0], [1], [2], [2], [3], [4]], y
-        )
+        model = ll.LogisticRegression(C=math.inf, solver=solver, max_iter=30).fit([[0], [1], [2], [2], [3], [4]], y)
     assert any(each.category is ll.SeparationWarning for each in caught) == separated
     if separated:
         with pytest.raises(ValueError, match="separation"):
@@ -140,9 +134,7 @@ def test_every_solver_reports_separation_alike(solver, y, separated):
 def test_extreme_values_end_in_a_result_or_an_error(scale, solver):
     X, y = toy_rows()
     try:
-        probabilities = (
-            ll.LogisticRegression(solver=solver, max_iter=200).fit(X * scale, y).predict_proba(X * scale)
-        )
+        probabilities = ll.LogisticRegression(solver=solver, max_iter=200).fit(X * scale, y).predict_proba(X * scale)
     except ValueError as error:
         assert "large" in str(error) and scale > 1
     else:

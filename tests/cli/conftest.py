@@ -40,7 +40,5 @@ def columns():
     """Write train.txt and test.txt: a word, its last character and a span label."""
     for name, seed in (("train.txt", 0), ("test.txt", 1)):
         sentences = zip(*toy_words(80, seed, ["O", "B-X", "I-X"]), strict=True)
-        lines = (
-            "".join(f"{w} {w[-1]} {label}\n" for w, label in zip(*each, strict=True)) for each in sentences
-        )
+        lines = ("".join(f"{w} {w[-1]} {label}\n" for w, label in zip(*each, strict=True)) for each in sentences)
         Path(name).write_text("\n".join(lines))

@@ -68,14 +68,9 @@ def test_a_frames_model_reads_its_csv_and_inspect_prints_the_summary(run):
     model.save("python")
     assert json.loads(run("evaluate python a.csv --json").out)["accuracy"] == model.score(frame, y)
     Path("b.csv").write_text(run("predict python a.csv").out)
-    assert json.loads(run("evaluate a.csv --predictions b.csv --json").out)["accuracy"] == model.score(
-        frame, y
-    )
+    assert json.loads(run("evaluate a.csv --predictions b.csv --json").out)["accuracy"] == model.score(frame, y)
     run("train a.csv -o model --c2 0")
     assert str(model.summary()).splitlines()[2].split()[1:] in [
         line.split()[1:] for line in run("inspect model").out.splitlines()
     ]
-    assert (
-        "naive-bayes" in run("compare a.csv").out
-        and "Chosen" in run("train a.csv -o model --tune --crosses").out
-    )
+    assert "naive-bayes" in run("compare a.csv").out and "Chosen" in run("train a.csv -o model --tune --crosses").out

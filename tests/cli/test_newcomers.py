@@ -104,9 +104,4 @@ def test_json_lines_are_answered_a_block_at_a_time(run):
 
 def test_help_groups_the_options(run):
     text = run("train -h").out
-    assert (
-        text.index("Reading the data:")
-        < text.index("--encoding")
-        < text.index("Fitting:")
-        < text.index("--c2")
-    )
+    assert text.index("Reading the data:") < text.index("--encoding") < text.index("Fitting:") < text.index("--c2")

@@ -27,9 +27,7 @@ def test_train_predict_evaluate_and_inspect_agree(run, options):
     X = [[tuple(row[:2]) for row in block] for block in given]
     assert [[row[-1] for row in block] for block in rows] == ll.load("model").predict(X)
     Path("predicted.txt").write_text(predicted)
-    scores, of_file = (
-        json.loads(run(f"evaluate {each} --json").out) for each in ("model test.txt", "predicted.txt")
-    )
+    scores, of_file = (json.loads(run(f"evaluate {each} --json").out) for each in ("model test.txt", "predicted.txt"))
     assert scores.pop("unknown_words")["rate"] == 0 and scores == of_file and 0.6 < scores["accuracy"] < 1
     assert f"{scores['f1']:.2%}" in run("evaluate model test.txt").out
     assert "Strongest features" in run("inspect model").out
@@ -144,8 +142,7 @@ def test_segmenting_and_slashed_text(run):
 
 def test_spans_in_and_out(run):
     records = [
-        {"text": f"go to {city} now", "label": [[6, 6 + len(city), "CITY"]]}
-        for city in ("Rome", "New York", "Lima")
+        {"text": f"go to {city} now", "label": [[6, 6 + len(city), "CITY"]]} for city in ("Rome", "New York", "Lima")
     ]
     Path("a.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     run("train a.jsonl -o model")
@@ -169,12 +166,7 @@ def test_the_report_keeps_text_as_text(run):
     Path("odd.txt").write_text("<script>alert(1)</script> 1 <b>\nw1 1 O\n")
     run("evaluate model odd.txt --report page.html")
     page = Path("page.html").read_text()
-    assert (
-        "<mark>&lt;script&gt;" in page
-        and "<script" not in page
-        and "<b>" not in page
-        and "Calibration" in page
-    )
+    assert "<mark>&lt;script&gt;" in page and "<script" not in page and "<b>" not in page and "Calibration" in page
 
 
 def test_compare_races_models_and_solvers(run):
@@ -184,14 +176,8 @@ def test_compare_races_models_and_solvers(run):
         "memm",
         "hmm",
     ]
-    out = run(
-        "compare train.txt --solvers lbfgs,iis,perceptron,adam --test test.txt --max-iter 9 --plot race.png"
-    ).out
-    assert (
-        "crf iis" in out
-        and "no solver 'adam'" in out
-        and Path("race.png").read_bytes().startswith(b"\x89PNG")
-    )
+    out = run("compare train.txt --solvers lbfgs,iis,perceptron,adam --test test.txt --max-iter 9 --plot race.png").out
+    assert "crf iis" in out and "no solver 'adam'" in out and Path("race.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,7 @@ from loglinear.features.cell_functions import cell_function
 
 STEPS = [(name, None) for name in ("lower", "ascii-lower", "nfkc", "pattern", "shape", "class")]
 STEPS += [("prefix", "2"), ("suffix", "3"), ("test", "d"), ("test", "-"), ("test", "é"), ("test", ".")]
-CELLS = (
-    st.text("aadZ09-. \n\0", max_size=9) | st.text("aÉé\ud800") | st.integers() | st.text("ab").map(np.str_)
-)
+CELLS = st.text("aadZ09-. \n\0", max_size=9) | st.text("aÉé\ud800") | st.integers() | st.text("ab").map(np.str_)
 
 
 def slow(cell, steps):
@@ -29,9 +27,7 @@ def spelled(steps):
 @given(st.lists(st.lists(st.sampled_from(STEPS), max_size=3), min_size=1, max_size=4), st.lists(CELLS))
 def test_compiled_functions_agree_with_pythons(views, cells):
     template = ll.Template("\n".join(f"U:%x[0,0{spelled(steps)}]" for steps in views))
-    expected = [
-        [f"U:{slow(str(cell), steps)}".encode(errors="surrogatepass") for steps in views] for cell in cells
-    ]
+    expected = [[f"U:{slow(str(cell), steps)}".encode(errors="surrogatepass") for steps in views] for cell in cells]
     for _ in range(2):
         found = template.attributes(cells)
         assert [[name.encode(errors="surrogateescape") for name in own] for own in found] == expected

@@ -14,9 +14,7 @@ def repeats(x, before, label, t):
 
 
 def opens(x, before, label, t):
-    return (before is None) * (label == "A") - (
-        isinstance(before, tuple) and before[0] is None and label == "B"
-    )
+    return (before is None) * (label == "A") - (isinstance(before, tuple) and before[0] is None and label == "B")
 
 
 def fits(x, before, label, t):
@@ -37,9 +35,7 @@ def test_given_and_fitted_weights_agree_with_enumeration(kind, options, tmp_path
         total = 0
         for t, label in enumerate(path):
             before = None if not t else (None, *path)[t - 1 : t + 1] if options else path[t - 1]
-            local = {
-                each: sum(weights[f.__name__] * f(x, before, each, t) for f in FUNCTIONS) for each in "ABC"
-            }
+            local = {each: sum(weights[f.__name__] * f(x, before, each, t) for f in FUNCTIONS) for each in "ABC"}
             total += local[label] - (logsumexp(list(local.values())) if kind is ll.MEMM else 0)
         return total
 
@@ -108,9 +104,6 @@ def test_an_extractor_learns_and_its_state_is_saved(tmp_path):
 def test_a_plain_function_is_its_dicts():
     X, y = toy_words()
     dicts = [[{"word": word} for word in words] for words in X]
-    assert (
-        ll.CRF(lambda tokens, i: {"word": tokens[i]}).fit(X, y).objective_
-        == ll.CRF().fit(dicts, y).objective_
-    )
+    assert ll.CRF(lambda tokens, i: {"word": tokens[i]}).fit(X, y).objective_ == ll.CRF().fit(dicts, y).objective_
     with pytest.raises(ValueError, match=r"sequence 0, token 1: .*IndexError"):
         ll.CRF(lambda tokens, i: [tokens[i + 1]]).fit([["a", "b"]], [["X", "Y"]])

@@ -75,9 +75,7 @@ def test_names_are_readable_and_in_order():
     assert fit([[10], [9]], categorical=[0]).levels() == {"x0": ["x0=9", "x0=10"]}
 
 
-@pytest.mark.parametrize(
-    "parameters", [{"crosses": True}, {"bins": None}, {"categorical": ["age", "height"]}]
-)
+@pytest.mark.parametrize("parameters", [{"crosses": True}, {"bins": None}, {"categorical": ["age", "height"]}])
 def test_every_form_of_a_table_gives_the_same_features(tmp_path, parameters):
     table = fit(PEOPLE, **parameters)
     expected = read(table, PEOPLE)
@@ -279,8 +277,7 @@ def test_iris(crosses, least):
 
 def test_adult(corpora):
     train, test = (
-        pd.read_csv(corpora / f"adult/adult-{split}.csv.gz", header=None, comment="|")
-        for split in ("train", "test")
+        pd.read_csv(corpora / f"adult/adult-{split}.csv.gz", header=None, comment="|") for split in ("train", "test")
     )
     model = ll.MaxEntClassifier(ll.Table(ignore=[14])).fit(train, train[14])
     assert model.score(test, test[14].str.rstrip(".")) >= 0.86

@@ -42,9 +42,7 @@ def test_table_options(saved):
 
 def test_headerless_prediction_without_the_label(saved):
     train = read_examples(saved("yes,1,a\n", "a.csv"), header=False, label="0")
-    later = read_examples(
-        saved("1,a\n", "b.csv"), header=False, labelled=False, label="0", columns=train.columns
-    )
+    later = read_examples(saved("1,a\n", "b.csv"), header=False, labelled=False, label="0", columns=train.columns)
     assert later.rows == train.rows == {"1": ["1"], "2": ["a"]}
 
 

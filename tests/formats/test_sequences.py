@@ -47,9 +47,7 @@ def test_column_options(saved):
     assert pairs(saved("New York\tLOC\nis\tO\n")) == [(["New York", "is"], ["LOC", "O"])]
     assert pairs(saved("A x\n"), label=0) == [(["x"], ["A"])]
     assert pairs(saved("a ?\nb A|B\nc A\n"), partial=True)[0][1] == [None, {"A", "B"}, "A"]
-    assert pairs(saved(gzip.compress("é A".encode("latin-1")), "a.gz"), encoding="latin-1") == [
-        (["é"], ["A"])
-    ]
+    assert pairs(saved(gzip.compress("é A".encode("latin-1")), "a.gz"), encoding="latin-1") == [(["é"], ["A"])]
 
 
 @pytest.mark.parametrize("content", ["a X\nb Y", "a X A\nb Y B"])
@@ -105,9 +103,7 @@ def test_conllu(saved):
     assert (sentence.tokens, sentence.labels) == (["do", "n t"], ["AUX", "PART"])
     assert sentence.annotated(["X", "PART"]) == TREEBANK.replace("AUX", "X")
     assert sentence.annotated(["X", "Y"], p=[1, 2]).endswith("\tSpaceAfter=No|p=2\n\n")
-    assert pairs(path, label="xpos", columns=["FORM", "LEMMA"]) == [
-        ([("do", "do"), ("n t", "not")], ["VB", "RB"])
-    ]
+    assert pairs(path, label="xpos", columns=["FORM", "LEMMA"]) == [([("do", "do"), ("n t", "not")], ["VB", "RB"])]
 
 
 def test_running_text(saved):
@@ -124,9 +120,7 @@ def test_running_text(saved):
 
 
 def test_crfsuite_data(saved):
-    (sentence,) = read_sentences(
-        saved("@weight:2\nA\\:\ta\\:b:0.5\tc\\\\:2\td\\e\nB\tx\tx\ty \n"), "crfsuite"
-    )
+    (sentence,) = read_sentences(saved("@weight:2\nA\\:\ta\\:b:0.5\tc\\\\:2\td\\e\nB\tx\tx\ty \n"), "crfsuite")
     assert sentence.tokens == [{"a:b": 0.5, "c\\": 2, "d\\e": 1}, {"x": 2, "y ": 1}]
     assert (sentence.labels, sentence.weight) == (["A:", "B"], 2)
 

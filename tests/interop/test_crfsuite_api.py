@@ -207,9 +207,7 @@ def test_estimator_is_sklearn_crfsuites(data):
     X, y = data
     ours, theirs = (module.CRF(c1=0.1, min_freq=2, **TIGHT) for module in (crfsuite, sklearn_crfsuite))
     names = ["classes_", "size_", "num_attributes_", "attributes_"]
-    assert [getattr(ours, name) for name in [*names, "tagger_", "state_features_", "training_log_"]] == [
-        None
-    ] * 7
+    assert [getattr(ours, name) for name in [*names, "tagger_", "state_features_", "training_log_"]] == [None] * 7
     ours = pickle.loads(pickle.dumps(ours.fit(X, y, [[["a"]]], [["only in dev"]])))
     theirs.fit(X, y, [[["a"]]], [["only in dev"]])
     assert [getattr(ours, name) for name in names] == [getattr(theirs, name) for name in names]
@@ -217,9 +215,7 @@ def test_estimator_is_sklearn_crfsuites(data):
     assert ours.score(X, y) == theirs.score(X, y)
     for some in (X, [items[:1] for items in X]):
         np.testing.assert_array_equal(ours.predict(some), theirs.predict(some), strict=True)
-        assert ours.predict_marginals(some)[3][0] == pytest.approx(
-            theirs.predict_marginals(some)[3][0], abs=1e-3
-        )
+        assert ours.predict_marginals(some)[3][0] == pytest.approx(theirs.predict_marginals(some)[3][0], abs=1e-3)
 
 
 def test_model_filename_is_written_opened_and_pickled(data, tmp_path):
@@ -250,8 +246,5 @@ def test_metrics():
         ours, theirs = (getattr(module, name) for module in (crfsuite.metrics, their_metrics))
         assert ours(gold, predicted, **options) == theirs(gold, predicted, **options)
     assert (
-        crfsuite.metrics.sequence_accuracy_score(
-            np.array([["A", "B"]] * 2), np.array([["A", "B"], ["A", "A"]])
-        )
-        == 0.5
+        crfsuite.metrics.sequence_accuracy_score(np.array([["A", "B"]] * 2), np.array([["A", "B"], ["A", "A"]])) == 0.5
     )

@@ -25,9 +25,7 @@ TOKENS, LABELS = [["to", "New", "York"], ["é", "Y"], ["x"]], [["O", "B-C", "I-C
 ITEMS = [[{"word": word, "noise": -0.5, "v": np.ones(2)} for word in words] for words in TOKENS]
 ROWS = [{"age": 23, "sex": "m"}, {"age": 61, "sex": "f"}, {"age": None, "sex": "m"}]
 MATRIX, CLASSES = np.arange(6.0).reshape(3, 2), ["a", "b", "c"]
-LIBLINEAR = (
-    b"solver_type L2R_LR\nnr_class 3\nlabel 3 1 2\nnr_feature 2\nbias 1\nw\n1 2 3 \n-4 5e-1 6 \n7 8 9 \n"
-)
+LIBLINEAR = b"solver_type L2R_LR\nnr_class 3\nlabel 3 1 2\nnr_feature 2\nbias 1\nw\n1 2 3 \n-4 5e-1 6 \n7 8 9 \n"
 
 OURS = {
     "items": lambda: (ll.CRF(forbidden=[("O", "O")]), ITEMS, LABELS),
@@ -98,12 +96,8 @@ def survives(data, X):
         tracemalloc.stop()
 
 
-NUMBERS = st.sampled_from(
-    [0, 1, 2, 3, -1, 255, 2072, 10**5, 10**9, 2**31 - 1, 2**31, 2**32 - 1, 2**63, 10**30]
-)
-TEXTS = st.sampled_from(
-    ["", "\n", "\n\n", " ", "nan", "inf", "1e308", "0x1p9999", "%", "*", "B", "U", "é", "\0"]
-)
+NUMBERS = st.sampled_from([0, 1, 2, 3, -1, 255, 2072, 10**5, 10**9, 2**31 - 1, 2**31, 2**32 - 1, 2**63, 10**30])
+TEXTS = st.sampled_from(["", "\n", "\n\n", " ", "nan", "inf", "1e308", "0x1p9999", "%", "*", "B", "U", "é", "\0"])
 
 
 @st.composite
@@ -134,18 +128,14 @@ def places(tree):
             yield from places(value)
 
 
-VALUES = (
-    NUMBERS | TEXTS | st.sampled_from([None, True, 0.5, 1e308, float("nan"), [], {}, [0], [[]], ["a", "b"]])
-)
+VALUES = NUMBERS | TEXTS | st.sampled_from([None, True, 0.5, 1e308, float("nan"), [], {}, [0], [[]], ["a", "b"]])
 
 
 def damaged_array(draw, array):
     how = draw(st.sampled_from(["entry", "entry", "reverse", "shorten", "lengthen", "type", "shape"]))
     if how == "entry" and array.size:
         extremes = st.sampled_from([np.nan, np.inf, 1.7e308, -1.7e308])
-        value = draw(
-            extremes if array.dtype.kind == "f" else NUMBERS.map(lambda number: min(number, 2**63 - 1))
-        )
+        value = draw(extremes if array.dtype.kind == "f" else NUMBERS.map(lambda number: min(number, 2**63 - 1)))
         array.flat[draw(st.integers(0, array.size - 1))] = np.array(value).astype(array.dtype)
         return array
     if how == "type":

@@ -13,9 +13,7 @@ from loglinear.formats.model_files import open_model, parse_model
 
 
 def blocks(path):
-    return [
-        [line.split("\t") for line in block.split("\n")] for block in path.read_text().strip().split("\n\n")
-    ]
+    return [[line.split("\t") for line in block.split("\n")] for block in path.read_text().strip().split("\n\n")]
 
 
 def number(field):
@@ -27,9 +25,7 @@ def test_crfsuite_model_predicts_as_crfsuite_does(crfsuite_file, data):
     tagger.open(str(crfsuite_file))
     assert crf.classes_.tolist() == tagger.labels()
     assert crf.scheme_ is None
-    for items, labels, marginals in zip(
-        data[0], crf.predict(data[0]), crf.predict_proba(data[0]), strict=True
-    ):
+    for items, labels, marginals in zip(data[0], crf.predict(data[0]), crf.predict_proba(data[0]), strict=True):
         assert labels == tagger.tag(items)
         theirs = [[tagger.marginal(label, t) for label in tagger.labels()] for t in range(len(items))]
         np.testing.assert_allclose(marginals, theirs, atol=1e-12)
@@ -68,9 +64,7 @@ def test_wapiti_reference_files(corpora, name):
     model, expected = open_model(folder / f"wapiti.{name}.model"), blocks(folder / f"wapiti.{name}.out")
     X = [[row[:2] for row in block] for block in expected]
     assert model.predict(X) == [[row[3] for row in block] for block in expected]
-    for marginals, block in zip(
-        model.predict_proba(X), blocks(folder / f"wapiti.{name}.post.out"), strict=True
-    ):
+    for marginals, block in zip(model.predict_proba(X), blocks(folder / f"wapiti.{name}.post.out"), strict=True):
         np.testing.assert_allclose(marginals.max(axis=1), [number(row[4]) for row in block[1:]], atol=2e-6)
     for head, *rows in blocks(folder / f"wapiti.{name}.n3.out"):
         score = model.path_scores([[row[:2] for row in rows]], [[row[3] for row in rows]])
@@ -163,9 +157,7 @@ def test_a_liblinear_model_goes_on_from_its_own_optimum(classes, tmp_path):
     X, y = np.random.default_rng(0).normal(size=(60, 3)), np.resize(classes, 60)
     X[:, 0] += y
     rows = [dict(enumerate(row, 1)) for row in X.tolist()]
-    liblinearutil.save_model(
-        str(tmp_path / "m"), liblinearutil.train(y.tolist(), rows, "-s 0 -c 2 -B 1 -R -e 1e-9 -q")
-    )
+    liblinearutil.save_model(str(tmp_path / "m"), liblinearutil.train(y.tolist(), rows, "-s 0 -c 2 -B 1 -R -e 1e-9 -q"))
     model = ll.load(tmp_path / "m")
     probabilities = model.predict_proba(X)[:, model.classes_.argsort()]
     model.set_params(warm_start=True, C=2).fit(X, y)

@@ -71,9 +71,7 @@ def test_expressions_match_as_in_wapiti(from_start, atoms, to_end, words):
     ],
 )
 def test_commands(command, expected):
-    assert ll.Template.from_wapiti(f"U:{command}").attributes(["A", "ÉB"]) == [
-        [f"Uu:{each}"] for each in expected
-    ]
+    assert ll.Template.from_wapiti(f"U:{command}").attributes(["A", "ÉB"]) == [[f"Uu:{each}"] for each in expected]
 
 
 def test_a_match_overruns_as_in_wapiti():
@@ -90,9 +88,7 @@ def test_a_leading_zero_makes_an_offset_octal():
     assert ll.Template.from_wapiti("u%x[-010,0]").text == "Uu%w[-8,0]"
 
 
-@pytest.mark.parametrize(
-    "line", ["x:%x[0,0]", "u%y[0,0]", "u%t[0,0]", 'u%x[0,0,"a"]', 'u%m[0,0,"a**"]', "u100%"]
-)
+@pytest.mark.parametrize("line", ["x:%x[0,0]", "u%y[0,0]", "u%t[0,0]", 'u%x[0,0,"a"]', 'u%m[0,0,"a**"]', "u100%"])
 def test_bad_patterns_name_their_line(line):
     with pytest.raises(ValueError, match="Wapiti pattern line 3"):
         ll.Template.from_wapiti(f"# comment\n\n{line}")

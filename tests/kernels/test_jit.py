@@ -11,7 +11,13 @@ import loglinear
 from loglinear.kernels.vector import exp, load, store
 
 HELPER = "from loglinear.kernels.jit import jit\n@jit(inline=True)\ndef number():\n    return {}\n"
-CALLER = "from loglinear.helper import number\nfrom loglinear.kernels.jit import jit\n@jit\ndef call():\n    return number()\n"
+CALLER = """
+from loglinear.helper import number
+from loglinear.kernels.jit import jit
+@jit
+def call():
+    return number()
+"""
 
 
 def test_the_cache_notices_a_change_to_a_helper_in_another_file():

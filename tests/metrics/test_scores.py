@@ -64,9 +64,7 @@ def test_class_scores_match_scikit_learn(n_classes):
     scores = score_classes(gold, predicted, table, np.arange(n_classes), weights)
     scores = json.loads(json.dumps(scores.as_dict()))
     assert scores["accuracy"] == pytest.approx(peer.accuracy_score(gold, predicted, sample_weight=weights))
-    assert scores["f1"] == pytest.approx(
-        peer.f1_score(gold, predicted, average="macro", sample_weight=weights)
-    )
+    assert scores["f1"] == pytest.approx(peer.f1_score(gold, predicted, average="macro", sample_weight=weights))
     assert scores["log_loss"] == pytest.approx(peer.log_loss(gold, table, sample_weight=weights))
     assert ("roc_auc" in scores) == (n_classes == 2)
 

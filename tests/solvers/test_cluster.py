@@ -65,9 +65,7 @@ def test_classifiers_take_arrays_frames_and_bags(client):
 
 def test_the_command_line_reads_on_the_workers(client):
     X, y = toy_words(40)
-    Path("a.txt").write_text(
-        "\n".join("".join(map("{} {}\n".format, *each)) for each in zip(X, y, strict=True))
-    )
+    Path("a.txt").write_text("\n".join("".join(map("{} {}\n".format, *each)) for each in zip(X, y, strict=True)))
     command = ["train", "a.txt", "-o", "model", "--tol", "1e-6", "--scheduler", client.scheduler.address]
     subprocess.run([sys.executable, "-m", "loglinear", *command], check=True)
     assert ll.load("model").objective_ == pytest.approx(ll.CRF().fit(X, y).objective_, rel=1e-5)
@@ -85,7 +83,5 @@ def test_killing_a_worker_changes_nothing_but_the_time(client):
             workers[step.iteration // 2 - 1].process.process._process.kill()
 
     before = {worker.pid for worker in workers}
-    assert ll.CRF(callback=kill).fit(*bags(X, y)).objective_ == pytest.approx(
-        ll.CRF().fit(X, y).objective_, rel=1e-6
-    )
+    assert ll.CRF(callback=kill).fit(*bags(X, y)).objective_ == pytest.approx(ll.CRF().fit(X, y).objective_, rel=1e-6)
     assert not before & {worker.pid for worker in workers}

@@ -20,9 +20,7 @@ def test_a_warm_start_keeps_its_weights_and_adds_features_and_labels(make, tmp_p
     X, y = [*X, ["new", "w1"]], [*y, ["A", "B"]]
     with pytest.warns(match="before converging"):
         kept = set(again.set_params(max_iter=0).fit(X, y).weights().rows())
-    assert {row[:3] for row in first.weights().rows()} < {
-        row[:3] for row in kept if row[3] or "new" in row[0]
-    }
+    assert {row[:3] for row in first.weights().rows()} < {row[:3] for row in kept if row[3] or "new" in row[0]}
     assert again.set_params(max_iter=None).fit(X, y).objective_ == pytest.approx(make().fit(X, y).objective_)
 
 
@@ -32,9 +30,7 @@ def test_partial_fit_comes_near_one_fit(kind, data):
     model, step = kind(), len(y) // 8
     for first in range(0, len(y), step):
         model.partial_fit(X[first : first + step], y[first : first + step])
-    whole, last = (
-        np.vstack(each.predict_proba(X)) for each in (kind().fit(X, y), kind().fit(X[-step:], y[-step:]))
-    )
+    whole, last = (np.vstack(each.predict_proba(X)) for each in (kind().fit(X, y), kind().fit(X[-step:], y[-step:])))
     assert np.abs(np.vstack(model.predict_proba(X)) - whole).mean() < 0.6 * np.abs(last - whole).mean()
 
 
@@ -124,7 +120,5 @@ def test_partial_fit_after_fit_does_not_forget():
     X, y = toy_items(400)
     whole = ll.CRF().fit(X, y)
     before = np.vstack(whole.predict_proba(X))
-    after, alone = (
-        np.vstack(each.partial_fit(*toy_items(8, 1)).predict_proba(X)) for each in (whole, ll.CRF())
-    )
+    after, alone = (np.vstack(each.partial_fit(*toy_items(8, 1)).predict_proba(X)) for each in (whole, ll.CRF()))
     assert np.abs(after - before).mean() < 0.3 * np.abs(alone - before).mean()

@@ -10,9 +10,7 @@ def test_four_outcomes_and_the_loaded_die():
     assert found.multipliers == pytest.approx([np.log(2 / 3)])
     assert found.entropy == pytest.approx(ll.entropy([2, 2, 3, 3]))
     die = ll.maxent_distribution(range(1, 7), [(float, 4.5)])
-    np.testing.assert_allclose(
-        die.probabilities, [0.05435, 0.07877, 0.11416, 0.16545, 0.23977, 0.34749], atol=5e-6
-    )
+    np.testing.assert_allclose(die.probabilities, [0.05435, 0.07877, 0.11416, 0.16545, 0.23977, 0.34749], atol=5e-6)
 
 
 @pytest.mark.parametrize(("mean", "spread"), [(0.5, 1), (1000, 0.5)])
@@ -24,13 +22,9 @@ def test_a_mean_and_a_variance_give_the_normal(mean, spread):
 
 
 def test_a_prior_redundant_constraints_and_none():
-    assert ll.maxent_distribution("abc", prior=[1, 3, 0]).probabilities.tolist() == pytest.approx(
-        [0.25, 0.75, 0]
-    )
+    assert ll.maxent_distribution("abc", prior=[1, 3, 0]).probabilities.tolist() == pytest.approx([0.25, 0.75, 0])
     constraints = [(lambda x: x == "a", 0.5), (lambda x: x != "a", 0.5), (lambda x: 1, 1)]
-    assert ll.maxent_distribution("abc", constraints, [9, 1, 3]).probabilities == pytest.approx(
-        [0.5, 0.125, 0.375]
-    )
+    assert ll.maxent_distribution("abc", constraints, [9, 1, 3]).probabilities == pytest.approx([0.5, 0.125, 0.375])
 
 
 def test_constraints_can_force_a_zero():

@@ -12,9 +12,7 @@ TIED = ll.Functions([lambda x, a, b, t: (a == b) * len(x), lambda x, a, b, t: (b
 
 
 def partly(X, y):
-    return X, [
-        [None if t == 1 else {label, "B"} if t == 2 else label for t, label in enumerate(row)] for row in y
-    ]
+    return X, [[None if t == 1 else {label, "B"} if t == 2 else label for t, label in enumerate(row)] for row in y]
 
 
 def sparse_rows(classes):
@@ -49,9 +47,7 @@ def test_derivatives(name):
     gradient = finite_differences(lambda w: objective.evaluate(w).loss, weights)
     np.testing.assert_allclose(objective.evaluate(weights).gradient, gradient, atol=1e-6)
     hessian = finite_differences(lambda w: objective.evaluate(w).gradient, weights)
-    np.testing.assert_allclose(
-        objective.hessian_operator(weights)(vector), hessian @ vector, atol=1e-3, rtol=1e-4
-    )
+    np.testing.assert_allclose(objective.hessian_operator(weights)(vector), hessian @ vector, atol=1e-3, rtol=1e-4)
     found = objective.hessian(weights)
     change = found.plain_step(np.eye(objective.size))
     np.testing.assert_allclose(found.matrix, change.T @ hessian @ change, atol=1e-3, rtol=1e-4)
@@ -77,9 +73,7 @@ def test_single_precision_and_threads_agree_with_double(kind):
     )
 
 
-@pytest.mark.parametrize(
-    "name", ["crf", "crf with edges", "memm", "binary and sparse", "multinomial and sparse"]
-)
+@pytest.mark.parametrize("name", ["crf", "crf with edges", "memm", "binary and sparse", "multinomial and sparse"])
 def test_random_draws_estimate_the_hessian(name):
     """Near the optimum. A run's own mean is not taken off, so the estimate errs upwards."""
     estimator, data = CASES[name]

@@ -14,9 +14,7 @@ def flat(X, y):
     return list(itertools.chain(*X)), list(itertools.chain(*y))
 
 
-FUNCTIONS = ll.Functions(
-    [lambda x, a, b, t: a == b, lambda x, a, b, t: (int(x[t][1:]) // 3 == "ABC".index(b)) / 2]
-)
+FUNCTIONS = ll.Functions([lambda x, a, b, t: a == b, lambda x, a, b, t: (int(x[t][1:]) // 3 == "ABC".index(b)) / 2])
 MODELS = {
     "binary": (ll.LogisticRegression(), toy_rows(classes=2)),
     "multinomial": (ll.LogisticRegression(), toy_rows()),
@@ -41,9 +39,7 @@ def optimum(name, c1=0.0):
         loss, gradient, _ = problem.evaluate(weights)
         return loss + slope @ weights, gradient + slope
 
-    return minimize(
-        function, np.zeros(problem.size), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-14
-    ).fun
+    return minimize(function, np.zeros(problem.size), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-14).fun
 
 
 def fitted(name, **options):
@@ -73,17 +69,13 @@ def test_golden_sections(solver):
 
 @pytest.mark.parametrize(("solver", "rate"), [("gd", 0.02), ("sgd", 0.05)])
 def test_a_given_learning_rate(solver, rate):
-    assert fitted("binary", solver=solver, learning_rate=rate).objective_ == pytest.approx(
-        optimum("binary"), rel=1e-3
-    )
+    assert fitted("binary", solver=solver, learning_rate=rate).objective_ == pytest.approx(optimum("binary"), rel=1e-3)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_two_l1_solvers_agree(name):
     penalty = (
-        {"C": 1, "l1_ratio": 0.9}
-        if isinstance(MODELS[name][0], ll.LogisticRegression)
-        else {"c1": 0.5, "c2": 0.05}
+        {"C": 1, "l1_ratio": 0.9} if isinstance(MODELS[name][0], ll.LogisticRegression) else {"c1": 0.5, "c2": 0.05}
     )
     newton, lbfgs = (fitted(name, solver=solver, **penalty) for solver in ("newton", "lbfgs"))
     assert newton.objective_ == pytest.approx(lbfgs.objective_, rel=1e-6)
@@ -153,10 +145,7 @@ def test_an_impossible_pairing_names_a_solver_that_would_do(options, X, y, messa
 def test_the_dual_reaches_the_optimum(c2, classes, intercept):
     random = np.random.default_rng(0)
     y = random.integers(0, classes, 300)
-    X = [
-        [f"w{word}" for word in random.integers(0, 200 + 9 * label, label % 7 + i % 5)]
-        for i, label in enumerate(y)
-    ]
+    X = [[f"w{word}" for word in random.integers(0, 200 + 9 * label, label % 7 + i % 5)] for i, label in enumerate(y)]
     weights = random.random(300) * 2
     for model in (
         ll.MaxEntClassifier(c2=c2, min_count=2),

@@ -1,3 +1,4 @@
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -48,25 +49,19 @@ def test_huge_values_and_weights_agree_with_enumeration():
 
     def score(path):
         own = sum(
-            v * weights.get((k, label), 0)
-            for item, label in zip(items, path, strict=True)
-            for k, v in item.items()
+            v * weights.get((k, label), 0) for item, label in zip(items, path, strict=True) for k, v in item.items()
         )
-        return own + sum(pairs.get(pair, 0) for pair in zip(path, path[1:], strict=False))
+        return own + sum(pairs.get(pair, 0) for pair in itertools.pairwise(path))
 
     crf = ll.CRF.from_weights(weights, ["X", "Y"], transitions=pairs)
-    np.testing.assert_allclose(
-        crf.predict_proba([items])[0], Enumeration("XY", 4, score).marginals(), atol=1e-6
-    )
+    np.testing.assert_allclose(crf.predict_proba([items])[0], Enumeration("XY", 4, score).marginals(), atol=1e-6)
 
 
 def test_the_objective_is_the_penalised_likelihood():
     X, y = toy_words()
     crf = ll.CRF(ll.Template("U:%x[0,0]\nB:%x[-1,0]\nB"), c1=0.1, c2=0.2).fit(X, y)
     w = crf.weights()["weight"]
-    assert crf.objective_ == pytest.approx(
-        -crf.log_probability(X, y).sum() + 0.1 * abs(w).sum() + 0.2 * w @ w
-    )
+    assert crf.objective_ == pytest.approx(-crf.log_probability(X, y).sum() + 0.1 * abs(w).sum() + 0.2 * w @ w)
     assert crf.converged_ and crf.history_[-1].objective == crf.objective_ and len(w) < crf.n_weights_
 
 
@@ -76,12 +71,8 @@ def test_a_weight_is_that_many_copies(kind):
     weights = np.arange(len(X) + 1) % 3
     weights[-1] = 0
     weighted = kind().fit([*X, ["only"]], [*y, ["NEVER"]], weights)
-    copied = kind().fit(
-        *([each for each, n in zip(side, weights, strict=False) for _ in range(n)] for side in (X, y))
-    )
-    np.testing.assert_allclose(
-        np.vstack(weighted.predict_proba(X)), np.vstack(copied.predict_proba(X)), atol=1e-3
-    )
+    copied = kind().fit(*([each for each, n in zip(side, weights, strict=False) for _ in range(n)] for side in (X, y)))
+    np.testing.assert_allclose(np.vstack(weighted.predict_proba(X)), np.vstack(copied.predict_proba(X)), atol=1e-3)
 
 
 def test_min_count_and_all_states_choose_the_weights():
@@ -99,14 +90,11 @@ def test_min_count_and_all_states_choose_the_weights():
 def test_partial_labels_maximise_the_mass_of_consistent_paths():
     X, y = toy_words()
     partial = [
-        [None if t % 3 == 1 else {label, "A"} if t % 3 == 2 else label for t, label in enumerate(row)]
-        for row in y
+        [None if t % 3 == 1 else {label, "A"} if t % 3 == 2 else label for t, label in enumerate(row)] for row in y
     ]
     crf = ll.CRF(c2=1).fit(X, partial)
     w = crf.weights()["weight"]
-    assert crf.objective_ == pytest.approx(
-        (crf.log_partition(X) - crf.log_partition(X, partial)).sum() + w @ w
-    )
+    assert crf.objective_ == pytest.approx((crf.log_partition(X) - crf.log_partition(X, partial)).sum() + w @ w)
     for kind in (ll.MEMM, ll.HMM):
         with pytest.raises(ValueError, match=r"token \d: .*only a CRF"):
             kind().fit(X, partial)
@@ -141,9 +129,7 @@ def test_it_works_with_scikit_learn():
     assert repr(clone(crf)) == repr(crf) and "c2=0.5" in repr(crf)
     with pytest.raises(NotFittedError):
         crf.predict(X)
-    search = GridSearchCV(make_pipeline(FunctionTransformer(list), crf), {"crf__c2": [1e4, 0.1]}, cv=2).fit(
-        X, y
-    )
+    search = GridSearchCV(make_pipeline(FunctionTransformer(list), crf), {"crf__c2": [1e4, 0.1]}, cv=2).fit(X, y)
     assert search.best_params_ == {"crf__c2": 0.1}
     assert pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)
 
@@ -206,7 +192,7 @@ def test_bad_input_says_where_and_why(X, y, message):
 
 def test_bad_settings_are_refused_before_training():
     X, y = [["a"], ["b"]], [["X"], ["Y"]]
-    with pytest.raises(ValueError, match="-1.0 at sequence 1"):
+    with pytest.raises(ValueError, match=r"-1\.0 at sequence 1"):
         ll.CRF().fit(X, y, [1, -1])
     for options, message in [
         ({"features": ll.Template("U:%x[0,1]")}, "template line 1 .* reads column 1"),
@@ -228,9 +214,7 @@ def test_odd_input_just_works(kind, labels, tmp_path):
 
 
 def test_numpy_scalars_are_numbers():
-    plain, numpy = (
-        [[{"a": kind(2)}, {"b": flag(True)}]] for kind, flag in ((float, bool), (np.float32, np.bool_))
-    )
+    plain, numpy = ([[{"a": kind(2)}, {"b": flag(True)}]] for kind, flag in ((float, bool), (np.float32, np.bool_)))
     assert ll.CRF().fit(plain, [["X", "Y"]]).objective_ == ll.CRF().fit(numpy, [["X", "Y"]]).objective_
 
 

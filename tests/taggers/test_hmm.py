@@ -79,9 +79,7 @@ def test_unknown_words_are_judged_by_suffix_shape_and_case():
 def test_its_crf_predicts_the_same_even_of_unknown_words(pruned, tmp_path):
     hmm, X = ll.HMM(1, tag_dictionary=pruned).fit(*toy_words()), [["w1", "new", "w7", "W3"]]
     hmm.to_crf().save(tmp_path / "crf")
-    np.testing.assert_allclose(
-        ll.load(tmp_path / "crf").predict_proba(X)[0], hmm.predict_proba(X)[0], atol=1e-12
-    )
+    np.testing.assert_allclose(ll.load(tmp_path / "crf").predict_proba(X)[0], hmm.predict_proba(X)[0], atol=1e-12)
     with pytest.raises(ValueError, match="order=1"):
         ll.HMM().fit(*toy_words()).to_crf()
 

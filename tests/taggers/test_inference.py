@@ -45,18 +45,14 @@ def scorer(model, words):
                 share = model.interpolation_[2]
                 p = (1 - share) * p + (share * math.exp(weight[triple]) if triple in weight else 0)
             emission = model.emissions_[list(model.classes_).index(label), model.symbols_.index(words[t])]
-            return math.log(
-                p * (emission or 1e-6 / sum(row.count(label) for row in toy_words(60, labels=LABELS)[1]))
-            )
+            return math.log(p * (emission or 1e-6 / sum(row.count(label) for row in toy_words(60, labels=LABELS)[1])))
         own = weight[f"U:{words[t]}", None, label] + weight[f"Unext:{[*words, '_B+1'][t + 1]}", None, label]
         return own + weight[pair] + weight[triple] + weight[f"Bword:{words[t]}", previous, label]
 
     @functools.cache
     def step(prefix, label):
         t = len(prefix)
-        normaliser = (
-            logsumexp([local(prefix, t, each) for each in LABELS]) if isinstance(model, ll.MEMM) else 0
-        )
+        normaliser = logsumexp([local(prefix, t, each) for each in LABELS]) if isinstance(model, ll.MEMM) else 0
         return local(prefix, t, label) - normaliser
 
     return lambda path: sum(step(path[:t], label) for t, label in enumerate(path))
@@ -90,9 +86,7 @@ def test_every_answer_is_of_the_one_constrained_distribution(name, tokens, schem
     best = model.predict(X, allowed)
     assert truth.scores[tuple(best[1])] == pytest.approx(max(truth.scores.values()))
     assert model.log_partition(X, allowed)[1] == pytest.approx(truth.log_z, abs=1e-9)
-    assert model.log_probability(X, best, allowed)[1] == pytest.approx(
-        math.log(truth.p[tuple(best[1])]), abs=1e-9
-    )
+    assert model.log_probability(X, best, allowed)[1] == pytest.approx(math.log(truth.p[tuple(best[1])]), abs=1e-9)
     marginals = truth.marginals()
     np.testing.assert_allclose(model.predict_proba(X, allowed)[1], marginals, atol=1e-9)
     np.testing.assert_allclose(model.edge_marginals(X, allowed)[1], truth.edge_marginals(), atol=1e-9)
@@ -102,9 +96,7 @@ def test_every_answer_is_of_the_one_constrained_distribution(name, tokens, schem
     spans = model.predict_spans(X, allowed)[1]
     assert [span[:3] for span in spans] == spans_in(best[1])
     for *span, probability in spans:
-        assert probability == pytest.approx(
-            truth.chance(lambda path, s=tuple(span): s in spans_in(path)), abs=1e-9
-        )
+        assert probability == pytest.approx(truth.chance(lambda path, s=tuple(span): s in spans_in(path)), abs=1e-9)
 
     def right(path):
         return sum(marginals[t, truth.labels.index(label)] for t, label in enumerate(path))

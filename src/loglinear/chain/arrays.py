@@ -20,9 +20,7 @@ def _checked(name: str, given: Any, *shapes: tuple[int, ...]) -> np.ndarray:
 
 def _finite(name: str, array: np.ndarray) -> np.ndarray:
     if not np.all((np.abs(array) < 1e300) | (array == -np.inf)):
-        raise ValueError(
-            f"{name} holds NaN or +inf; -inf, which rules a label out, is the only infinity allowed"
-        )
+        raise ValueError(f"{name} holds NaN or +inf; -inf, which rules a label out, is the only infinity allowed")
     return array
 
 
@@ -39,14 +37,10 @@ class Chain:
     ([0, 1], [0.32, 0.68])
     """
 
-    def __init__(
-        self, scores: Any, transitions: Any, start: Any = None, end: Any = None, lengths: Any = None
-    ) -> None:
+    def __init__(self, scores: Any, transitions: Any, start: Any = None, end: Any = None, lengths: Any = None) -> None:
         self.scores = scores = _checked("scores", scores)
         if scores.ndim not in (2, 3) or not scores.shape[-1]:
-            raise ValueError(
-                f"scores must be (tokens, labels) or (sequences, tokens, labels), not {scores.shape}"
-            )
+            raise ValueError(f"scores must be (tokens, labels) or (sequences, tokens, labels), not {scores.shape}")
         self._batched = scores.ndim == 3
         count, tokens, labels = scores.shape if self._batched else (1, *scores.shape)
         lengths = np.full(count, tokens) if lengths is None else np.array(lengths, ndmin=1)
@@ -58,17 +52,13 @@ class Chain:
         node = np.full((starts[-1], padded(labels)), -np.inf)
         node[:, :labels] = _finite("scores", scores.reshape(count, tokens, labels)[self._real])
         given = {"start": start, "end": end}
-        rows = [
-            np.zeros(labels) if v is None else _finite(k, _checked(k, v, (labels,))) for k, v in given.items()
-        ]
+        rows = [np.zeros(labels) if v is None else _finite(k, _checked(k, v, (labels,))) for k, v in given.items()]
         add_ends(node, starts, np.array(rows))
         if self.transitions.ndim == 2:
             self._chain = Inference(node, starts, Transitions(_finite("transitions", self.transitions)))
         else:
             own = _finite("transitions", self.transitions.reshape(count, *steps[-3:])[self._real[:, 1:]])
-            self._chain = Inference(
-                node, starts, Transitions(np.zeros((labels, labels))), _edges_of(own, starts)
-            )
+            self._chain = Inference(node, starts, Transitions(np.zeros((labels, labels))), _edges_of(own, starts))
 
     def log_partition(self) -> Any:
         """log Z."""
@@ -102,9 +92,7 @@ class Chain:
     def log_probability(self, path: Any) -> Any:
         """Of a path, or of one for each sequence; what stands past a sequence's end is ignored."""
         paths, lengths = list(path) if self._batched else [path], np.diff(self._chain.starts)
-        if len(paths) != len(lengths) or any(
-            len(own) < length for own, length in zip(paths, lengths, strict=True)
-        ):
+        if len(paths) != len(lengths) or any(len(own) < length for own, length in zip(paths, lengths, strict=True)):
             raise ValueError("a path must have a label for each token")
         flat = np.concatenate(
             [np.empty(0), *(np.asarray(own)[:length] for own, length in zip(paths, lengths, strict=True))]
@@ -122,9 +110,7 @@ class Chain:
         chain, labels = self._chain, self._chain.labels
         # The forward table of the chain reversed, with each token's own scores moved onto the step that leaves it.
         later = np.setdiff1d(np.arange(len(chain.node)), ends(chain.starts)[0])
-        own = (
-            chain.edges.scores.reshape(-1, labels, labels) if self.transitions.ndim > 2 else self.transitions
-        )
+        own = chain.edges.scores.reshape(-1, labels, labels) if self.transitions.ndim > 2 else self.transitions
         steps = (own + chain.node[later, None, :labels])[::-1].transpose(0, 2, 1)
         node, starts = np.zeros_like(chain.node), chain.starts[-1] - chain.starts[::-1]
         reverse = Inference(node, starts, Transitions(np.zeros((labels, labels))), _edges_of(steps, starts))

@@ -26,9 +26,7 @@ def best_spans(chain: Inference, rules: SpanRules) -> tuple[np.ndarray, np.ndarr
     numbers = np.empty((4, tokens + len(chain.starts) + width))
     path, spans = np.empty(tokens, np.int32), np.empty((tokens, 3), np.int64)
     scores = transitions.scores, *transitions.factors(node.dtype), *NO_EDGES
-    count = _best_spans(
-        node, chain.starts, *scores, rules.type_of, rules.continues, tables, numbers, path, spans
-    )
+    count = _best_spans(node, chain.starts, *scores, rules.type_of, rules.continues, tables, numbers, path, spans)
     return None if count < 0 else (spans[:count], numbers[0, :count])
 
 

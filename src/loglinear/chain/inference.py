@@ -20,7 +20,7 @@ NOTHING, NO_MATRIX = np.empty(0), np.empty((0, 0))
 _NO_STATES = np.empty(0, np.int64), np.empty((0, 4), np.int32)
 
 
-class NoPath(ValueError):  # noqa: N818
+class NoPath(ValueError):
     """Every path through a sequence is impossible by the time it reaches `token`, a flat position."""
 
     def __init__(self, token: int) -> None:
@@ -50,9 +50,7 @@ class Inference:
     rules a label out, which is all that pins, tag dictionaries and partial labels need.
     """
 
-    def __init__(
-        self, node: np.ndarray, starts: np.ndarray, transitions: Transitions, edges: Edges = NO_EDGES
-    ) -> None:
+    def __init__(self, node: np.ndarray, starts: np.ndarray, transitions: Transitions, edges: Edges = NO_EDGES) -> None:
         self.node, self.starts, self.transitions, self.edges = node, starts, transitions, edges
         self.labels = transitions.labels
 
@@ -95,9 +93,7 @@ class Inference:
     def posterior_path(self, legal: np.ndarray) -> np.ndarray:
         """The path with the most labels right in expectation, of those whose pairs are 0, not -inf, in `legal`."""
         marginals = self._posterior[0]
-        return Inference(
-            np.where(marginals > 0, marginals, -np.inf), self.starts, Transitions(legal)
-        ).best_path()
+        return Inference(np.where(marginals > 0, marginals, -np.inf), self.starts, Transitions(legal)).best_path()
 
     def nbest(self, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Paths as [rank, token] and their log probabilities as [sequence, rank], -inf where paths run out."""
@@ -131,9 +127,7 @@ class Inference:
         """`spans` has the rows (first token, stop, type), in order."""
         posterior, (table, gain, _) = self._posterior[1], self._forward
         out, masses = np.empty(len(spans)), np.empty((2, len(self.lattice.arcs)))
-        span_probabilities(
-            self.lattice, table, gain, posterior, rules.type_of, rules.continues, spans, masses, out
-        )
+        span_probabilities(self.lattice, table, gain, posterior, rules.type_of, rules.continues, spans, masses, out)
         return out
 
     @cached_property
@@ -144,9 +138,7 @@ class Inference:
 
     def forward(self, lattice: Lattice, maximum: bool = False) -> Forward:
         """The forward pass in log space, whether or not a path exists."""
-        result = Forward(
-            np.empty(len(lattice.score)), np.empty(len(self.node)), np.empty(len(self.starts) - 1)
-        )
+        result = Forward(np.empty(len(lattice.score)), np.empty(len(self.node)), np.empty(len(self.starts) - 1))
         log_space.forward(lattice, maximum, *result)
         return result
 

@@ -5,7 +5,7 @@ just one thing of them: the arcs into a state. So each is written once, for any 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,9 +30,7 @@ class Lattice(NamedTuple):
     offsets: np.ndarray
     states: np.ndarray
     # Scratch, so a lattice is for one thread.
-    own: (
-        np.ndarray
-    )  # a position's edge scores, flattened; its rows are labels or, if it has more, rows of `pairs`
+    own: np.ndarray  # a position's edge scores, flattened; its rows are labels or, if it has more, rows of `pairs`
     arcs: np.ndarray  # as long as any token's states
 
 
@@ -44,10 +42,8 @@ def states_at(lattice: Lattice, t: int) -> tuple[int, int]:
 
 
 @jit(inline=True)
-def label_of(lattice: Lattice, t: int, state: int) -> int:
-    return (
-        np.int64(lattice.states[state, LABEL]) if len(lattice.offsets) else state - t * lattice.pairs.shape[1]
-    )
+def label_of(lattice: Lattice, t: int, state: int) -> Any:
+    return np.int64(lattice.states[state, LABEL]) if len(lattice.offsets) else state - t * lattice.pairs.shape[1]
 
 
 @jit(inline=True)
@@ -62,9 +58,7 @@ def own_row(lattice: Lattice, row: int, previous: int) -> int:
 @jit(inline=True)
 def arc_score(lattice: Lattice, row: int, previous: int, label: int) -> float:
     score = lattice.pairs[np.uint64(row), np.uint64(label)]
-    return (
-        score + lattice.own[own_row(lattice, row, previous) + label] if len(lattice.edges.offsets) else score
-    )
+    return score + lattice.own[own_row(lattice, row, previous) + label] if len(lattice.edges.offsets) else score
 
 
 @jit(inline=True)
@@ -194,9 +188,7 @@ def smooth(
                     if len(entropy) and arcs[k] > 0:
                         entropy[sequence] -= mass * arcs[k] * math.log(arcs[k])
                     if len(pair_marginals) and t < stop:
-                        pair_marginals[matrix, label_of(lattice, t - 1, back + k) * width + label] += (
-                            mass * arcs[k]
-                        )
+                        pair_marginals[matrix, label_of(lattice, t - 1, back + k) * width + label] += mass * arcs[k]
             if summed and first < t < stop:
                 if len(edge_counts):
                     count_edges(lattice.edges, t, pair_marginals[1], edge_counts)

@@ -11,9 +11,7 @@ _PARENT, _TOKEN, _STATE = range(3)
 
 
 @jit
-def _offer(
-    scores: np.ndarray, turns: np.ndarray, size: int, score: float, parent: int, t: int, state: int
-) -> int:
+def _offer(scores: np.ndarray, turns: np.ndarray, size: int, score: float, parent: int, t: int, state: int) -> int:
     """Insert into the queue, which is sorted best first and drops its worst when full. Returns its size."""
     at = min(size, len(scores) - 1)
     while at > parent + 1 and scores[at - 1] < score:
@@ -26,9 +24,7 @@ def _offer(
 
 
 @jit
-def best_paths(
-    lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np.ndarray, turns: np.ndarray
-) -> None:
+def best_paths(lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np.ndarray, turns: np.ndarray) -> None:
     """Fill `paths[rank]` with labels and `scores[sequence, rank]`, which must start as -inf.
 
     Any path is a better one followed from the end, then one turn to another predecessor, then the best way

@@ -195,9 +195,7 @@ def forward_backward(
     for s in range(len(starts) - 1):
         first, stop = starts[s], starts[s + 1]
         base = 0 if len(alpha) >= len(node) else first
-        log_z[s] = (
-            _forward(node, first, stop, base, pairs, edges, limit, work) if pairs.span <= limit else math.nan
-        )
+        log_z[s] = _forward(node, first, stop, base, pairs, edges, limit, work) if pairs.span <= limit else math.nan
         if math.isnan(log_z[s]):
             unsafe += 1
             continue
@@ -244,9 +242,7 @@ def sample_backward(
                     sums += own * load(backward, (following, at)) if following >= 0 else own
                 left, label = uniforms[draw, t] * total(sums), 0
                 for i in range(labels):
-                    mass = alpha[np.uint64(t), i] * (
-                        backward[np.uint64(following), i] if following >= 0 else 1
-                    )
+                    mass = alpha[np.uint64(t), i] * (backward[np.uint64(following), i] if following >= 0 else 1)
                     label = i if mass > 0 else label
                     left -= mass
                     if left < 0:

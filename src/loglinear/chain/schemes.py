@@ -46,9 +46,7 @@ class SpanRules:
         self.has_spans = bool(self.types)
         ids: dict[str | None, int] = {name: i for i, name in enumerate(self.types)}
         self.type_of = np.array([ids.get(name, -1) for _, name in parts], dtype=np.int32)
-        self.continues = (
-            self.has_role("BI")[:, None] & self.has_role("IE") & (self.type_of[:, None] == self.type_of)
-        )
+        self.continues = self.has_role("BI")[:, None] & self.has_role("IE") & (self.type_of[:, None] == self.type_of)
 
     def has_role(self, roles: str) -> np.ndarray:
         """Which labels play one of the given IOBES letters."""

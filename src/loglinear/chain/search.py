@@ -98,9 +98,7 @@ def build(
             earlier = offsets[t - 1] if t > first else here
             opening = 0.0
             if len(raw) and t == first:
-                opening = _log_normaliser(
-                    raw, t, histories.scores, labels, lattice.own, np.int64(-1), scratch
-                )
+                opening = _log_normaliser(raw, t, histories.scores, labels, lattice.own, np.int64(-1), scratch)
             for label in range(labels):
                 own = node[np.uint64(t), label]
                 if own == -math.inf:
@@ -120,9 +118,7 @@ def build(
                     previous, end, top = np.int64(states[group, LABEL]), group, -math.inf
                     while end < here and (states[end, LABEL] == previous or histories.order == 1):
                         previous = np.int64(states[end, LABEL])
-                        top = max(
-                            top, best[end] + arc_score(lattice, np.int64(states[end, ROW]), previous, label)
-                        )
+                        top = max(top, best[end] + arc_score(lattice, np.int64(states[end, ROW]), previous, label))
                         end += 1
                     if top + own > floors[sequence]:
                         states[used, LABEL], states[used, ROW] = label, histories.rows[previous, label]

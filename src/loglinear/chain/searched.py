@@ -58,10 +58,7 @@ class SearchedInference(Inference):
     def _holds(self, path: np.ndarray) -> np.ndarray:
         lattice = self.lattice
         on_path = lattice.states[:, LABEL] == np.repeat(path, np.diff(lattice.offsets))
-        return (
-            self.forward(lattice._replace(score=np.where(on_path, 0.0, -np.inf)), maximum=True).totals
-            > -np.inf
-        )
+        return self.forward(lattice._replace(score=np.where(on_path, 0.0, -np.inf)), maximum=True).totals > -np.inf
 
     @cached_property
     def lattice(self) -> Lattice:
@@ -79,9 +76,7 @@ class SearchedInference(Inference):
             # A path's log probability only falls, so no prefix below n known paths leads to a better one.
             known = self._walk(*self._build(self.node, beam=n + 1), n)[1][:, -1]
             floors = known - 1e-6 * (1 + np.abs(known))
-        return self._complete(
-            *self._build(self.node, floors=floors, only_best=n == 1 and not self.by_history)
-        )
+        return self._complete(*self._build(self.node, floors=floors, only_best=n == 1 and not self.by_history))
 
     def _complete(self, lattice: Lattice, best: np.ndarray) -> tuple[Lattice, np.ndarray]:
         """Checks that some last state of each sequence can be reached."""

@@ -9,9 +9,7 @@ from loglinear.kernels.rows import TILE, max_shifted, plus_scaled, store_tile, t
 
 
 @jit
-def viterbi(
-    node: np.ndarray, starts: np.ndarray, pairs: np.ndarray, best: np.ndarray, path: np.ndarray
-) -> int:
+def viterbi(node: np.ndarray, starts: np.ndarray, pairs: np.ndarray, best: np.ndarray, path: np.ndarray) -> int:
     """best[t, j] = node[t, j] + maxᵢ (best[t − 1, i] + pairs[i, j]). Ties go to the lowest label.
 
     Returns the number of sequences that have no path.

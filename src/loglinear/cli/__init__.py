@@ -41,9 +41,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train and use fast, exact log-linear taggers and classifiers. Try: loglinear demo"""
 

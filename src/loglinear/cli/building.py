@@ -39,9 +39,7 @@ def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
     model = model or ("logistic" if classifies else "crf")
     if is_classifier(model) != classifies:
         choices = ", ".join(CLASSIFIERS if classifies else TAGGERS)
-        raise ValueError(
-            f"--model {model} cannot learn from the {data.reading.format} format; choose from {choices}"
-        )
+        raise ValueError(f"--model {model} cannot learn from the {data.reading.format} format; choose from {choices}")
     estimator = getattr(ll, (TAGGERS | CLASSIFIERS)[model])()
     takes = (
         _BY_KIND.get(data.kind, ())
@@ -62,14 +60,10 @@ def used_features(given: Mapping[str, Any]) -> list[str]:
 
 def configure(estimator: Any, given: Mapping[str, Any]) -> None:
     known = estimator.get_params(deep=False)
-    chosen = {name: given[name] for name in _PARAMETERS if given.get(name) is not None} | decoding_options(
-        given
-    )
+    chosen = {name: given[name] for name in _PARAMETERS if given.get(name) is not None} | decoding_options(given)
     penalties = {name: given[name] for name in ("c1", "c2") if given.get(name) is not None}
     if penalties and "C" in known:
-        estimator.set_penalties(
-            penalties.get("c1", 0.0), penalties.get("c2", 0.0 if "c1" in penalties else 0.5)
-        )
+        estimator.set_penalties(penalties.get("c1", 0.0), penalties.get("c2", 0.0 if "c1" in penalties else 0.5))
     else:
         chosen |= penalties
     if given.get("bernoulli"):
@@ -122,13 +116,10 @@ def _features(model: str, data: Any, given: Mapping[str, Any]) -> Any:
         return None
     from loglinear.formats.reading import OF_CHARACTERS
 
-    parts: list[Any] = (
-        [ll.Template.from_file(given["template"], given["encoding"])] if given.get("template") else []
-    )
+    parts: list[Any] = [ll.Template.from_file(given["template"], given["encoding"])] if given.get("template") else []
     parts += [given["features"]] if given.get("features") else []
     extras: list[Any] = [
-        ll.Lexicon(entries, name, bool(given.get("ignore_case")))
-        for name, entries in word_lists(given).items()
+        ll.Lexicon(entries, name, bool(given.get("ignore_case"))) for name, entries in word_lists(given).items()
     ]
     if given.get("embeddings"):
         extras.append(ll.Embeddings(*ll.read_embeddings(given["embeddings"], given["encoding"])))

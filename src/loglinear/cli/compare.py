@@ -20,12 +20,8 @@ def compare(
         list[str] | None,
         Option("--models", "--model", metavar="NAMES", help="Default: all that suit the data."),
     ] = None,
-    solvers: Annotated[
-        list[str] | None, Option("--solvers", "--solver", metavar="NAMES", help="Race these.")
-    ] = None,
-    test: Annotated[
-        str | None, Option(metavar="DATA", help="Score on this file. Default: a fifth, held out.")
-    ] = None,
+    solvers: Annotated[list[str] | None, Option("--solvers", "--solver", metavar="NAMES", help="Race these.")] = None,
+    test: Annotated[str | None, Option(metavar="DATA", help="Score on this file. Default: a fifth, held out.")] = None,
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Draw the objective against time, as PNG, SVG or PDF.")
     ] = None,
@@ -57,9 +53,7 @@ def compare(
     plots = ll.plots if plot else None  # Missing Matplotlib shows now, not after the race.
     announce_compiling()
     names, racers = shared.listed(models), shared.listed(solvers)
-    reading = Reading(**shared.reading_options(given)).for_training(
-        data[0], is_classifier(names[0] if names else None)
-    )
+    reading = Reading(**shared.reading_options(given)).for_training(data[0], is_classifier(names[0] if names else None))
     dataset = read_dataset(data, reading)
     names = names or list(CLASSIFIERS if reading.task == "classify" else TAGGERS)[: 1 if racers else None]
     parts = (dataset, read_dataset([test], dataset.reading)) if test else dataset.holdout(0.2, seed)
@@ -72,15 +66,9 @@ def compare(
                     "callback": report,
                     "max_iter": None if solver == "perceptron" else max_iter,
                 }
-                estimators[f"{name} {solver}".strip()] = build(
-                    name, dataset, {} if name in _BY_COUNTING else own
-                )
+                estimators[f"{name} {solver}".strip()] = build(name, dataset, {} if name in _BY_COUNTING else own)
         print(training.compare(estimators, *parts).text())
     if plots and plot:
-        fitted = {
-            name: getattr(each, "tagger_", each)
-            for name, each in estimators.items()
-            if hasattr(each, "model_")
-        }
+        fitted = {name: getattr(each, "tagger_", each) for name, each in estimators.items() if hasattr(each, "model_")}
         with replacing(plot) as stream:
             plots.convergence(fitted).figure.savefig(stream, format=Path(plot).suffix[1:] or "png", dpi=150)

@@ -26,9 +26,7 @@ def demo() -> None:
     types, starts, ends, probabilities = zip(*crf.predict_spans([tokens])[0], strict=True)
     texts = [" ".join(tokens[start:end]) for start, end in zip(starts, ends, strict=True)]
     command = (
-        sys.argv[0]
-        if Path(sys.argv[0]).name == "loglinear" and not Path(sys.argv[0]).is_absolute()
-        else "loglinear"
+        sys.argv[0] if Path(sys.argv[0]).name == "loglinear" and not Path(sys.argv[0]).is_absolute() else "loglinear"
     )
     show(
         {

@@ -64,9 +64,7 @@ def evaluate(
         if report:
             check_output(report, files)
         model = shared.opened(files[0], given)
-        outcome = evaluation.evaluate(
-            model, read_dataset(files[1:], Reading.for_model(model, files[1], **options))
-        )
+        outcome = evaluation.evaluate(model, read_dataset(files[1:], Reading.for_model(model, files[1], **options)))
         if unknown := evaluation.unknown_labels(model, outcome.data):
             say(f"warning: the model has no label {unknown}, so it is always wrong there")
         if report:

@@ -12,12 +12,8 @@ from loglinear.cli.terminal import show
 def inspect(
     model: shared.ModelFile,
     top: Annotated[int, Option(metavar="N", min=0, help="Features to show for each label.")] = 5,
-    label: Annotated[
-        str | None, Option(metavar="LABEL", help="Show the features of this label alone.")
-    ] = None,
-    template: Annotated[
-        bool, Option("--template", help="Print just the template, to copy and edit.")
-    ] = False,
+    label: Annotated[str | None, Option(metavar="LABEL", help="Show the features of this label alone.")] = None,
+    template: Annotated[bool, Option("--template", help="Print just the template, to copy and edit.")] = False,
     weights: Annotated[bool, Option("--weights", help="Print every weight, as CSV.")] = False,
 ) -> None:
     """Show a model's settings, template, strongest features and, if it has one, statistical summary."""

@@ -25,19 +25,13 @@ Columns = Annotated[list[str] | None, Option(metavar="NAMES", help="CoNLL-U's in
 Text = Annotated[str | None, Option(metavar="COLUMN", help="Read this column as a document, and no other.")]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="The column of each row's weight.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COLUMNS", help="Columns that are not input.")]
-Header = Annotated[
-    bool | None, Option("--header/--no-header", help="Without a header, columns are named 0, 1, 2...")
-]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Without a header, columns are named 0, 1, 2...")]
 Counts = Annotated[bool | None, Option("--counts/--no-counts", help="Events start with a count.")]
 Template = Annotated[str | None, Option(metavar="FILE", help="A CRF++ template, or Wapiti's patterns.")]
 Features = Annotated[str | None, Option(metavar="NAME", help="A ready-made set: words or characters.")]
-Lexicons = Annotated[
-    list[str] | None, Option("--lexicon", metavar="NAME=FILE", help="A word list, an entry a line.")
-]
+Lexicons = Annotated[list[str] | None, Option("--lexicon", metavar="NAME=FILE", help="A word list, an entry a line.")]
 C1 = Annotated[float | None, Option(metavar="X", help="The L1 penalty. Default: 0.")]
-C2 = Annotated[
-    float | None, Option(metavar="X", help="The L2 penalty. Default: what suits the features, or 1.")
-]
+C2 = Annotated[float | None, Option(metavar="X", help="The L2 penalty. Default: what suits the features, or 1.")]
 MaxIter = Annotated[int | None, Option(metavar="N", help="Stop after so many iterations.")]
 Scheme = Annotated[
     str | None, Option(metavar="NAME", help="Keep predictions well formed: auto, iob2, iobes, bmes or none.")
@@ -58,9 +52,7 @@ def pairs(
 ) -> list[tuple[str, str]]:
     """Each value cut at its first `separator`, or its `last`."""
     found = [(value.rsplit if last else value.split)(separator, 1) for value in values or ()]
-    if bad := [
-        value for value, pair in zip(values or (), found, strict=True) if len(pair) != 2 or not all(pair)
-    ]:
+    if bad := [value for value, pair in zip(values or (), found, strict=True) if len(pair) != 2 or not all(pair)]:
         raise ValueError(f"{option} takes {shape}, not {bad[0]!r}")
     return [(first, second) for first, second in found]
 

@@ -24,28 +24,18 @@ def predict(
     ] = False,
     nbest: Annotated[int, Option(metavar="N", help="The N best paths, each under '# rank probability'.")] = 0,
     sample: Annotated[int, Option(metavar="N", help="N random paths.")] = 0,
-    spans: Annotated[
-        bool, Option("--spans", help="JSON lines of entities, each with its probability.")
-    ] = False,
+    spans: Annotated[bool, Option("--spans", help="JSON lines of entities, each with its probability.")] = False,
     entropy: Annotated[bool, Option("--entropy", help="Put each sentence's entropy above it.")] = False,
     explain: Annotated[bool, Option("--explain", help="List each feature's contribution.")] = False,
-    uncertain_first: Annotated[
-        bool, Option("--uncertain-first", help="Sort by entropy, to label those next.")
-    ] = False,
-    decode: Annotated[
-        str, Option(metavar="NAME", help="viterbi, or posterior for the most labels right.")
-    ] = "viterbi",
-    pins: Annotated[
-        bool, Option("--pins", help="Obey the label column: a label, A|B, or ? for any.")
-    ] = False,
+    uncertain_first: Annotated[bool, Option("--uncertain-first", help="Sort by entropy, to label those next.")] = False,
+    decode: Annotated[str, Option(metavar="NAME", help="viterbi, or posterior for the most labels right.")] = "viterbi",
+    pins: Annotated[bool, Option("--pins", help="Obey the label column: a label, A|B, or ? for any.")] = False,
     scheme: shared.Scheme = None,
     forbid: shared.Forbid = None,
     beam: shared.Beam = None,
     lexicons: shared.Lexicons = None,
     dictionary: Annotated[str | None, Option(metavar="FILE", help="Segmenting: words to keep whole.")] = None,
-    to: Annotated[
-        str, Option(metavar="TOOL", help="Extracting: doccano, prodigy or label-studio.")
-    ] = "doccano",
+    to: Annotated[str, Option(metavar="TOOL", help="Extracting: doccano, prodigy or label-studio.")] = "doccano",
     jobs: Annotated[int, Option(metavar="N", help="Threads, to segment or extract; -1 is all.")] = -1,
     seed: shared.Seed = 0,
 ) -> None:

@@ -8,9 +8,7 @@ from typing import Any
 
 
 def say(message: str) -> None:
-    print(
-        "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in message), file=sys.stderr
-    )
+    print("".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in message), file=sys.stderr)
 
 
 def show(sections: Mapping[str, Any]) -> None:

@@ -15,15 +15,11 @@ Names = list[str] | None
 
 
 def train(
-    data: Annotated[
-        list[str], Argument(metavar="DATA", help="Labelled files, plain or gzipped; - is standard input.")
-    ],
+    data: Annotated[list[str], Argument(metavar="DATA", help="Labelled files, plain or gzipped; - is standard input.")],
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")],
     model: Annotated[
         str | None,
-        Option(
-            metavar="NAME", help="crf, memm, hmm, logistic, maxent or naive-bayes. Default: crf or logistic."
-        ),
+        Option(metavar="NAME", help="crf, memm, hmm, logistic, maxent or naive-bayes. Default: crf or logistic."),
     ] = None,
     format: shared.Format = None,
     encoding: shared.Encoding = "utf-8",
@@ -34,16 +30,12 @@ def train(
     ignore: shared.Ignore = None,
     header: shared.Header = None,
     counts: shared.Counts = None,
-    partial: Annotated[
-        bool, Option("--partial", help="Read the label ? as unknown, and A|B as a choice.")
-    ] = False,
+    partial: Annotated[bool, Option("--partial", help="Read the label ? as unknown, and A|B as a choice.")] = False,
     template: shared.Template = None,
     features: shared.Features = None,
     lexicons: shared.Lexicons = None,
     ignore_case: Annotated[bool | None, Option("--ignore-case", help="In matching lexicons.")] = None,
-    embeddings: Annotated[
-        str | None, Option(metavar="FILE", help="Word vectors, as word2vec or GloVe text.")
-    ] = None,
+    embeddings: Annotated[str | None, Option(metavar="FILE", help="Word vectors, as word2vec or GloVe text.")] = None,
     tokenizer: Annotated[str | None, Option(metavar="REGEX", help="Spans: what a token is.")] = None,
     bins: Annotated[
         int | None, Option(metavar="N", help="Tables: bins of a column of numbers; 0 keeps numbers.")
@@ -52,30 +44,20 @@ def train(
     cross: Annotated[Names, Option(metavar="A,B", help="Tables: add this pair of columns.")] = None,
     categorical: Annotated[Names, Option(metavar="COLUMNS", help="Tables: read these as categories.")] = None,
     numeric: Annotated[Names, Option(metavar="COLUMNS", help="Tables: keep these as numbers.")] = None,
-    ngrams: Annotated[
-        int | None, Option(metavar="N", help="Text: runs of up to so many words. Default: 1.")
-    ] = None,
-    character_ngrams: Annotated[
-        int | None, Option(metavar="N", help="Text: runs of up to so many characters.")
-    ] = None,
-    values: Annotated[
-        str | None, Option(metavar="NAME", help="Text: binary, count, frequency or tfidf.")
-    ] = None,
+    ngrams: Annotated[int | None, Option(metavar="N", help="Text: runs of up to so many words. Default: 1.")] = None,
+    character_ngrams: Annotated[int | None, Option(metavar="N", help="Text: runs of up to so many characters.")] = None,
+    values: Annotated[str | None, Option(metavar="NAME", help="Text: binary, count, frequency or tfidf.")] = None,
     min_count: Annotated[float | None, Option(metavar="N", help="Leave out what occurs less often.")] = None,
     all_states: Annotated[
         bool | None,
-        Option(
-            "--all-states/--seen-states", help="Give every feature a weight for every label, as CRF++ does."
-        ),
+        Option("--all-states/--seen-states", help="Give every feature a weight for every label, as CRF++ does."),
     ] = None,
     all_transitions: Annotated[
         bool | None,
         Option("--all-transitions/--seen-transitions", help="CRFsuite keeps only those that it has seen."),
     ] = None,
     buckets: Annotated[int | None, Option(metavar="N", help="Hash the features into so many.")] = None,
-    order: Annotated[
-        int | None, Option(metavar="1|2", help="MEMM, HMM: how many earlier labels count.")
-    ] = None,
+    order: Annotated[int | None, Option(metavar="1|2", help="MEMM, HMM: how many earlier labels count.")] = None,
     tag_dictionary: Annotated[
         int | None,
         Option(metavar="N", help="MEMM: hold words seen N times to their labels. HMM: 0 turns it off."),
@@ -86,9 +68,7 @@ def train(
     beam: shared.Beam = None,
     scheme: shared.Scheme = None,
     forbid: shared.Forbid = None,
-    alpha: Annotated[
-        float | None, Option(metavar="X", help="Naive Bayes: added to every count. Default: 1.")
-    ] = None,
+    alpha: Annotated[float | None, Option(metavar="X", help="Naive Bayes: added to every count. Default: 1.")] = None,
     bernoulli: Annotated[bool, Option("--bernoulli", help="Naive Bayes: features are there or not.")] = False,
     c1: shared.C1 = None,
     c2: shared.C2 = None,
@@ -99,19 +79,11 @@ def train(
     ] = None,
     max_iter: shared.MaxIter = None,
     tol: Annotated[float | None, Option(metavar="X", help="Stop within this share of the optimum.")] = None,
-    learning_rate: Annotated[
-        float | None, Option(metavar="X", help="For gd and sgd. Default: automatic.")
-    ] = None,
+    learning_rate: Annotated[float | None, Option(metavar="X", help="For gd and sgd. Default: automatic.")] = None,
     line_search: Annotated[str | None, Option(metavar="NAME", help="wolfe or golden.")] = None,
-    prior: Annotated[
-        str | None, Option(metavar="NAME", help="For gis and iis: gaussian or exponential.")
-    ] = None,
-    dev: Annotated[
-        str | None, Option(metavar="DATA", help="Stop early on this file, and keep the best model.")
-    ] = None,
-    patience: Annotated[
-        int | None, Option(metavar="N", help="Iterations to wait for --dev to improve.")
-    ] = None,
+    prior: Annotated[str | None, Option(metavar="NAME", help="For gis and iis: gaussian or exponential.")] = None,
+    dev: Annotated[str | None, Option(metavar="DATA", help="Stop early on this file, and keep the best model.")] = None,
+    patience: Annotated[int | None, Option(metavar="N", help="Iterations to wait for --dev to improve.")] = None,
     tune: Annotated[
         bool, Option("--tune", help="Choose by cross-validation the penalties that are not given.")
     ] = False,
@@ -120,13 +92,9 @@ def train(
     ] = None,
     cv: Annotated[int | None, Option(metavar="K", help="First score by K-fold cross-validation.")] = None,
     warm_start: Annotated[str | None, Option(metavar="MODEL", help="Go on from this model.")] = None,
-    checkpoint: Annotated[
-        str | None, Option(metavar="FILE", help="Save progress here, and resume from it.")
-    ] = None,
+    checkpoint: Annotated[str | None, Option(metavar="FILE", help="Save progress here, and resume from it.")] = None,
     spill: Annotated[str | None, Option(metavar="FOLDER", help="Keep the encoded data on disk here.")] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Read and train on this Dask cluster.")
-    ] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Read and train on this Dask cluster.")] = None,
     jobs: shared.Jobs = None,
     seed: shared.Seed = 0,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
@@ -148,9 +116,7 @@ def train(
     if not quiet:
         record = estimator.model_.record
         steps = (
-            f", objective {record['objective']:,.2f} after {record['n_iter']} iterations"
-            if "n_iter" in record
-            else ""
+            f", objective {record['objective']:,.2f} after {record['n_iter']} iterations" if "n_iter" in record else ""
         )
         label = record["reading"].get("label")
         column = f" of the column {label!r}" if label else ""
@@ -199,9 +165,7 @@ def _trained(given: dict[str, Any]) -> Any:
         estimator = _continued(earlier, given) if earlier else build(given["model"], data, given)
         tagger = getattr(estimator, "tagger", estimator)
         if stray := [name for name in ("dev", "tune") if given[name] and not hasattr(tagger, "tune")]:
-            raise ValueError(
-                f"{flag(stray[0])} does not apply to {type(tagger).__name__}, which is fitted by counting"
-            )
+            raise ValueError(f"{flag(stray[0])} does not apply to {type(tagger).__name__}, which is fitted by counting")
         dev = read_dataset([given["dev"]], data.reading) if given["dev"] else None
         if scored:
             _score(estimator, data, given)
@@ -227,9 +191,7 @@ def _continued(estimator: Any, given: dict[str, Any]) -> Any:
     if not hasattr(tagger, "tune"):
         raise ValueError(f"{type(tagger).__name__} is fitted by counting, so train it again on all the data")
     if stray := used_features(given):
-        raise ValueError(
-            f"{flag(stray[0])} cannot be used with --warm-start, which keeps the model's features"
-        )
+        raise ValueError(f"{flag(stray[0])} cannot be used with --warm-start, which keeps the model's features")
     configure(tagger.set_params(warm_start=True), given)
     return estimator
 
@@ -247,7 +209,5 @@ def _score(estimator: Any, data: Any, given: dict[str, Any]) -> None:
 
     trial, seed = clone(estimator), given["seed"]
     trial.set_params(**{name: None for name in trial.get_params() if name.endswith("checkpoint")})
-    parts = (
-        data.folds(given["cv"], seed) if given["holdout"] is None else [data.holdout(given["holdout"], seed)]
-    )
+    parts = data.folds(given["cv"], seed) if given["holdout"] is None else [data.holdout(given["holdout"], seed)]
     show({"Held-out scores": cross_validate(trial, parts)})

@@ -67,9 +67,7 @@ class Decoder:
             if status >= 0:
                 raise ValueError(f"token {status}: the feature values are so large that the scores overflow")
             needs = len(labels), len(ids) + len(labels), len(data) + MAX_DEPTH
-            self._allocate(
-                *(max(room, need + need // 4) for room, need in zip(self._room, needs, strict=True))
-            )
+            self._allocate(*(max(room, need + need // 4) for room, need in zip(self._room, needs, strict=True)))
 
     def chain(self) -> Inference:
         """The sequence that was last tagged."""

@@ -23,9 +23,7 @@ class ParsedDump:
         labels, attributes = model.labels, model.names.nodes.names()
 
         def named(table: Table, sources: list[str]) -> dict[tuple[str, str], float]:
-            entries = zip(
-                table.attributes().tolist(), table.cells.tolist(), table.values.tolist(), strict=True
-            )
+            entries = zip(table.attributes().tolist(), table.cells.tolist(), table.values.tolist(), strict=True)
             return {(sources[source], labels[label]): round(weight, 6) for source, label, weight in entries}
 
         return cls(
@@ -42,9 +40,7 @@ class ParsedDump:
             "LABELS": (f"{number:>5}: {name}" for name, number in self.labels.items()),
             "ATTRIBUTES": (f"{number:>5}: {name}" for name, number in self.attributes.items()),
             "TRANSITIONS": (f"(1) {a} --> {b}: {weight:f}" for (a, b), weight in self.transitions.items()),
-            "STATE_FEATURES": (
-                f"(0) {a} --> {b}: {weight:f}" for (a, b), weight in self.state_features.items()
-            ),
+            "STATE_FEATURES": (f"(0) {a} --> {b}: {weight:f}" for (a, b), weight in self.state_features.items()),
         }
         for title, entries in sections.items():
             yield f"{title} = {{\n"

@@ -81,9 +81,7 @@ class CRF(BaseEstimator):
             for each in fields(CRF)
             if each.name not in _NOT_PARAMETERS and (value := getattr(self, each.name)) is not None
         }
-        trainer = (self.trainer_cls or Trainer)(
-            algorithm=self.algorithm, params=parameters, verbose=self.verbose
-        )
+        trainer = (self.trainer_cls or Trainer)(algorithm=self.algorithm, params=parameters, verbose=self.verbose)
         for group, data in enumerate([(X, y)] if X_dev is None else [(X, y), (X_dev, y_dev)]):
             for items, labels in zip(*data, strict=True):
                 trainer.append(items, labels, group)

@@ -39,9 +39,7 @@ class ItemSequence:
         self.names = Strings(data, np.concatenate(offsets))
         if not data.all():  # CRFsuite's names are C strings.
             self.names = Strings.of(name.partition("\0")[0] for name in self.names.tolist())
-        rows = stacked(
-            [Rows(starts, np.empty(names.size, np.int32), values) for names, starts, values in parts]
-        )
+        rows = stacked([Rows(starts, np.empty(names.size, np.int32), values) for names, starts, values in parts])
         self.rows = Rows(rows.offsets, np.arange(self.names.size, dtype=np.int32), rows.values.copy())
 
     def items(self) -> list[dict[str, float]]:
@@ -60,8 +58,5 @@ def _batch_of(sequence: Iterable[Any], number: int) -> Batch:
     """As in python-crfsuite, an item that is not a dict is a list of names, even if it is a string."""
     items = list(sequence)
     if not _PLAIN_ITEMS.issuperset(map(type, items)):
-        items = [
-            list(item) if isinstance(item, Iterable) and not isinstance(item, dict) else item
-            for item in items
-        ]
+        items = [list(item) if isinstance(item, Iterable) and not isinstance(item, dict) else item for item in items]
     return Batch.of_sequences([items], number)

@@ -30,9 +30,7 @@ class Algorithm(NamedTuple):
 
 _FEATURES = {
     "feature.minfreq": Parameter(0.0, "A feature whose values sum to less than this gets no weight."),
-    "feature.possible_states": Parameter(
-        False, "Give each attribute a weight for every label, seen with it or not."
-    ),
+    "feature.possible_states": Parameter(False, "Give each attribute a weight for every label, seen with it or not."),
     "feature.possible_transitions": Parameter(False, "Give a weight to every pair of labels, seen or not."),
 }
 _C2 = Parameter(1.0, "The strength of the L2 penalty.")
@@ -83,7 +81,5 @@ def algorithm_named(name: str, type: str = "crf1d") -> Algorithm:
             f"loglinear does not have the algorithm {name!r}; the nearest is 'ap', the averaged perceptron"
         )
     if key not in _ALGORITHMS or type != "crf1d":
-        raise ValueError(
-            f"Bad arguments: algorithm={name!r}, type={type!r}; there are {', '.join(_ALGORITHMS)}"
-        )
+        raise ValueError(f"Bad arguments: algorithm={name!r}, type={type!r}; there are {', '.join(_ALGORITHMS)}")
     return _ALGORITHMS[key]

@@ -91,9 +91,7 @@ class Tagger:
         if not len(chain.node):
             return 0.0
         if len(path) != len(chain.node):
-            raise ValueError(
-                f"The numbers of items and labels differ: |x| = {len(chain.node)}, |y| = {len(path)}"
-            )
+            raise ValueError(f"The numbers of items and labels differ: |x| = {len(chain.node)}, |y| = {len(path)}")
         return math.exp(min(chain.score(path)[0] - chain.log_partition()[0], 0.0))
 
     def marginal(self, y: str, pos: int) -> float:

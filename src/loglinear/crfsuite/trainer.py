@@ -93,9 +93,7 @@ class BaseTrainer:
         sequence = ItemSequence(xseq, number=len(self._examples))
         rows = sequence.rows
         if rows.size != len(labels):
-            raise ValueError(
-                f"The numbers of items and labels differ: |x| = {rows.size}, |y| = {len(labels)}"
-            )
+            raise ValueError(f"The numbers of items and labels differ: |x| = {rows.size}, |y| = {len(labels)}")
         ids = [self._labels.setdefault(label, len(self._labels)) for label in labels]
         self._examples.append(Example(rows._replace(ids=self._attributes.ids(sequence.names)), ids, group))
 
@@ -135,9 +133,7 @@ class BaseTrainer:
             }
             log.iterations.append(info)
             accuracy = f"  held-out accuracy {info['item_accuracy_float']:.4f}" if held_out else ""
-            text = (
-                f"Iteration {step.iteration:<4} loss {step.objective:.6f}  {info['active_features']:,} active"
-            )
+            text = f"Iteration {step.iteration:<4} loss {step.objective:.6f}  {info['active_features']:,} active"
             self._report("iteration", f"{text}{accuracy}\n", info)
 
         with Threads(self.n_jobs) as threads:
@@ -146,9 +142,7 @@ class BaseTrainer:
                 len(fit.run.weights),
                 time.perf_counter() - started,
             )
-            self._report(
-                "featgen_progress", f"{len(names.nodes):,} attributes, {len(names.labels):,} labels\n", 100
-            )
+            self._report("featgen_progress", f"{len(names.nodes):,} attributes, {len(names.labels):,} labels\n", 100)
             self._report("featgen_end", f"Number of features: {log.featgen_num_features}\n")
             self._report("prepared", f"Solver: {self._algorithm.solver}\n")
             fit.solve(self._algorithm.solver, on_step)

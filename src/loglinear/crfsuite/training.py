@@ -30,9 +30,7 @@ class Example(NamedTuple):
 def shard_of(examples: list[Example]) -> Shard:
     starts = offsets_of([len(example.labels) for example in examples])
     labels = np.array([label for example in examples for label in example.labels], np.int32)
-    return Shard(
-        {"nodes": stacked([example.rows for example in examples])}, starts, labels, np.ones(len(examples))
-    )
+    return Shard({"nodes": stacked([example.rows for example in examples])}, starts, labels, np.ones(len(examples)))
 
 
 class _CRF(CRF):

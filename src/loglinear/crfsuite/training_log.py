@@ -51,10 +51,7 @@ def holdout_scores(model: CRFModel, shard: Shard) -> dict[str, Any]:
     instances = Fraction(sequences - len(np.unique(owners(shard.starts)[~right])), sequences)
     return {
         "scores": {label: score for label, score in zip(model.labels, scores, strict=True) if score.ref},
-        **{
-            f"avg_{name}": float(rate.mean())
-            for name, rate in zip(("precision", "recall", "f1"), rates, strict=True)
-        },
+        **{f"avg_{name}": float(rate.mean()) for name, rate in zip(("precision", "recall", "f1"), rates, strict=True)},
         "item_accuracy": items,
         "item_accuracy_float": float(items),
         "instance_accuracy": instances,

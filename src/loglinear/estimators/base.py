@@ -29,14 +29,12 @@ _ESTIMATORS = {
 }
 
 
-def check_number(
-    name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False
-) -> None:
+def check_number(name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False) -> None:
     if (
         not isinstance(value, numbers.Integral if whole else numbers.Real)
-        or not least <= value <= most
+        or not least <= float(value) <= most
         or value == math.inf
-    ):  # type: ignore[operator]
+    ):
         span = (
             f"from {least:g} to {most:,}"
             if most < math.inf
@@ -67,9 +65,7 @@ class Estimator(BaseEstimator):
         return self
 
     def _record(self, **facts: Any) -> dict[str, Any]:
-        parameters = {
-            name: value for name, value in self.get_params(deep=False).items() if name not in _TRANSIENT
-        }
+        parameters = {name: value for name, value in self.get_params(deep=False).items() if name not in _TRANSIENT}
         saved = {name: _plain(value) for name, value in parameters.items()}
         if isinstance(self.features, str):
             saved["features"] = self.features

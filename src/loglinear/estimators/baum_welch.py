@@ -1,10 +1,12 @@
 """Baum-Welch: an HMM of first order from unlabelled sequences, by expectation and maximisation."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from loglinear.chain.inference import Expectations, Inference
 from loglinear.features.batch import Batch
 from loglinear.kernels.offsets import ends
 from loglinear.models.hmm import HMMModel
@@ -31,6 +33,10 @@ def random_tables(states: int, frequencies: np.ndarray, random: np.random.Genera
     return tables_of(start[0], transitions, emissions)
 
 
+def _expectations(weights: np.ndarray, chain: Inference, _: Batch) -> list[Expectations]:
+    return [chain.expectations(weights)]
+
+
 def improve(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterator[tuple[HMMModel, float]]:
     """Each model in turn with its negative log likelihood, which never rises. A batch comes with its weights."""
     labels = len(model.labels)
@@ -39,7 +45,7 @@ def improve(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterator[t
         loss, pairs, first = 0.0, np.zeros((labels, labels)), np.zeros((1, labels))
         emitted = np.zeros((len(model.names.nodes), labels))
         for (batch, weights), ids in zip(data, words, strict=True):
-            (found,) = model.answer(batch, None, lambda chain, _, w=weights: [chain.expectations(w)])
+            (found,) = model.answer(batch, None, functools.partial(_expectations, weights))
             loss -= found.log_z @ weights
             pairs += found.pair_counts[:, :labels]
             first += found.marginals[ends(batch.bounds())[0], :labels].sum(axis=0)

@@ -33,9 +33,7 @@ class Checkpoint:
             saved = file.parse(self._path.read_bytes())
             if saved["kind"] != "checkpoint":
                 raise ValueError("it is a model, not a checkpoint")
-            if changed := [
-                name for name, value in self._settings.items() if saved["settings"].get(name) != value
-            ]:
+            if changed := [name for name, value in self._settings.items() if saved["settings"].get(name) != value]:
                 raise ValueError(f"it was made with another {', '.join(changed)}")
             if saved["data"] != self._data or saved["weights"].shape != (self._size,):
                 raise ValueError("it was made from other data or features")

@@ -105,15 +105,11 @@ class TrainedClassifier(Classifying, Trained):
         tables = {}
         for name, part in corpus.shards[0].inputs.items():
             if name not in heights:
-                raise ValueError(
-                    "a classifier has no neighbouring labels, so its template can have no B lines"
-                )
+                raise ValueError("a classifier has no neighbouring labels, so its template can have no B lines")
             if isinstance(part, np.ndarray):
                 tables[name] = full_table(np.ones(heights[name], bool), labels, first)
             elif self.all_states:
-                tables[name] = full_table(
-                    frequent(corpus, name, heights[name], self.min_count), labels, first
-                )
+                tables[name] = full_table(frequent(corpus, name, heights[name], self.min_count), labels, first)
             else:
                 tables[name] = seen(counted(corpus, name, (heights[name], labels)), self.min_count)
         if self.fit_intercept:
@@ -126,22 +122,17 @@ class TrainedClassifier(Classifying, Trained):
         # Another tool's model may have weights for the first class.
         signed = {name: np.where(table.cells, table.values, -table.values) for name, table in tables.items()}
         return {
-            name: Table.of_entries(t.attributes(), np.ones(t.size), signed[name], t.shape)
-            for name, t in tables.items()
+            name: Table.of_entries(t.attributes(), np.ones(t.size), signed[name], t.shape) for name, t in tables.items()
         }
 
     def _layout(self, corpus: Corpus, tables: Tables, owners: np.ndarray | None) -> Layout:
         width = 1 if self._is_binary(corpus) else padded(len(corpus.names.labels))
         return Layout(tables, width, dense_inputs(corpus.shards[0]) | {"bias"}, owners=owners)
 
-    def _objective(
-        self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None
-    ) -> Objective:
+    def _objective(self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Objective:
         shards = [shard.reweighted(factors) for shard in corpus.shards]
         if "bias" in layout.tables:
-            shards = [
-                shard._replace(inputs=shard.inputs | {"bias": np.ones((shard.size, 1))}) for shard in shards
-            ]
+            shards = [shard._replace(inputs=shard.inputs | {"bias": np.ones((shard.size, 1))}) for shard in shards]
         return SoftmaxObjective(layout, len(corpus.names.labels), shards, threads, corpus.keep)
 
     def _new_model(self, corpus: Corpus, tables: Tables, record: dict[str, Any]) -> Classifier:

@@ -53,42 +53,28 @@ def read_on_cluster(
         features = _fitted(recipe, features, partitions)
     classes = list(previous.labels) if previous else []
     if any(part.kind == "functions" for part in parts_of(features)):
-        found = client.gather(
-            client.compute([_delayed(_labels, recipe, features, part) for part in partitions])
-        )
+        found = client.gather(client.compute([_delayed(_labels, recipe, features, part) for part in partitions]))
         classes = sorted_labels(set(classes).union(*found))
-    seats = [worker for worker, threads in sorted(client.nthreads().items()) for _ in range(threads)] or [
-        None
-    ]
+    seats = [worker for worker, threads in sorted(client.nthreads().items()) for _ in range(threads)] or [None]
     count = min(len(partitions), len(seats))
-    places = [
-        {"workers": seats[len(seats) * i // count], "allow_other_workers": seats != [None]}
-        for i in range(count)
-    ]
+    places = [{"workers": seats[len(seats) * i // count], "allow_other_workers": seats != [None]} for i in range(count)]
     shared = _shared((recipe, features, classes))
-    groups = [
-        partitions[len(partitions) * i // count : len(partitions) * (i + 1) // count] for i in range(count)
-    ]
+    groups = [partitions[len(partitions) * i // count : len(partitions) * (i + 1) // count] for i in range(count)]
     tasks = ([_delayed(_encoded, shared, part) for part in group] for group in groups)
     local = [client.compute(own, **place) for own, place in zip(tasks, places, strict=True)]
 
-    names = Names(
-        *(Vocabulary(growing=True, buckets=estimator.buckets or 0) for _ in range(2)), [], estimator._order
-    )
-    if previous:
-        names = names._replace(nodes=previous.names.nodes.thawed(), edges=previous.names.edges.thawed())
+    empty = Vocabulary(buckets=estimator.buckets or 0)
+    nodes, edges = (each.thawed() for each in (previous.names[:2] if previous else (empty, empty)))
     merged: list[list[Any]] = []
     for group in local:
         merged.append([])
         for part in group:
             if own := client.submit(_names, part).result():
-                ids = {
-                    kind: None if own[i].buckets else names[i].ids(own[i].strings)
-                    for i, kind in enumerate(("nodes", "edges"))
-                }
+                pairs = {"nodes": (nodes, own.nodes), "edges": (edges, own.edges)}
+                ids = {kind: whole.ids(local.strings) for kind, (whole, local) in pairs.items() if not whole.buckets}
                 merged[-1].append((part, _shared(ids)))
                 classes += own.labels
-    names = names._replace(labels=sorted_labels(set(classes))).frozen()
+    names = Names(nodes, edges, sorted_labels(set(classes)), estimator._order).frozen()
     if not names.labels:
         raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
     frame = _shared(Corpus(features, Names.empty(names.labels)._replace(order=names.order), []))
@@ -159,15 +145,10 @@ def _sampled(recipe: Any, features: Features, partition: list[Any], rows: int) -
     for batch, labels, weights in _data(recipe, features, partition):
         chosen = np.arange(0, len(weights), -(-batch.size // rows))
         if batch.starts is None:
-            out.append(
-                Labelled(
-                    Batch(take_rows(batch.rows, chosen)), list(take_rows(labels, chosen)), weights[chosen]
-                )
-            )
+            out.append(Labelled(Batch(take_rows(batch.rows, chosen)), list(take_rows(labels, chosen)), weights[chosen]))
         else:
             tokens, own = (
-                Batch.of_sequences(take_rows(each.sequences(), chosen))
-                for each in (batch, batch._replace(rows=labels))
+                Batch.of_sequences(take_rows(each.sequences(), chosen)) for each in (batch, batch._replace(rows=labels))
             )
             out.append(Labelled(tokens, own.rows, weights[chosen]))
     return out
@@ -178,9 +159,7 @@ def _fitted(recipe: Any, features: Features, partitions: list[list[Any]]) -> Fea
     client = connected()
 
     def fitted(partitions: list[list[Any]], rows: int) -> Features | None:
-        tasks = [
-            _delayed(_sampled, recipe, features, part, -(-rows // len(partitions))) for part in partitions
-        ]
+        tasks = [_delayed(_sampled, recipe, features, part, -(-rows // len(partitions))) for part in partitions]
         parts = [part for found in client.gather(client.compute(tasks)) for part in found]
         if not parts:
             return None
@@ -201,14 +180,8 @@ def _fitted(recipe: Any, features: Features, partitions: list[list[Any]]) -> Fea
 
 
 def _labels(recipe: Any, features: Features, partition: list[Any]) -> set[Any]:
-    given = (
-        label for part in _data(recipe, features, partition) for label in part.labels if label is not None
-    )
-    return {
-        plain_label(each)
-        for label in given
-        for each in (label if isinstance(label, set | frozenset) else [label])
-    }
+    given = (label for part in _data(recipe, features, partition) for label in part.labels if label is not None)
+    return {plain_label(each) for label in given for each in (label if isinstance(label, set | frozenset) else [label])}
 
 
 def _encoded(shared: tuple[Any, Features, list[Any]], partition: list[Any]) -> Corpus | None:
@@ -220,12 +193,10 @@ def _encoded(shared: tuple[Any, Features, list[Any]], partition: list[Any]) -> C
 
 
 def _names(corpus: Corpus | None) -> Names | None:
-    return corpus and corpus.names
+    return corpus.names if corpus else None
 
 
-def _renumbered(
-    frame: Corpus, recipe: Any, parts: tuple[Corpus, ...], ids: tuple[dict[str, Any], ...]
-) -> Corpus:
+def _renumbered(frame: Corpus, recipe: Any, parts: tuple[Corpus, ...], ids: tuple[dict[str, Any], ...]) -> Corpus:
     """The parts as one corpus, in the numbering of the whole."""
     corpus, position = (
         replace(frame, shards=[], keep=recipe._spill()),
@@ -235,13 +206,9 @@ def _renumbered(
         labels = [position[label] for label in part.names.labels]
         for shard in part.shards:
             changed = {
-                k: rows._replace(ids=own[k][rows.ids])
-                for k, rows in shard.inputs.items()
-                if own.get(k) is not None
+                k: rows._replace(ids=own[k][rows.ids]) for k, rows in shard.inputs.items() if own.get(k) is not None
             }
-            corpus.shards.append(
-                shard._replace(inputs=corpus.keep(shard.inputs | changed)).relabelled(labels)
-            )
+            corpus.shards.append(shard._replace(inputs=corpus.keep(shard.inputs | changed)).relabelled(labels))
     return corpus
 
 

@@ -1,7 +1,7 @@
 """Reading training data into shards, a batch at a time."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -56,10 +56,7 @@ class Corpus:
     def part(self, keep: np.ndarray) -> "Corpus":
         """Only the examples for which `keep` is true."""
         cuts = np.cumsum([len(shard.weights) for shard in self.shards])[:-1]
-        parts = (
-            shard.take(np.flatnonzero(own))
-            for shard, own in zip(self.shards, np.split(keep, cuts), strict=True)
-        )
+        parts = (shard.take(np.flatnonzero(own)) for shard, own in zip(self.shards, np.split(keep, cuts), strict=True))
         return replace(self, shards=[shard for shard in parts if shard.size])
 
     def label_totals(self) -> np.ndarray:
@@ -79,12 +76,10 @@ def checked_weights(weights: Any, count: int, first: int = 0, unit: str = "seque
     return weights
 
 
-def labelled_sequences(
-    X: Iterable[Any], y: Iterable[Any], sample_weight: Any, whole: bool = False
-) -> Iterator[Labelled]:
+def labelled_sequences(X: Any, y: Any, sample_weight: Any, whole: bool = False) -> Iterator[Labelled]:
     if isinstance(y, str) or not isinstance(y, Iterable):
         raise ValueError(f"y must hold a sequence of labels for each sequence of X, but is {y!r:.60}")
-    if hasattr(X, "__len__") and hasattr(y, "__len__") and len(X) != len(y):
+    if isinstance(X, Sized) and isinstance(y, Sized) and len(X) != len(y):
         raise ValueError(f"X has {len(X)} sequences but y has {len(y)}")
     if sample_weight is not None and not isinstance(sample_weight, Iterable):
         sample_weight = ()
@@ -135,16 +130,12 @@ def read_corpus(
         features, classes = previous.features, [*previous.labels, *classes]
         names = Names(previous.names.nodes.thawed(), previous.names.edges.thawed(), [], order)
     else:
-        names = Names(
-            Vocabulary(growing=True, buckets=buckets), Vocabulary(growing=True, buckets=buckets), [], order
-        )
+        names = Names(Vocabulary(growing=True, buckets=buckets), Vocabulary(growing=True, buckets=buckets), [], order)
     ids = {label: number for number, label in enumerate(dict.fromkeys(classes))}
 
     def number(label: Any) -> int:
         if len(ids) == MAX_LABELS and label not in ids:
-            raise ValueError(
-                f"there are more than {MAX_LABELS:,} different labels; are these really the labels?"
-            )
+            raise ValueError(f"there are more than {MAX_LABELS:,} different labels; are these really the labels?")
         return ids.setdefault(label, len(ids))
 
     shards: list[Shard] = []
@@ -175,12 +166,8 @@ def read_against(corpus: Corpus, data: Iterable[Labelled], strict: bool = False)
     for batch, given, weights in data:
         labels, _ = number_labels(given, lambda label: ids.get(label, UNKNOWN_LABEL), batch)
         if strict and labels.min(initial=0) < 0:
-            raise ValueError(
-                f"{batch.where(int(labels.argmin()))}: the model has no label {given[labels.argmin()]!r}"
-            )
-        shards.append(
-            Shard(inputs_of(corpus.features.encode(batch, corpus.names)), batch.starts, labels, weights)
-        )
+            raise ValueError(f"{batch.where(int(labels.argmin()))}: the model has no label {given[labels.argmin()]!r}")
+        shards.append(Shard(inputs_of(corpus.features.encode(batch, corpus.names)), batch.starts, labels, weights))
     if not any(np.any(shard.labels >= 0) for shard in shards):
         raise ValueError("the data has none of the labels of the training data")
     return Corpus(corpus.features, corpus.names, shards, corpus.keep)

@@ -40,15 +40,10 @@ class CRF(TrainedTagger):
     def _layout(self, corpus: Corpus, tables: Tables, owners: np.ndarray | None) -> Layout:
         return Layout(tables, padded(len(corpus.names.labels)), dense_inputs(corpus.shards[0]), True, owners)
 
-    def _objective(
-        self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None
-    ) -> Objective:
+    def _objective(self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Objective:
         shards, labels = corpus.shards, len(corpus.names.labels)
         if at_ends := layout.tables.keys() & {"first", "last"}:
-            shards = [
-                shard._replace(inputs=shard.inputs | shard.history_inputs(labels, at_ends))
-                for shard in shards
-            ]
+            shards = [shard._replace(inputs=shard.inputs | shard.history_inputs(labels, at_ends)) for shard in shards]
         return ChainObjective(layout, labels, shards, threads, corpus.keep, factors)
 
     def _new_model(self, corpus: Corpus, tables: Tables, record: dict[str, Any]) -> CRFModel:

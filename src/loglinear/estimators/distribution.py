@@ -63,18 +63,12 @@ def maxent_distribution(
     [0.054, 0.079, 0.114, 0.165, 0.24, 0.347]
     """
     support, constraints = list(support), list(constraints)
-    if not all(
-        isinstance(each, tuple | list) and len(each) == 2 and callable(each[0]) for each in constraints
-    ):
+    if not all(isinstance(each, tuple | list) and len(each) == 2 and callable(each[0]) for each in constraints):
         raise ValueError("constraints must be a list of (function, expected value) pairs")
     prior = np.ones(len(support)) if prior is None else np.asarray(prior, np.float64)
     if prior.shape != (len(support),) or not (np.all((prior >= 0) & (prior < np.inf)) and prior.any()):
-        raise ValueError(
-            "the support must have outcomes, and the prior a weight for each, not negative and not all 0"
-        )
-    excess = (
-        np.array([_excess(support, *constraint) for constraint in constraints]).reshape(-1, len(support)).T
-    )
+        raise ValueError("the support must have outcomes, and the prior a weight for each, not negative and not all 0")
+    excess = np.array([_excess(support, *constraint) for constraint in constraints]).reshape(-1, len(support)).T
     possible = prior > 0
     scale = np.abs(excess[possible]).max(axis=0, initial=1e-300)
     excess = excess / scale
@@ -92,9 +86,7 @@ def maxent_distribution(
             for name, value, v in ranges
             if not v.min() <= value <= v.max()
         ]
-        raise ValueError(
-            f"the constraints cannot be met: {'; '.join(beyond) or 'they contradict each other'}"
-        )
+        raise ValueError(f"the constraints cannot be met: {'; '.join(beyond) or 'they contradict each other'}")
     probabilities = np.zeros(len(support))
     probabilities[possible] = np.exp(log_p)
     return Distribution(support, probabilities, weights / scale, entropy(probabilities))
@@ -106,13 +98,9 @@ def _excess(support: list[Any], function: Callable[[Any], float], target: float)
         try:
             values.append(float(function(outcome)) - target)
         except Exception as error:
-            raise ValueError(
-                f"the function {name_of(function)} failed on {outcome!r:.60}: {error!r}"
-            ) from error
+            raise ValueError(f"the function {name_of(function)} failed on {outcome!r:.60}: {error!r}") from error
         if not math.isfinite(values[-1]):
-            raise ValueError(
-                f"the function {name_of(function)} or its target is {values[-1]} on {outcome!r:.60}"
-            )
+            raise ValueError(f"the function {name_of(function)} or its target is {values[-1]} on {outcome!r:.60}")
     # A target that differs from a value by rounding alone is that value.
     return [0.0 if abs(value) < 1e-14 * abs(target) else value for value in values]
 

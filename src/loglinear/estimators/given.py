@@ -22,9 +22,7 @@ def given_tables(
     given: Any, labels: Sequence[Any], order: int, weights: Any, transitions: Any
 ) -> tuple[Corpus, Tables]:
     """The tables, and a corpus with no examples that holds their features and names."""
-    features: Features = (
-        Items() if given is None else ready_made(given) if isinstance(given, str) else specified(given)
-    )
+    features: Features = Items() if given is None else ready_made(given) if isinstance(given, str) else specified(given)
     names = Names(Vocabulary(growing=True), Vocabulary(growing=True), list(map(plain_label, labels)), order)
     count = len(names.labels)
 

@@ -63,18 +63,13 @@ class HMM(Tagging):
         check_order(self.order, 0)
         if y is None:
             X = [
-                list(tokens) if isinstance(tokens, Iterable) and not isinstance(tokens, str) else tokens
-                for tokens in X
+                list(tokens) if isinstance(tokens, Iterable) and not isinstance(tokens, str) else tokens for tokens in X
             ]
             blank = ([0] * len(tokens) if isinstance(tokens, list) else [] for tokens in X)
             return self._fit_unlabelled(list(labelled_sequences(X, blank, sample_weight)))
         given = self.interpolation
-        if given is not None and not (
-            np.shape(given) == (self.order + 1,) and min(given) >= 0 < sum(given) < np.inf
-        ):
-            raise ValueError(
-                f"interpolation must be {self.order + 1} weights, of unigrams first, not {given!r}"
-            )
+        if given is not None and not (np.shape(given) == (self.order + 1,) and min(given) >= 0 < sum(given) < np.inf):
+            raise ValueError(f"interpolation must be {self.order + 1} weights, of unigrams first, not {given!r}")
         kinds: set[type] = set()
 
         def noted(part: Labelled) -> Labelled:
@@ -85,9 +80,7 @@ class HMM(Tagging):
         check_order(self.order, len(corpus.names.labels))
         tables, mixture = hmm_counts.transitions(corpus, self.order, given)
         tables["nodes"], guesser = hmm_counts.emissions(corpus)
-        record = self._record(
-            n_weights=sum(table.size for table in tables.values()), interpolation=mixture.tolist()
-        )
+        record = self._record(n_weights=sum(table.size for table in tables.values()), interpolation=mixture.tolist())
         fields = self._tagger_fields(replace(corpus, features=Symbols(guesser)), record)
         return self._adopt(
             HMMModel(
@@ -101,19 +94,16 @@ class HMM(Tagging):
     def _fit_unlabelled(self, data: list[Labelled]) -> Self:
         check_number("max_iter", self.max_iter, whole=True)
         check_number("tol", self.tol)
-        model, started = self._start(data), time.perf_counter()
+        steps, started = improve(self._start(data), [(part.batch, part.weights) for part in data]), time.perf_counter()
         history: list[Step] = []
-        for iteration, (model, loss) in enumerate(
-            improve(model, [(part.batch, part.weights) for part in data])
-        ):  # noqa: B007, B020
+        for iteration in range(self.max_iter + 1):
+            model, loss = next(steps)
             converged = bool(history) and history[-1].objective - loss <= self.tol * loss
             history.append(Step(iteration, loss, time.perf_counter() - started))
-            if converged or iteration == self.max_iter:
+            if converged:
                 break
         if not converged:
-            warnings.warn(
-                "Baum-Welch stopped before converging; raise max_iter", ConvergenceWarning, stacklevel=3
-            )
+            warnings.warn("Baum-Welch stopped before converging; raise max_iter", ConvergenceWarning, stacklevel=3)
         self.history_ = history
         return self._adopt(
             replace(
@@ -131,17 +121,13 @@ class HMM(Tagging):
         if self.warm_start and "model_" in self.__dict__:
             old = self.model_
             tables = {name: old.tables[name] for name in ("first", "pairs", "nodes")}
-            return HMMModel(
-                Symbols(), old.names._replace(order=1), tables, integer_symbols=old.integer_symbols
-            )
+            return HMMModel(Symbols(), old.names._replace(order=1), tables, integer_symbols=old.integer_symbols)
         if self.n_states is None:
             raise ValueError("without y, give n_states, or start from given tables with HMM.from_tables")
         check_number("n_states", self.n_states, 1, 10_000, whole=True)
         corpus = read_corpus(Symbols(), data, 1)
         size = len(corpus.names.nodes)
-        frequencies = corpus.total(
-            lambda shard: np.bincount(shard.inputs["nodes"].ids, shard.row_weights(), size)
-        )
+        frequencies = corpus.total(lambda shard: np.bincount(shard.inputs["nodes"].ids, shard.row_weights(), size))
         tables = random_tables(self.n_states, frequencies, np.random.default_rng(self.random_state))
         integers = _are_integers({type(token) for part in data for token in part.batch.rows})
         return HMMModel(
@@ -152,9 +138,7 @@ class HMM(Tagging):
         )
 
     @classmethod
-    def from_tables(
-        cls, start: Any, transitions: Any, emissions: Any, states: Any = None, symbols: Any = None
-    ) -> Self:
+    def from_tables(cls, start: Any, transitions: Any, emissions: Any, states: Any = None, symbols: Any = None) -> Self:
         """A model with `start[i]`, `transitions[i, j]` and `emissions[i, symbol]`. Names default to 0, 1, 2...
 
         `fit(X)` on the result runs Baum-Welch from these tables.
@@ -164,9 +148,7 @@ class HMM(Tagging):
         >>> hmm.predict([["y", "y", "x"]])
         [['A', 'B', 'A']]
         """
-        start, transitions, emissions = (
-            np.array(each, np.float64) for each in (start, transitions, emissions)
-        )
+        start, transitions, emissions = (np.array(each, np.float64) for each in (start, transitions, emissions))
         states = list(range(start.size) if states is None else map(plain_label, states))
         symbols = list(range(emissions.shape[-1]) if symbols is None else map(plain_label, symbols))
         shapes = (len(states),), (len(states), len(states)), (len(states), len(set(map(str, symbols))))

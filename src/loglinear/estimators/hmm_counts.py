@@ -53,9 +53,7 @@ def transitions(corpus: Corpus, order: int, mixture: Any) -> tuple[Tables, np.nd
         mixture[0] = max(mixture[0], 1e-6 * mixture.sum())  # So that no pair of labels is impossible.
     mixture = np.array(mixture, np.float64) / np.sum(mixture)
     unigrams = singles / singles.sum()
-    bigrams = np.divide(
-        pairs, after_one[:, None], out=np.tile(unigrams, (labels + 1, 1)), where=after_one[:, None] > 0
-    )
+    bigrams = np.divide(pairs, after_one[:, None], out=np.tile(unigrams, (labels + 1, 1)), where=after_one[:, None] > 0)
     share = mixture[0] / mixture[:2].sum() if mixture[0] else 0.0
     mixed = share * unigrams + (1 - share) * bigrams
     tables = {"pairs": Table.of_dense(mixed[:-1]), "first": Table.of_dense(mixed[-1:])}

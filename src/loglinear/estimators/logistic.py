@@ -59,7 +59,7 @@ class LogisticRegression(TrainedClassifier):
         if isinstance(self.C, str) and self.C == "auto":
             strength = 2 * (features.penalties if features else {}).get(self._name, 0.5)
         else:
-            check_number("C", 1 if self.C == math.inf else self.C, 1e-300)
+            check_number("C", 1 if math.inf == self.C else self.C, 1e-300)
             strength = 1 / float(self.C)
         check_number("l1_ratio", self.l1_ratio, most=1)
         return self.l1_ratio * strength, (1 - self.l1_ratio) * strength / 2
@@ -81,12 +81,8 @@ class LogisticRegression(TrainedClassifier):
         if problem.c1 or problem.c2 or problem.anchor or not corpus.is_local:
             return {}
         if is_separated(problem, run.weights):
-            message = (
-                "perfect separation: the features tell some classes apart without error, so the unpenalised "
-            )
-            warnings.warn(
-                message + "coefficients grow without bound; use a finite C", SeparationWarning, stacklevel=4
-            )
+            message = "perfect separation: the features tell some classes apart without error, so the unpenalised "
+            warnings.warn(message + "coefficients grow without bound; use a finite C", SeparationWarning, stacklevel=4)
             run.reason = "separated"
             return {"separated": True}
         return {"statistics": statistics(problem, run.weights, corpus)}
@@ -98,9 +94,7 @@ class LogisticRegression(TrainedClassifier):
             for name in tables.keys() & {"bias"} if record["c1"] or record["c2"] else tables:
                 if not np.any(np.diff(tables[name].starts) % labels):
                     rows = tables[name].values.reshape(-1, labels)
-                    tables[name] = replace(
-                        tables[name], values=(rows - rows.mean(axis=1, keepdims=True)).reshape(-1)
-                    )
+                    tables[name] = replace(tables[name], values=(rows - rows.mean(axis=1, keepdims=True)).reshape(-1))
         return super()._new_model(corpus, tables, record)
 
     def _adopt(self, model: Model) -> Self:

@@ -34,7 +34,5 @@ class MaxEntClassifier(TrainedClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = (
-            not self.fit_intercept
-        )  # No weight can then favour a class outright.
+        tags.classifier_tags.poor_score = not self.fit_intercept  # No weight can then favour a class outright.
         return tags

@@ -51,7 +51,7 @@ class MEMM(TrainedTagger):
         return self.order
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, previous: Model | None, classes: Iterable[Any] = ()
+        self, X: Any, y: Any, sample_weight: Any, previous: Model | None, classes: Iterable[Any] = (), **_: Any
     ) -> Corpus:
         check_order(self.order, 0)
         check_number("tag_dictionary", self.tag_dictionary or 0)
@@ -59,7 +59,7 @@ class MEMM(TrainedTagger):
             raise ValueError("a model of order 1 cannot go on from one of order 2")
         pairs: Counter[tuple[str, Any]] = Counter()
 
-        def count(part: Labelled) -> None:
+        def count(part: Labelled) -> Labelled:
             weights = part.weights.repeat(np.diff(part.batch.bounds())).tolist()
             for pair, weight in zip(
                 zip(part.batch.words("a tag dictionary needs"), part.labels, strict=True),
@@ -67,13 +67,12 @@ class MEMM(TrainedTagger):
                 strict=True,
             ):
                 pairs[pair] += weight
+            return part
 
-        corpus = super()._read(X, y, sample_weight, previous, classes, count if self.tag_dictionary else None)
+        corpus = super()._read(X, y, sample_weight, previous, classes, watch=count if self.tag_dictionary else None)
         check_order(self.order, len(corpus.names.labels))
         if self.tag_dictionary:
-            corpus.extras["dictionary"] = TagDictionary.of(
-                pairs, corpus.names.labels, self.tag_dictionary
-            ).state()
+            corpus.extras["dictionary"] = TagDictionary.of(pairs, corpus.names.labels, self.tag_dictionary).state()
         return corpus
 
     def _edge_order(self, corpus: Corpus) -> int:
@@ -94,9 +93,7 @@ class MEMM(TrainedTagger):
         labels = len(corpus.names.labels)
         return Layout(tables, padded(labels), dense_inputs(corpus.shards[0]), owners=owners, cells=labels)
 
-    def _objective(
-        self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None
-    ) -> Objective:
+    def _objective(self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Objective:
         labels, order = len(corpus.names.labels), self._edge_order(corpus)
 
         def as_rows(shard: Shard) -> Shard:

@@ -46,13 +46,9 @@ class NaiveBayes(Classifying):
         if self.kind not in ("multinomial", "bernoulli"):
             raise ValueError(f"kind must be 'multinomial' or 'bernoulli', not {self.kind!r}")
         features = specified(self.features, counts=True)
-        corpus = read_corpus(
-            features, self._labelled(X, y, sample_weight, features), binarise=self.kind == "bernoulli"
-        )
+        corpus = read_corpus(features, self._labelled(X, y, sample_weight, features), binarise=self.kind == "bernoulli")
         if corpus.features.ties(corpus.names):
-            raise ValueError(
-                "naive Bayes counts features of the input alone; use MaxEntClassifier for Functions"
-            )
+            raise ValueError("naive Bayes counts features of the input alone; use MaxEntClassifier for Functions")
         counts = {name: self._counts(corpus, name) for name in corpus.shards[0].inputs}
         check_classes(corpus)
         alpha, totals = self.alpha or 1e-10, corpus.label_totals()
@@ -68,9 +64,7 @@ class NaiveBayes(Classifying):
         parts = np.split(weights, np.cumsum([len(each) for each in counts.values()])[:-1])
         tables = dict(zip([*counts, "bias"], map(Table.of_dense, [*parts, bias[None]]), strict=True))
         record = self._record(n_weights=weights.size + bias.size)
-        return self._adopt(
-            Classifier(corpus.features, corpus.names, tables, record, binarise=self.kind == "bernoulli")
-        )
+        return self._adopt(Classifier(corpus.features, corpus.names, tables, record, binarise=self.kind == "bernoulli"))
 
     def _counts(self, corpus: Corpus, name: str) -> np.ndarray:
         """[attribute, label]"""
@@ -79,9 +73,7 @@ class NaiveBayes(Classifying):
         require(50 * shape[0] * labels, f"counting {shape[0]:,} features", "use fewer features or classes")
         parts = [shard.inputs[name] for shard in corpus.shards]
         if any((part.values if isinstance(part, Rows) else part).min(initial=0) < 0 for part in parts):
-            raise ValueError(
-                "Negative values in data cannot be counts; use kind='bernoulli', or bin them with Table"
-            )
+            raise ValueError("Negative values in data cannot be counts; use kind='bernoulli', or bin them with Table")
         if isinstance(parts[0], Rows):
             return counted(corpus, name, shape, by_value=True).dense()
         return corpus.total(lambda shard: shard.targets(labels).T @ shard.inputs[name]).T

@@ -19,9 +19,7 @@ _BYTES_A_WEIGHT, _BYTES_A_THREAD = 150, 12
 
 
 def require_room(weights: int, threads: int = 1) -> None:
-    advice = (
-        "raise min_count, hash features into buckets, leave all_states off, or use fewer features or labels"
-    )
+    advice = "raise min_count, hash features into buckets, leave all_states off, or use fewer features or labels"
     require(weights * (_BYTES_A_WEIGHT + _BYTES_A_THREAD * threads), f"training {weights:,} weights", advice)
 
 
@@ -60,9 +58,7 @@ def frequent(corpus: Corpus, name: str, height: int, min_count: float) -> np.nda
     def count(shard: Shard) -> np.ndarray:
         rows: Rows = shard.inputs[name]
         plain = min_count <= 1 or np.all(shard.weights == 1)
-        return np.bincount(
-            rows.ids, None if plain else shard.row_weights().repeat(np.diff(rows.offsets)), height
-        )
+        return np.bincount(rows.ids, None if plain else shard.row_weights().repeat(np.diff(rows.offsets)), height)
 
     return corpus.total(count) >= max(min_count, 1)
 
@@ -76,15 +72,18 @@ def with_ties(tables: Tables, ties: dict[str, Ties]) -> tuple[Tables, np.ndarray
         group_of = np.full(table.shape[0], -1)
         if name in ties:
             ids, cells, group_of[ties[name].ids], _ = ties[name]
-            attributes = table.attributes()
-            own = group_of[attributes] < 0
+            own = group_of[table.attributes()] < 0
             values = values_at(table, ids.astype(np.int64) * table.width + cells)
-            entries = (attributes[own], ids), (table.cells[own], cells), (table.values[own], values)
-            table = tables[name] = Table.of_entries(*map(np.concatenate, entries), table.shape)  # type: ignore[call-arg]
+            table = tables[name] = _with_entries(table.where(own), ids, cells, values)
         groups.append(group_of[table.attributes()])
     owners = np.concatenate(groups)
     owners[owners < 0] = owners.max() + 1 + np.arange(np.count_nonzero(owners < 0))
     return tables, owners
+
+
+def _with_entries(table: Table, attributes: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Table:
+    rows = np.append(table.attributes(), attributes)
+    return Table.of_entries(rows, np.append(table.cells, cells), np.append(table.values, values), table.shape)
 
 
 def values_at(table: Table, keys: np.ndarray) -> np.ndarray:
@@ -98,9 +97,7 @@ def carried(old: Tables, previous: Model, corpus: Corpus, tables: Tables) -> Tab
     """`tables` with the `old` ones' weights added, whose labels are numbered as in the `previous` model."""
     labels, before = len(corpus.names.labels), len(previous.labels)
     position = {label: number for number, label in enumerate(corpus.names.labels)}
-    label = np.array(
-        [*(position[each] for each in previous.labels), labels]
-    )  # The last is a sequence's start.
+    label = np.array([*(position[each] for each in previous.labels), labels])  # The last is a sequence's start.
 
     def history(ids: np.ndarray) -> np.ndarray:
         return label[ids // (before + 1)] * (labels + 1) + label[ids % (before + 1)]
@@ -115,6 +112,5 @@ def carried(old: Tables, previous: Model, corpus: Corpus, tables: Tables) -> Tab
             earlier = table.cells // before
             cells = cells + labels * (label[earlier] if table.width == before**2 else history(earlier))
         new = tables.get(name) or Table.full(np.zeros(table.shape[0], bool), labels)
-        entries = (new.attributes(), rows), (new.cells, cells), (new.values, table.values)
-        out[name] = Table.of_entries(*map(np.concatenate, entries), new.shape)  # type: ignore[call-arg]
+        out[name] = _with_entries(new, rows, cells, table.values)
     return dict(sorted(out.items(), key=lambda item: item[0] == "bias"))  # The free weights come last.

@@ -42,9 +42,7 @@ def _labelled(batch: Batch, y: Any, sample_weight: Any) -> Labelled:
     if weights.all():
         return Labelled(batch, labels, weights)
     kept = np.flatnonzero(weights)
-    return Labelled(
-        batch._replace(rows=take_rows(batch.rows, kept), kept=kept), take_rows(labels, kept), weights[kept]
-    )
+    return Labelled(batch._replace(rows=take_rows(batch.rows, kept), kept=kept), take_rows(labels, kept), weights[kept])
 
 
 def _checked_labels(y: Any, batch: Batch) -> Any:
@@ -54,9 +52,7 @@ def _checked_labels(y: Any, batch: Batch) -> Any:
     if not hasattr(y, "__array__"):
         y = list(y)
     # NumPy would turn numbers among strings into strings.
-    labels = np.asarray(
-        y, object if isinstance(y, list) and not set(map(type, y)) <= {int, float, bool} else None
-    )
+    labels = np.asarray(y, object if isinstance(y, list) and not set(map(type, y)) <= {int, float, bool} else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected"
         warnings.warn(message, DataConversionWarning, stacklevel=2)
@@ -67,9 +63,7 @@ def _checked_labels(y: Any, batch: Batch) -> Any:
         raise ValueError(f"X has {batch.size} rows but y has {len(labels)}")
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported")
-    if labels.dtype.kind == "f" and len(
-        bad := np.flatnonzero(~np.isfinite(labels) | (labels != labels.round()))
-    ):
+    if labels.dtype.kind == "f" and len(bad := np.flatnonzero(~np.isfinite(labels) | (labels != labels.round()))):
         raise ValueError(
             f"{batch.where(bad[0])}: y is {labels[bad[0]]}. Unknown label type: continuous, NaN or infinity"
         )

@@ -36,11 +36,7 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
     """Coefficients against the first class and the reference levels, and their standard errors."""
     design = problem.objective.design
     classes, columns = design.labels, np.unique(design.slots[0])
-    if (
-        problem.size > MAX_WEIGHTS
-        or design.layout.owners is not None
-        or problem.size != len(columns) * classes
-    ):
+    if problem.size > MAX_WEIGHTS or design.layout.owners is not None or problem.size != len(columns) * classes:
         return None
     spelled = {
         "nodes": corpus.names.nodes.names(),
@@ -50,9 +46,7 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
     terms = np.array([term for name in design.layout.tables for term in spelled[name]], object)[columns]
     levels = [part.levels() for part in parts_of(corpus.features) if hasattr(part, "levels")]
     references = {
-        next(iter(sorted(set(names) & set(terms), key=names.index)), None)
-        for each in levels
-        for names in each.values()
+        next(iter(sorted(set(names) & set(terms), key=names.index)), None) for each in levels for names in each.values()
     }
 
     matrix, shifts = problem.objective.hessian(weights)

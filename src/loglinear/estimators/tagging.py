@@ -49,9 +49,7 @@ class Tagging(Estimator):
     def _decoding(self, record: dict[str, Any]) -> dict[str, Any]:
         forbidden = []
         if self.forbidden is not None:
-            pairs = (
-                pair if isinstance(pair, str) else list(map(plain_label, pair)) for pair in self.forbidden
-            )
+            pairs = (pair if isinstance(pair, str) else list(map(plain_label, pair)) for pair in self.forbidden)
             forbidden = sorted(pairs, key=repr)
         return {
             "scheme": record.get("scheme") if self.scheme == "auto" else self.scheme,
@@ -89,9 +87,7 @@ class Tagging(Estimator):
         """The span scheme that constrains predictions: "iob2", "iobes", "bmes" or None."""
         return self._model.scheme
 
-    def predict(
-        self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi"
-    ) -> list[list[Any]]:
+    def predict(self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi") -> list[list[Any]]:
         """The most probable labels of each sequence or, with `decode="posterior"`, the most right in expectation.
 
         >>> import loglinear as ll

@@ -76,9 +76,7 @@ class Trained(_Leading):
     def _layout(self, corpus: Corpus, tables: Tables, owners: np.ndarray | None) -> Layout:
         raise NotImplementedError
 
-    def _objective(
-        self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None
-    ) -> Objective:
+    def _objective(self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Objective:
         """`factors` are the weights of the labels."""
         raise NotImplementedError
 
@@ -92,11 +90,7 @@ class Trained(_Leading):
         `patience` iterations have not lowered the error there, and keep the best weights. After a
         KeyboardInterrupt the estimator has the weights that had been reached.
         """
-        if (
-            dev is not None
-            and not isinstance(dev, Iterator)
-            and (not isinstance(dev, Sequence) or len(dev) != 2)
-        ):
+        if dev is not None and not isinstance(dev, Iterator) and (not isinstance(dev, Sequence) or len(dev) != 2):
             raise ValueError(f"dev must be (X, y), not {dev!r:.60}")
         previous = self.__dict__.get("model_") if self.warm_start else None
         self.__dict__.pop("_curvature_", None)
@@ -177,11 +171,7 @@ class Trained(_Leading):
         inputs = corpus.shards[0].inputs
         tables = {name: model.table(name) for name in inputs} | model.tables
         tables = self._completed(
-            {
-                name: tables[name]
-                for name in tables
-                if name in inputs or name not in ("nodes", "edges", "matrix")
-            },
+            {name: tables[name] for name in tables if name in inputs or name not in ("nodes", "edges", "matrix")},
             corpus,
         )
         layout = self._layout(corpus, *with_ties(tables, model.features.ties(model.names)))
@@ -203,7 +193,8 @@ class Trained(_Leading):
         sample_weight: Any,
         previous: Model | None,
         classes: Iterable[Any] = (),
-        watch: Callable[[Labelled], None] | None = None,
+        *,
+        watch: Callable[[Labelled], Labelled] | None = None,
     ) -> Corpus:
         self._check_parameters()
         features = previous.features if previous else specified(self.features)
@@ -214,8 +205,7 @@ class Trained(_Leading):
                 raise ValueError("a tag dictionary cannot be made on a cluster")
             return read_on_cluster(self, features, (X, y, sample_weight), previous)
         data = self._labelled(X, y, sample_weight, features)
-        if watch:
-            data = (watch(part) or part for part in data)
+        data = map(watch, data) if watch else data
         return read_corpus(
             features,
             data,
@@ -242,20 +232,12 @@ class Trained(_Leading):
             check_number("learning_rate", self.learning_rate, 1e-300)
         for name, options in (("prior", ("gaussian", "exponential")), ("line_search", ("wolfe", "golden"))):
             if getattr(self, name) not in options:
-                raise ValueError(
-                    f"{name} must be {options[0]!r} or {options[1]!r}, not {getattr(self, name)!r}"
-                )
+                raise ValueError(f"{name} must be {options[0]!r} or {options[1]!r}, not {getattr(self, name)!r}")
 
     def _penalties(self, features: Features | None) -> tuple[float, float]:
-        c1, c2 = self.c1, self.c2  # type: ignore[attr-defined]
+        c1, c2 = vars(self)["c1"], vars(self)["c2"]
         if isinstance(c2, str) and c2 == "auto":
-            c2 = (
-                0.0
-                if self.prior == "exponential"
-                else features.penalties.get(self._name, 1.0)
-                if features
-                else 1.0
-            )
+            c2 = 0.0 if self.prior == "exponential" else features.penalties.get(self._name, 1.0) if features else 1.0
         check_number("c1", c1)
         check_number("c2", c2)
         return float(c1), float(c2)
@@ -275,9 +257,7 @@ class Trained(_Leading):
                 f"class_weight must be 'balanced' or a dict from labels to weights, not {self.class_weight!r}"
             )
         if (unknown := self.class_weight.keys() - set(labels)) and set(labels) - self.class_weight.keys():
-            raise ValueError(
-                f"class_weight names labels that the data does not have: {sorted(unknown, key=repr)}"
-            )
+            raise ValueError(f"class_weight names labels that the data does not have: {sorted(unknown, key=repr)}")
         for label, weight in self.class_weight.items():
             check_number(f"class_weight[{label!r}]", weight, 1e-300 if self._name == "crf" else 0)
         return np.array([self.class_weight.get(label, 1.0) for label in labels], np.float64)
@@ -341,15 +321,11 @@ class Trained(_Leading):
             facts = {"solver": name} | self._after_solving(problem, run, corpus)
             if incremental:
                 curvature = problem.objective.evaluate(run.weights, diagonal=True).diagonal
-                self._curvature_ = layout.filled(
-                    curvature + (problem.anchor.curvature if problem.anchor else 0)
-                )
+                self._curvature_ = layout.filled(curvature + (problem.anchor.curvature if problem.anchor else 0))
             del problem
         self._keep(corpus, layout, run, facts, prune=not incremental)
         if run.reason in ("max_iter", "stalled"):
-            advice = (
-                "raise max_iter" if run.reason == "max_iter" else "scale the feature values, or add a penalty"
-            )
+            advice = "raise max_iter" if run.reason == "max_iter" else "scale the feature values, or add a penalty"
             message = f"{name} stopped after {run.iterations} iterations, before converging; {advice}"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
@@ -360,21 +336,15 @@ class Trained(_Leading):
 
     def _anchor(self, problem: Problem, weights: np.ndarray, previous: Model, corpus: Corpus) -> Anchor:
         layout = problem.objective.layout
-        known = carried(
-            self.__dict__.get("_curvature_", {}), previous, corpus, layout.filled(np.zeros(layout.size))
-        )
+        known = carried(self.__dict__.get("_curvature_", {}), previous, corpus, layout.filled(np.zeros(layout.size)))
         # At the earlier optimum, the earlier data's slope just balanced that of the penalties.
-        slope = -problem.per_weight(2 * problem.c2) * weights - problem.per_weight(problem.c1) * np.sign(
-            weights
-        )
+        slope = -problem.per_weight(2 * problem.c2) * weights - problem.per_weight(problem.c1) * np.sign(weights)
         if "_curvature_" in self.__dict__:
             return Anchor(weights, slope, np.abs(layout.weights(self._completed(known, corpus))))
         unseen = problem.objective.evaluate(np.zeros(layout.size), diagonal=True).diagonal
         return Anchor(weights, slope, unseen * (weights != 0))
 
-    def _keep(
-        self, corpus: Corpus, layout: Layout, run: Run, facts: dict[str, Any], prune: bool = True
-    ) -> None:
+    def _keep(self, corpus: Corpus, layout: Layout, run: Run, facts: dict[str, Any], prune: bool = True) -> None:
         c1, c2 = self._penalties(corpus.features)
         outcome = {"objective": run.value, "n_iter": run.iterations, "converged": run.reason == "converged"}
         record = self._record(**outcome, n_weights=layout.size, c1=c1, c2=c2, **facts)

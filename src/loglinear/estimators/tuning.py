@@ -36,15 +36,11 @@ def search(estimator: Any, corpus: Corpus, c1: Sequence[float], c2: Sequence[flo
                 continue
             problem = estimator._problem(training, threads)
             problem.tol = estimator.tol or _TOLERANCE
-            test = estimator._objective(
-                held_out, problem.objective.layout, threads, estimator._class_weights(training)
-            )
+            test = estimator._objective(held_out, problem.objective.layout, threads, estimator._class_weights(training))
             weights, weight = np.zeros(problem.size), weight + test.total_weight
             for row, (problem.c1, problem.c2) in zip(totals, path, strict=True):
                 run = Run(weights)
-                solve(
-                    checked(estimator.solver, problem), problem, run, estimator.max_iter, estimator._on_step
-                )
+                solve(checked(estimator.solver, problem), problem, run, estimator.max_iter, estimator._on_step)
                 weights = run.weights
                 row += test.error_rate(weights) * test.total_weight, test.evaluate(weights).loss
     if not weight:

@@ -26,9 +26,7 @@ def compiled(views: Iterable[tuple[Step, ...]]) -> np.ndarray:
                 rows += [(_MAP, _MAPPED.index(name)), *[(_SQUEEZE, 0)] * (name == "shape")]
             elif argument and name in ("prefix", "suffix"):
                 rows.append((_PREFIX if name == "prefix" else _SUFFIX, min(int(argument), 2**62)))
-            elif (
-                argument and name == "test" and len(argument) == 1 and (argument.isalnum() or argument == "-")
-            ):
+            elif argument and name == "test" and len(argument) == 1 and (argument.isalnum() or argument == "-"):
                 rows.append((_CONTAINS, ord(argument)))
             else:
                 return np.empty((0, 2), np.int64)

@@ -25,9 +25,7 @@ class Batch(NamedTuple):
             sequences = [as_sequence(each, number, name) for number, each in enumerate(sequences, first)]
         if len(sequences) == 1:
             return cls(list(sequences[0]), np.array((0, len(sequences[0]))), first)
-        starts = np.fromiter(
-            itertools.accumulate(map(len, sequences), initial=0), np.int64, len(sequences) + 1
-        )
+        starts = np.fromiter(itertools.accumulate(map(len, sequences), initial=0), np.int64, len(sequences) + 1)
         return cls(list(itertools.chain.from_iterable(sequences)), starts, first)
 
     @classmethod

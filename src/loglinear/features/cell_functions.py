@@ -78,9 +78,7 @@ def _test(pattern: str) -> CellFunction:
 
 PLAIN: dict[str, CellFunction] = {
     "lower": str.lower,
-    "ascii-lower": operator.methodcaller(
-        "translate", str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-    ),
+    "ascii-lower": operator.methodcaller("translate", str.maketrans(string.ascii_uppercase, string.ascii_lowercase)),
     "nfkc": functools.partial(unicodedata.normalize, "NFKC"),
     "pattern": operator.methodcaller("translate", _SHAPES),
     "shape": lambda cell: _without_repeats(cell.translate(_SHAPES)),
@@ -100,9 +98,7 @@ def cell_function(name: str, argument: str | None) -> CellFunction:
     if name not in PLAIN and name not in WITH_ARGUMENT:
         raise ValueError(f"there is no function {name!r}; there are {', '.join([*PLAIN, *WITH_ARGUMENT])}")
     if (argument is None) != (name in PLAIN):
-        raise ValueError(
-            f"{name} takes no argument" if name in PLAIN else f"{name} needs an argument after a colon"
-        )
+        raise ValueError(f"{name} takes no argument" if name in PLAIN else f"{name} needs an argument after a colon")
     try:
         return PLAIN[name] if argument is None else WITH_ARGUMENT[name](argument)
     except (re.error, OverflowError, RecursionError) as error:

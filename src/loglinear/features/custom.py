@@ -47,11 +47,7 @@ class Custom(Features):
         if batch.starts is None:
             calls: Any = zip(rows_of(batch)[:most])
         else:
-            calls = (
-                (tokens, i)
-                for tokens in list(filter(len, batch.sequences()))[:most]
-                for i in range(len(tokens))
-            )
+            calls = ((tokens, i) for tokens in list(filter(len, batch.sequences()))[:most] for i in range(len(tokens)))
         items: list[Any] = []
         try:
             for arguments in calls:

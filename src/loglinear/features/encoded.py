@@ -37,9 +37,9 @@ class Rows(NamedTuple):
     def of_matrix(cls, matrix: Any) -> Self:
         """From a SciPy CSR matrix, sharing its memory where the types allow."""
         return cls(
-            np.require(matrix.indptr, np.int64, "CW"),
-            np.require(matrix.indices[: matrix.indptr[-1]], np.int32, "CW"),
-            np.require(matrix.data[: matrix.indptr[-1]], np.float64, "CW"),
+            np.require(matrix.indptr, np.int64, ["C", "W"]),
+            np.require(matrix.indices[: matrix.indptr[-1]], np.int32, ["C", "W"]),
+            np.require(matrix.data[: matrix.indptr[-1]], np.float64, ["C", "W"]),
         )
 
     @property

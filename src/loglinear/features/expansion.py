@@ -98,9 +98,7 @@ def _as_columns(token: Any, batch: Batch, row: int) -> Sequence[Any]:
         return (token,)
     if isinstance(token, tuple | list | np.ndarray):
         return token  # type: ignore[return-value]
-    raise ValueError(
-        f"{batch.where(row)}: a template reads a string or a tuple of strings, not {token!r:.60}"
-    )
+    raise ValueError(f"{batch.where(row)}: a template reads a string or a tuple of strings, not {token!r:.60}")
 
 
 class Expander:
@@ -148,9 +146,7 @@ class Expander:
             done = missed = 0
             while done < len(cells):
                 tables = self._slots[slot], self._counts, self._pieces, self._data, self._offsets
-                done, more, room = read_cells(
-                    id(cells), done, KNOWN_TYPES, self._code[slot], views, *tables, own
-                )
+                done, more, room = read_cells(id(cells), done, KNOWN_TYPES, self._code[slot], views, *tables, own)
                 missed += more
                 if room:
                     self._reserve(views, room)
@@ -181,9 +177,7 @@ class Expander:
         for view, (steps, _) in enumerate(views):
             for done in range(1, len(steps) + 1):
                 if steps[:done] not in results:
-                    results[steps[:done]] = list(
-                        map(self._functions[steps[done - 1]], results[steps[: done - 1]])
-                    )
+                    results[steps[:done]] = list(map(self._functions[steps[done - 1]], results[steps[: done - 1]]))
             texts[view :: len(views)] = results[steps]
         return texts
 
@@ -257,9 +251,7 @@ def _grown(buffer: np.ndarray, size: int) -> np.ndarray:
 
 
 @jit(inline=True)
-def _piece(
-    pieces: np.ndarray, k: Any, cells: np.ndarray, outside: np.ndarray, t: int, first: int, stop: int
-) -> Any:
+def _piece(pieces: np.ndarray, k: Any, cells: np.ndarray, outside: np.ndarray, t: int, first: int, stop: int) -> Any:
     """Which piece the k-th of the program is at token t, in the sequence that spans [first, stop)."""
     slot, view, origin = pieces[k, 1], pieces[k, 2], pieces[k, 3]
     if slot == _LITERAL:
@@ -267,9 +259,7 @@ def _piece(
     at = pieces[k, 0] + (t if origin == _FROM_TOKEN else first if origin == _FROM_START else stop)
     if first <= at < stop:
         return np.uint64(cells[np.uint64(slot), np.uint64(at)] + view)
-    return np.uint64(
-        outside[slot, first - at - 1 if at < first else outside.shape[1] // 2 + at - stop] + view
-    )
+    return np.uint64(outside[slot, first - at - 1 if at < first else outside.shape[1] // 2 + at - stop] + view)
 
 
 @jit(inline=True)

@@ -53,16 +53,12 @@ class Functions(Features):
         """For nodes and for edges, each cell's history and label."""
         labels = list(enumerate(names.labels))
         if len(labels) ** (names.order + 1) * len(self.functions) > MAX_CELLS:
-            raise ValueError(
-                f"functions × labellings of a token may be {MAX_CELLS:,} at most; use a template or dicts"
-            )
+            raise ValueError(f"functions × labellings of a token may be {MAX_CELLS:,} at most; use a template or dicts")
         histories = labels if names.order == 1 else []
         if names.order == 2:
             earlier = [*labels, (len(labels), None)]
             histories = [(i * len(earlier) + j, (a, b)) for i, a in earlier for j, b in labels]
-        edges = {
-            row * len(labels) + cell: (before, label) for row, before in histories for cell, label in labels
-        }
+        edges = {row * len(labels) + cell: (before, label) for row, before in histories for cell, label in labels}
         return {"nodes": {cell: (None, label) for cell, label in labels}, "edges": edges}
 
     def _ids(self, cells: Mapping[int, tuple[Any, Any]], vocabulary: Vocabulary) -> np.ndarray:
@@ -94,9 +90,7 @@ class Functions(Features):
         for row, (x, t) in enumerate(positions):
             own = slice(0) if t == 0 else slice(second, None) if t == 1 or names.order == 1 else slice(second)
             asked = steps[own] if t else cells["nodes"].values()
-            values = self._values([(x, *cell, t) for cell in asked], batch, row).reshape(
-                len(node_ids), -1, len(labels)
-            )
+            values = self._values([(x, *cell, t) for cell in asked], batch, row).reshape(len(node_ids), -1, len(labels))
             # What does not depend on the history is a node's, which is much cheaper.
             alone = (values == values[:, :1]).all(axis=(1, 2))[:, None]
             nodes.add(node_ids, values[:, 0] * alone)
@@ -110,9 +104,7 @@ class Functions(Features):
             try:
                 out[:] = results = list(itertools.starmap(function, calls))
             except Exception as error:
-                raise ValueError(
-                    f"{batch.where(row)}: the feature function {name} failed: {error!r}"
-                ) from error
+                raise ValueError(f"{batch.where(row)}: the feature function {name} failed: {error!r}") from error
             if not np.isfinite(out).all():
                 bad = int(np.argmin(np.isfinite(out)))
                 arguments = ", ".join(f"{each!r:.40}" for each in calls[bad])
@@ -155,6 +147,4 @@ class _Entries:
         self._values.append(values[values != 0])
 
     def rows(self) -> Rows:
-        return Rows(
-            offsets_of(list(map(len, self._ids[1:]))), np.concatenate(self._ids), np.concatenate(self._values)
-        )
+        return Rows(offsets_of(list(map(len, self._ids[1:]))), np.concatenate(self._ids), np.concatenate(self._values))

@@ -75,16 +75,11 @@ class Items(Features):
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
         if self.wapiti:
-            return Encoded(
-                _observations(batch, names.nodes, b"u*"), _observations(batch, names.edges, b"b*", 1)
-            )
+            return Encoded(_observations(batch, names.nodes, b"u*"), _observations(batch, names.edges, b"b*", 1))
         matrix = None
         if self.arrays:
             batch, matrix = self._without_arrays(batch)
-        parts = [
-            Rows(offsets, names.nodes.ids(attributes), values)
-            for attributes, offsets, values in flatten(batch)
-        ]
+        parts = [Rows(offsets, names.nodes.ids(attributes), values) for attributes, offsets, values in flatten(batch)]
         return Encoded(stacked(parts), matrix=matrix)
 
     def _without_arrays(self, batch: Batch) -> tuple[Batch, np.ndarray]:
@@ -145,9 +140,7 @@ def flatten(batch: Batch) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
         data, ends = np.empty(24 * room, np.uint8), np.empty(room + 1, np.int64)
         offsets, values = np.empty(min(len(items) - done, room) + 1, np.int64), np.empty(room)
         stack = np.empty((MAX_DEPTH + 1, 4), np.intp)
-        rows, count, valued, status = read_items(
-            id(items), done, KNOWN_TYPES, stack, data, ends, values, offsets
-        )
+        rows, count, valued, status = read_items(id(items), done, KNOWN_TYPES, stack, data, ends, values, offsets)
         if rows or not items:
             yield (
                 Strings(data, ends[: count + 1]),
@@ -193,17 +186,13 @@ def _plain(value: Any, key: Any, depth: int) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(_plain_name, value))  # A set's own order changes from one process to the next.
     if isinstance(value, np.ndarray):
-        raise ValueError(
-            f"feature {key!r} is an array here, but not in the first tokens of the training data"
-        )
+        raise ValueError(f"feature {key!r} is an array here, but not in the first tokens of the training data")
     raise ValueError(f"feature {key!r} is {value!r:.40}; use a number, a string, a list of strings or a dict")
 
 
 def _plain_name(name: Any) -> bytes:
     if not isinstance(name, str | bytes):
-        raise ValueError(
-            f"the feature name {name!r:.40} is not a string; for dense features use a NumPy array"
-        )
+        raise ValueError(f"the feature name {name!r:.40} is not a string; for dense features use a NumPy array")
     return to_bytes(name) if isinstance(name, str) else bytes(name)
 
 

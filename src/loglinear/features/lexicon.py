@@ -111,9 +111,7 @@ def _joined(entries: Iterable[Any]) -> str:
     kept = list(filter(str.strip, listed))
     text = _END.join([*kept, ""])
     if text.count(_END) > len(kept) or max(map(len, kept), default=0) > MAX_ENTRY_LENGTH:
-        number = next(
-            n for n, e in enumerate(listed) if e.strip() and (_END in e or len(e) > MAX_ENTRY_LENGTH)
-        )
+        number = next(n for n, e in enumerate(listed) if e.strip() and (_END in e or len(e) > MAX_ENTRY_LENGTH))
         raise ValueError(
             f"entry {number} of the lexicon ({listed[number]!r:.40}) must have at most "
             f"{MAX_ENTRY_LENGTH:,} characters, and no NUL"
@@ -124,9 +122,7 @@ def _joined(entries: Iterable[Any]) -> str:
 def _entry(entry: Any, number: int) -> str:
     tokens = entry if isinstance(entry, tuple | list) else [entry]
     if not all(isinstance(token, str) for token in tokens):
-        raise ValueError(
-            f"entry {number} of the lexicon must be a string or a tuple of them, not {entry!r:.60}"
-        )
+        raise ValueError(f"entry {number} of the lexicon must be a string or a tuple of them, not {entry!r:.60}")
     return " ".join(tokens)
 
 
@@ -138,7 +134,5 @@ def _words(batch: Batch) -> list[str]:
         return words
     for row, word in enumerate(words):
         if not isinstance(word, str | numbers.Integral):
-            raise ValueError(
-                f"{batch.where(row)}: a lexicon reads a string or a tuple of them, not {word!r:.60}"
-            )
+            raise ValueError(f"{batch.where(row)}: a lexicon reads a string or a tuple of them, not {word!r:.60}")
     return list(map(str, words))

@@ -24,29 +24,19 @@ def finite_matrix(rows: Any, batch: Batch, columns: Sequence[str] | None = None)
     else:
         try:
             matrix = np.asarray(rows)
-            values = matrix = (
-                matrix if matrix.dtype.kind == "f" and matrix.itemsize in (4, 8) else _floats(matrix)
-            )
+            values = matrix = matrix if matrix.dtype.kind == "f" and matrix.itemsize in (4, 8) else _floats(matrix)
         except ValueError as error:
-            raise ValueError(
-                f"{batch.where(0)} onwards must be rows of equally many numbers: {error}"
-            ) from None
+            raise ValueError(f"{batch.where(0)} onwards must be rows of equally many numbers: {error}") from None
     if matrix.ndim != 2:
-        raise ValueError(
-            f"expected rows of numbers, but the array has the shape {matrix.shape}. Reshape your data"
-        )
+        raise ValueError(f"expected rows of numbers, but the array has the shape {matrix.shape}. Reshape your data")
     # Any NaN or infinity reaches the sum, and summing allocates nothing.
     with np.errstate(all="ignore"):
         suspect = not np.isfinite(values.sum())
     if suspect and len(bad := np.argwhere(~np.isfinite(values))):
         at = tuple(bad[0])
-        row, column = (
-            at if len(at) == 2 else (matrix.indptr.searchsorted(at[0], "right") - 1, matrix.indices[at])
-        )
+        row, column = at if len(at) == 2 else (matrix.indptr.searchsorted(at[0], "right") - 1, matrix.indices[at])
         name = repr(columns[column]) if columns else column
-        raise ValueError(
-            f"{batch.where(row)}, column {name} is {'NaN' if np.isnan(values[at]) else 'infinity'}"
-        )
+        raise ValueError(f"{batch.where(row)}, column {name} is {'NaN' if np.isnan(values[at]) else 'infinity'}")
     return matrix
 
 

@@ -109,13 +109,8 @@ class ReadyMade(Features):
         self.name = name
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> Template:
-        widths = [
-            1 if isinstance(token, str) or not hasattr(token, "__len__") else len(token)
-            for token in batch.rows
-        ]
+        widths = [1 if isinstance(token, str) or not hasattr(token, "__len__") else len(token) for token in batch.rows]
         if len(set(widths)) > 1:
             row = next(row for row, width in enumerate(widths) if width != widths[0])
-            raise ValueError(
-                f"{batch.where(row)} has {widths[row]} columns, but the first token has {widths[0]}"
-            )
+            raise ValueError(f"{batch.where(row)} has {widths[row]} columns, but the first token has {widths[0]}")
         return ready_made(self.name, widths[0])

@@ -89,7 +89,7 @@ def features_state(features: Features) -> list[dict[str, Any]]:
     return [{"kind": part.kind, "state": part.state()} for part in parts_of(features)]
 
 
-class MissingCode(ValueError):  # noqa: N818
+class MissingCode(ValueError):
     """A model was saved with Python functions, which a file does not hold."""
 
 

@@ -69,9 +69,7 @@ class Symbols(Features):
         if not len(unknown):
             return ids, unknown, np.empty((0, len(names.labels)))
         if self.guesser is None:
-            raise ValueError(
-                f"{batch.where(unknown[0])}: the model has no symbol {batch.rows[unknown[0]]!r:.60}"
-            )
+            raise ValueError(f"{batch.where(unknown[0])}: the model has no symbol {batch.rows[unknown[0]]!r:.60}")
         return ids, unknown, self.guesser.emissions([batch.rows[row] for row in unknown.tolist()], prune)
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
@@ -103,11 +101,7 @@ class Symbols(Features):
         clues, offsets = Vocabulary.from_state(state["clues"]), offsets_of(lengths, len(labels))
         numbers = np.concatenate([counts, strengths, totals])
         fits = len(lengths) == len(clues) and labels.shape == counts.shape and numbers.ndim == 1
-        if not (
-            fits
-            and np.all((labels >= 0) & (labels < len(totals)))
-            and np.all((numbers > 0) & (numbers < 1e300))
-        ):
+        if not (fits and np.all((labels >= 0) & (labels < len(totals))) and np.all((numbers > 0) & (numbers < 1e300))):
             raise ValueError("the model of unknown words is malformed")
         counts = Rows(offsets, labels.astype(np.int32), counts.astype(np.float64))
         others = strengths.astype(np.float64), totals.astype(np.float64), min(float(cutoff), 1.0)

@@ -99,9 +99,7 @@ class Table(Configurable):
             if len(crossed) != 2:
                 raise ValueError(f"crosses must list pairs of different columns, but has {pair!r}")
             if unfit := crossed - crossable.keys():
-                raise ValueError(
-                    f"the column {min(unfit)!r} is ignored or kept numeric, so it cannot be crossed"
-                )
+                raise ValueError(f"the column {min(unfit)!r} is ignored or kept numeric, so it cannot be crossed")
             left, right = sorted(crossable[name] for name in crossed)
             pairs.add((left, right))
         return sorted(pairs)
@@ -115,9 +113,7 @@ class Table(Configurable):
         self._numbers = {i: column for i, column in enumerate(columns) if isinstance(column, Number)}
         self._categories = [i for i, column in enumerate(columns) if isinstance(column, Categories)]
         self._fills = np.array([column.fill for column in self._numbers.values()])
-        self._titles = (
-            [f"x{name}" for name in self._wanted] if header == positions(len(header)) else self._wanted
-        )
+        self._titles = [f"x{name}" for name in self._wanted] if header == positions(len(header)) else self._wanted
         levels = [column.level_names(title) for column, title in zip(columns, self._titles, strict=True)]
         self._attributes = Attributes(levels, crosses)
         # Crosses repeat what their columns say, so the penalty grows with the attributes of a row.
@@ -129,9 +125,7 @@ class Table(Configurable):
             raise ValueError("this Table is not fitted; give it to an estimator as `features`")
         table = Columns(batch)
         places = table.find(self._wanted, self._header)
-        levels, matrix = (batch.size == 1 and self._read_row(table, places)) or self._read(
-            table, places, batch
-        )
+        levels, matrix = (batch.size == 1 and self._read_row(table, places)) or self._read(table, places, batch)
         nodes = self._attributes.rows(levels, names.nodes) if any(self._attributes.names) else None
         if not self._numbers:
             return Encoded(nodes)
@@ -193,9 +187,7 @@ class Table(Configurable):
         if "columns" not in state:
             return table
         crosses = [(int(left), int(right)) for left, right in state["crosses"]]
-        return table._adopt(
-            list(map(str, state["header"])), list(map(column_from_state, state["columns"])), crosses
-        )
+        return table._adopt(list(map(str, state["header"])), list(map(column_from_state, state["columns"])), crosses)
 
 
 def _listed(columns: Any) -> list[Any]:

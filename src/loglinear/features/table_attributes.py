@@ -33,23 +33,17 @@ class Attributes:
     def rows(self, levels: np.ndarray, vocabulary: Vocabulary) -> Rows:
         """`levels` is [row, column], negative where the level is unknown."""
         step = _STRETCH // (len(self._terms) + 1) + 1
-        return stacked(
-            [self._rows(levels[at : at + step], vocabulary) for at in range(0, len(levels) or 1, step)]
-        )
+        return stacked([self._rows(levels[at : at + step], vocabulary) for at in range(0, len(levels) or 1, step)])
 
     def _rows(self, levels: np.ndarray, vocabulary: Vocabulary) -> Rows:
         room = len(levels) * len(self._terms)
         offsets = np.empty(len(levels) + 1, np.int64)
         fingerprints, parts = np.empty(room, np.int64), np.empty((room, 2), np.int32)
-        count = _expand(
-            levels, self._terms, self._starts, self._alone, self._joined, offsets, fingerprints, parts
-        )
+        count = _expand(levels, self._terms, self._starts, self._alone, self._joined, offsets, fingerprints, parts)
 
         def spell(chosen: np.ndarray) -> Strings:
             flat = self._flat
-            return Strings.of(
-                flat[a] if b == _ALONE else flat[a] + _AND + flat[b] for a, b in parts[chosen].tolist()
-            )
+            return Strings.of(flat[a] if b == _ALONE else flat[a] + _AND + flat[b] for a, b in parts[chosen].tolist())
 
         return Rows(offsets, vocabulary.ids_by_fingerprint(fingerprints[:count], spell))
 

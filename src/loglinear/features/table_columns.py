@@ -192,9 +192,7 @@ def numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
     return np.array(found, np.float64)[which]
 
 
-def converted(
-    convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch
-) -> tuple[list[Any], np.ndarray]:
+def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch) -> tuple[list[Any], np.ndarray]:
     """`convert` of each distinct cell, and which of those each row has."""
     distinct: Any
     if isinstance(cells, np.ndarray):

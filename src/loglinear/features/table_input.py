@@ -45,9 +45,7 @@ class Columns:
             self._keys = list(range(len(rows[0])))
             if len(set(map(len, rows))) > 1:
                 row = next(i for i, cells in enumerate(rows) if len(cells) != len(rows[0]))
-                raise ValueError(
-                    f"{batch.where(row)} has {len(rows[row])} cells, but the first row has {len(rows[0])}"
-                )
+                raise ValueError(f"{batch.where(row)} has {len(rows[row])} cells, but the first row has {len(rows[0])}")
         self.names = [str(key).strip() for key in self._keys]
         if len(set(self.names)) < len(self.names):
             raise ValueError(f"X has two columns named {Counter(self.names).most_common(1)[0][0]!r}")
@@ -83,9 +81,7 @@ class Columns:
             return _settled(self._rows[:, place])
         if isinstance(self._rows, Mapping):
             return _settled(self._rows[key])
-        return _settled(
-            [row.get(key) for row in self._rows] if self._records else [r[key] for r in self._rows]
-        )
+        return _settled([row.get(key) for row in self._rows] if self._records else [r[key] for r in self._rows])
 
     def only_row(self) -> Sequence[Any]:
         """The cells of a table of one row, for less than its columns would cost."""
@@ -118,9 +114,7 @@ def _frame_of(rows: Any) -> Any:
 
     frame = narwhals.from_native(rows, eager_only=True, pass_through=True)
     if not isinstance(frame, narwhals.DataFrame):
-        raise ValueError(
-            f"expected a data frame, a dense array or a list of rows, not a {type(rows).__name__}"
-        )
+        raise ValueError(f"expected a data frame, a dense array or a list of rows, not a {type(rows).__name__}")
     return frame
 
 

@@ -59,14 +59,10 @@ def parse(template: str) -> list[Line]:
             if len(lines) > MAX_LINES:
                 raise ValueError(f"a template may have {MAX_LINES:,} lines at most")
         elif text.strip() and not text.startswith("#"):
-            message = (
-                f"template line {number} ({text:.60}) starts with neither U nor B; like CRF++, we skip it"
-            )
+            message = f"template line {number} ({text:.60}) starts with neither U nor B; like CRF++, we skip it"
             warnings.warn(message, stacklevel=3)
     if not lines:
-        raise ValueError(
-            "the template has no line that starts with U or B; to read a file, use Template.from_file"
-        )
+        raise ValueError("the template has no line that starts with U or B; to read a file, use Template.from_file")
     return lines
 
 
@@ -77,9 +73,7 @@ def _pieces(text: str) -> tuple[str | Macro, ...]:
     done = 0
     for found in _MACRO.finditer(text):
         if found[0] == "%":
-            raise ValueError(
-                "expected a macro such as %x[-1,0] or %x[0,0|lower]; write %% for a per cent sign"
-            )
+            raise ValueError("expected a macro such as %x[-1,0] or %x[0,0|lower]; write %% for a per cent sign")
         pieces += [text[done : found.start()], "%" if found[0] == "%%" else _macro(found)]
         done = found.end()
     return tuple(piece for piece in (*pieces, text[done:]) if piece != "")

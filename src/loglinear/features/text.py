@@ -142,11 +142,7 @@ class Text(Configurable):
             return text
         listed, counts = Vocabulary.from_state(state["terms"]), np.asarray(state["counts"], np.float64)
         documents = float(state["documents"])
-        if (
-            listed.buckets
-            or counts.shape != (len(listed),)
-            or not (np.isfinite(counts) & (counts >= 1)).all()
-        ):
+        if listed.buckets or counts.shape != (len(listed),) or not (np.isfinite(counts) & (counts >= 1)).all():
             raise ValueError("the document frequencies do not fit the terms")
         if not 0 <= documents < math.inf:
             raise ValueError("impossible number of documents")

@@ -18,9 +18,7 @@ _CHARACTERS = b"chars:"  # No n-gram of words starts so, since a colon is a word
 _STRETCH = 1 << 17  # characters at a time, so that the buffers stay in the processor's cache
 
 
-def count_terms(
-    documents: list[str], words: Sizes, characters: Sizes, lowercase: bool
-) -> tuple[Rows, Strings]:
+def count_terms(documents: list[str], words: Sizes, characters: Sizes, lowercase: bool) -> tuple[Rows, Strings]:
     """Each document's distinct terms with their counts, and the terms that the ids stand for."""
     vocabulary = Vocabulary(growing=True)
     stretches = []
@@ -108,9 +106,7 @@ def _spell(
 
 
 @jit
-def _tally(
-    bounds: np.ndarray, ids: np.ndarray, places: np.ndarray, offsets: np.ndarray, counts: np.ndarray
-) -> int:
+def _tally(bounds: np.ndarray, ids: np.ndarray, places: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> int:
     """Move each document's distinct ids to the front. `places[id]` is one past where it was put, or 0."""
     size = offsets[0] = 0
     for document in range(len(bounds) - 1):

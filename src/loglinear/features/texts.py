@@ -14,14 +14,10 @@ _BATCHES_AT_ONCE = 24
 _MOST_THREADS = 4
 
 
-def text_batches(
-    texts: Iterable[str], characters: int = _CHARACTERS_AT_ONCE
-) -> Iterator[tuple[list[str], int]]:
+def text_batches(texts: Iterable[str], characters: int = _CHARACTERS_AT_ONCE) -> Iterator[tuple[list[str], int]]:
     """Whole texts, checked to be strings, about so many characters at a time, and how many came before."""
     if type(texts) is not list and (
-        isinstance(texts, str | bytes | Mapping)
-        or not isinstance(texts, Iterable)
-        or hasattr(texts, "columns")
+        isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable) or hasattr(texts, "columns")
     ):
         raise ValueError(f"expected a list of texts, not {texts!r:.60}; for a single text, pass [text]")
     held: list[str] = []

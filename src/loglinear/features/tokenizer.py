@@ -82,9 +82,7 @@ def _by_pattern(texts: list[str], pattern: re.Pattern[str]) -> Tokens:
     found = [[match for match in pattern.finditer(text) if match[0]] for text in texts]
     matches = list(itertools.chain.from_iterable(found))
     places = np.fromiter(itertools.chain.from_iterable(map(re.Match.span, matches)), np.int64)
-    return Tokens(
-        list(map(re.Match.group, matches)), offsets_of(list(map(len, found))), places.reshape(-1, 2)
-    )
+    return Tokens(list(map(re.Match.group, matches)), offsets_of(list(map(len, found))), places.reshape(-1, 2))
 
 
 def _by_kinds(texts: list[str]) -> Tokens:

@@ -120,9 +120,7 @@ def _fingerprints_in(slots: np.ndarray, size: int) -> np.ndarray:
 @jit(inline=True)
 def _home(slots: np.ndarray, fingerprint: int) -> Any:
     # Names that differ in their last byte have neighbouring fingerprints; this scatters them.
-    return (np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & np.uint64(
-        len(slots) - 1
-    )
+    return (np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & np.uint64(len(slots) - 1)
 
 
 @jit(inline=True)

@@ -34,9 +34,7 @@ class _Expression:
         self._search = None
         if not overruns and repeats.count(b"*") <= _FEW_STARS and repeats.count(b"?") <= _FEW_OPTIONS:
             body = b"".join(atom + repeat.replace(b"*", b"*?") for atom, repeat in atoms)
-            self._search = re.compile(
-                b"^" * self._from_start + body + rb"\Z" * self._to_end, re.DOTALL
-            ).search
+            self._search = re.compile(b"^" * self._from_start + body + rb"\Z" * self._to_end, re.DOTALL).search
         self._atoms = [(re.compile(atom, re.DOTALL).match, repeat) for atom, repeat in atoms]
 
     def find(self, text: bytes) -> bytes | None:

@@ -69,9 +69,7 @@ def read_examples(
     """
     format = format or example_format(path)
     if format is None:
-        raise ValueError(
-            f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}"
-        )
+        raise ValueError(f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}")
     reader = reader_named(format, EXAMPLE_FORMATS)
     if (label or text or weight or ignore) and format not in ("csv", "jsonl"):
         raise ValueError(f"the {format} format has no columns to name")

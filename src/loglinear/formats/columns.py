@@ -38,17 +38,13 @@ def _label_column(width: int, request: SentenceRequest, line: int) -> int | None
         return None
     if expected is not None and width != expected + 1:
         label = "a label" if request.labelled else "perhaps a label"
-        raise bad_line(
-            request.path, line, f"found {width} columns, but the model takes {expected} and {label}"
-        )
+        raise bad_line(request.path, line, f"found {width} columns, but the model takes {expected} and {label}")
     if width == 1:
         raise bad_line(request.path, line, "found one column, but a token needs a label after a space or TAB")
     if request.label is None:
         return width - 1
     if str(request.label) not in map(str, range(-width, width)):
-        raise bad_line(
-            request.path, line, f"the label column must be 0 to {width - 1}, not {request.label!r}"
-        )
+        raise bad_line(request.path, line, f"the label column must be 0 to {width - 1}, not {request.label!r}")
     return int(request.label)
 
 
@@ -57,9 +53,7 @@ def _split_untidy(text: str, tabs: bool, width: int, request: SentenceRequest, l
     for number, row in enumerate(rows, line):
         if len(row) != width:
             kind = "TAB-separated columns" if tabs else "columns"
-            raise bad_line(
-                request.path, number, f"found {len(row)} {kind}, but the file's first line has {width}"
-            )
+            raise bad_line(request.path, number, f"found {len(row)} {kind}, but the file's first line has {width}")
     return list(map(list, zip(*rows, strict=True)))
 
 

@@ -62,6 +62,4 @@ def read_conllu(request: SentenceRequest) -> Iterator[Sentence]:
             _check_lines(text, request.path, line)
             columns = [[] for _ in FIELDS]  # Nothing is wrong, so these are comments alone.
         labels = columns[label] if request.labelled else []
-        yield _TreebankSentence(
-            tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label
-        )
+        yield _TreebankSentence(tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label)

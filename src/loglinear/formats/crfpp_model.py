@@ -43,9 +43,7 @@ def read(data: bytes) -> CRFModel:
         raise ValueError("the features do not share out the weights")
 
     def part(chosen: np.ndarray, width: int) -> tuple[list[bytes], Table]:
-        table = Table.of_dense(
-            weights[bases[chosen, None] + np.arange(width * chosen.any())].reshape(-1, width)
-        )
+        table = Table.of_dense(weights[bases[chosen, None] + np.arange(width * chosen.any())].reshape(-1, width))
         return list(itertools.compress(names, chosen.tolist())), table
 
     record = {"source": "CRF++", "columns": int(header[2]), "n_weights": len(weights)}

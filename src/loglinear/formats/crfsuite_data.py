@@ -23,9 +23,7 @@ def _attributes(fields: list[str], request: SentenceRequest, line: int) -> dict[
         name, value = _name_and_value(field)
         number = 1.0
         if value:
-            number = parse_number(
-                value, f"the value of {name!r} (a colon in a name is \\:)", request.path, line
-            )
+            number = parse_number(value, f"the value of {name!r} (a colon in a name is \\:)", request.path, line)
         item[name] = item.get(name, 0.0) + number
     return item
 
@@ -52,6 +50,4 @@ def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
             labels.append(label)
             lines.append(row)
         if items:
-            yield Sentence(
-                items, labels if request.labelled else [], "\n".join(lines), request.path, first, weight
-            )
+            yield Sentence(items, labels if request.labelled else [], "\n".join(lines), request.path, first, weight)

@@ -58,15 +58,10 @@ def read(data: bytes) -> CRFModel:
     attributes = cqdb.read(data, header.off_attrs, header.num_attrs)
     first = header.off_features + _CHUNK.size
     name, size, count = _CHUNK.unpack_from(data, header.off_features) if first <= len(data) else (b"", 0, 0)
-    if (
-        name != b"FEAT"
-        or not size == _CHUNK.size + count * _FEATURE.itemsize <= len(data) - header.off_features
-    ):
+    if name != b"FEAT" or not size == _CHUNK.size + count * _FEATURE.itemsize <= len(data) - header.off_features:
         raise ValueError("the weights have a damaged header")
     features = np.frombuffer(data, _FEATURE, count, first)
-    kinds, sources, cells, weights = (
-        features[field].copy() for field in ("type", "source", "label", "weight")
-    )
+    kinds, sources, cells, weights = (features[field].copy() for field in ("type", "source", "label", "weight"))
     heights = np.where(kinds == _STATE, attributes.size, len(labels))
     if np.any((kinds > _TRANSITION) | (sources >= heights) | (cells >= len(labels))):
         raise ValueError("a weight belongs to no attribute or label")
@@ -96,9 +91,7 @@ def written(labels: Strings, attributes: Strings, nodes: Table, pairs: Table) ->
     if not (labels.data[: labels.offsets[-1]].all() and attributes.data.all()):
         raise ValueError("a label or a feature's name holds a NUL character, where CRFsuite would cut it")
     features = np.empty(nodes.size + pairs.size, _FEATURE)
-    for kind, table, part in zip(
-        (_STATE, _TRANSITION), (nodes, pairs), np.split(features, [nodes.size]), strict=True
-    ):
+    for kind, table, part in zip((_STATE, _TRANSITION), (nodes, pairs), np.split(features, [nodes.size]), strict=True):
         part["type"], part["source"], part["label"], part["weight"] = (
             kind,
             table.attributes(),

@@ -37,11 +37,10 @@ class Dataset:
         return len(self.y)
 
     def take(self, chosen: np.ndarray) -> "Dataset":
-        parts = (
-            each if each is None else take_rows(each, chosen)
-            for each in (self.X, self.y, self.weights, self.where)
+        X, y, weights, where = (
+            each if each is None else take_rows(each, chosen) for each in (self.X, self.y, self.weights, self.where)
         )
-        return replace(self, **dict(zip(("X", "y", "weights", "where"), parts, strict=True)))
+        return replace(self, X=X, y=y, weights=weights, where=where)
 
     def folds(self, count: int, seed: int = 0) -> Iterator[tuple["Dataset", "Dataset"]]:
         """Each training part with the random part that it leaves out."""
@@ -52,9 +51,7 @@ class Dataset:
 
     def holdout(self, share: float, seed: int = 0) -> tuple["Dataset", "Dataset"]:
         if not 0 < share < 1 or len(self) < 2:
-            raise ValueError(
-                f"the share to hold out must be between 0 and 1, of two or more examples, not {share}"
-            )
+            raise ValueError(f"the share to hold out must be between 0 and 1, of two or more examples, not {share}")
         size = min(max(round(share * len(self)), 1), len(self) - 1)
         return self._parted(np.random.default_rng(seed).permutation(len(self)) < size)
 
@@ -131,9 +128,7 @@ def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, A
             width = 1 if isinstance(token, str) else len(token)
             first = first or (width, sentence.where)
             if width != first[0]:
-                raise ValueError(
-                    f"{sentence.where}: found {width + 1} columns, but {first[1]} has {first[0] + 1}"
-                )
+                raise ValueError(f"{sentence.where}: found {width + 1} columns, but {first[1]} has {first[0] + 1}")
             reading.width = width
             if width > 1 and len(dataset.where) < 200 and not reading.partial:
                 reading.stacked |= {each[-1] for each in sentence.tokens} <= set(sentence.labels)

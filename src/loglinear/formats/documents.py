@@ -49,13 +49,9 @@ def read_folders(request: ExampleRequest) -> Examples:
     if not root.is_dir():
         raise ValueError(f"{root} is not a folder")
     found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    files = sorted(
-        path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    )
+    files = sorted(path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
     if request.labelled and (loose := [path for path in files if len(path.parts) == 1]):
-        raise ValueError(
-            f"{root / loose[0]} has no class: each file belongs in a folder named after its class"
-        )
+        raise ValueError(f"{root / loose[0]} has no class: each file belongs in a folder named after its class")
     texts = ["".join(block for _, block in read_blocks(root / path, request.encoding)) for path in files]
     labels = [path.parts[0] for path in files] if request.labelled else []
     counts = _frequencies(texts)

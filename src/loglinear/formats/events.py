@@ -28,9 +28,7 @@ def read_events(request: ExampleRequest) -> Examples:
     classes = {"?", *map(str, request.classes)}
     known = sum(len(fields) > skip and fields[skip] in classes for fields in events.values())
     start = skip + 1 if request.labelled or 2 * known > len(events) else 0
-    result = Examples(
-        "features", [], [], list(lines.values()), [] if request.counts and request.labelled else None
-    )
+    result = Examples("features", [], [], list(lines.values()), [] if request.counts and request.labelled else None)
     for line, fields in events.items():
         if request.labelled:
             if len(fields) < start:

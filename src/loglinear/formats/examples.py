@@ -83,19 +83,14 @@ class Examples:
         )
         self._write(stream, results, names)
 
-    def _write(
-        self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]
-    ) -> None:
+    def _write(self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]) -> None:
         for line, prediction, chances in results:
             stream.write("\t".join([line, prediction, *map(":".join, chances.items())]) + "\n")
 
 
 def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
     """Text that a spreadsheet would run gets an apostrophe before it."""
-    safe = (
-        ["'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
-    )
+    safe = (["'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows)
     csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(safe)
 
 
@@ -112,29 +107,20 @@ class CsvExamples(Examples):
     header: list[str] = field(default_factory=list)
     delimiter: str = ","
 
-    def _write(
-        self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]
-    ) -> None:
+    def _write(self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]) -> None:
         if self.header:
             added = ["prediction", *(f"p({name})" for name in classes)]
-            write_csv(
-                stream, [[*self.header, *(_unused(name, self.header) for name in added)]], self.delimiter
-            )
+            write_csv(stream, [[*self.header, *(_unused(name, self.header) for name in added)]], self.delimiter)
         # Spreadsheets that part cells with semicolons read a decimal comma.
         point = "," if self.delimiter == ";" else "."
-        rows = (
-            [*cells, best, *(p.replace(".", point) for p in chances.values())]
-            for cells, best, chances in results
-        )
+        rows = ([*cells, best, *(p.replace(".", point) for p in chances.values())] for cells, best, chances in results)
         write_csv(stream, rows, self.delimiter)
 
 
 class JsonExamples(Examples):
     """Records are JSON objects."""
 
-    def _write(
-        self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]
-    ) -> None:
+    def _write(self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]) -> None:
         for record, prediction, chances in results:
             added: dict[str, Any] = {_unused("prediction", record): prediction}
             if chances:

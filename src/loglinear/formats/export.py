@@ -71,9 +71,7 @@ def crfsuite_bytes(model: Any) -> bytes:
         dense = Table.of_dense(model.dense("matrix"))
         starts = np.append(nodes.starts[:-1], nodes.size + dense.starts)
         attributes = Strings.of(names)
-        nodes = Table(
-            starts, np.append(nodes.cells, dense.cells), np.append(nodes.values, dense.values), count
-        )
+        nodes = Table(starts, np.append(nodes.cells, dense.cells), np.append(nodes.values, dense.values), count)
     labels = Strings.of(map(str, model.labels))
     return crfsuite_model.written(labels, attributes, nodes, Table.of_dense(model.dense("pairs")))
 
@@ -87,18 +85,14 @@ def _left_behind(model: Any) -> list[str]:
                 "as Template.attributes spells them."
             )
         elif part.column_count:
-            notes.append(
-                f"Dense features become attributes with values, named {part.column_names()[0]!r} and so on."
-            )
+            notes.append(f"Dense features become attributes with values, named {part.column_names()[0]!r} and so on.")
         elif not isinstance(part, Items):
             notes.append(
                 f"The features of the kind {part.kind!r} are left behind: give CRFsuite the attributes "
                 "that they produce, as `loglinear inspect` names them."
             )
     if model.scheme is not None:
-        notes.append(
-            f"The {model.scheme} constraint is left behind: CRFsuite may predict labels that break it."
-        )
+        notes.append(f"The {model.scheme} constraint is left behind: CRFsuite may predict labels that break it.")
     if model.forbidden:
         notes.append("The forbidden pairs of labels are left behind: CRFsuite may predict them.")
     if not all(isinstance(label, str) for label in model.labels):

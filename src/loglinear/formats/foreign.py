@@ -36,9 +36,7 @@ def checked_weights(weights: np.ndarray) -> np.ndarray:
 def parse_weights(text: bytes, count: int) -> np.ndarray:
     """Exactly `count` decimal numbers, and the line end that shows that the last one is whole."""
     try:
-        with warnings.catch_warnings(
-            action="error", category=DeprecationWarning
-        ):  # NumPy before 2.3 only warns.
+        with warnings.catch_warnings(action="error", category=DeprecationWarning):  # NumPy before 2.3 only warns.
             weights = np.empty(0) if text.isspace() else np.fromstring(text, sep=" ")
     except (ValueError, DeprecationWarning):
         raise ValueError("there is something other than numbers among the weights") from None

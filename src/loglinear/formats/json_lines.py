@@ -54,7 +54,5 @@ def read_json_lines(request: ExampleRequest) -> Examples:
         result.labels = column(label, required=True)
         if request.weight:
             cells = zip(column(request.weight, required=True), records, strict=True)
-            result.weights = [
-                parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells
-            ]
+            result.weights = [parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells]
     return result

@@ -26,9 +26,7 @@ def read(data: bytes) -> Classifier:
             "train with -s 0, 6 or 7, or with `loglinear train --model logistic`"
         )
     if not solver or not (header := _HEADER.match(data, solver.end())):
-        raise ValueError(
-            "its header should give solver_type, nr_class, label, nr_feature and bias, and then w"
-        )
+        raise ValueError("its header should give solver_type, nr_class, label, nr_feature and bias, and then w")
     labels, width, bias = list(map(int, header[2].split())), int(header[3]), float(header[4])
     check_label_count(len(labels))
     if len(labels) != int(header[1]):
@@ -39,13 +37,9 @@ def read(data: bytes) -> Classifier:
     weights = parse_weights(data[header.end() :], shape[0] * shape[1]).reshape(shape)
 
     def table(rows: np.ndarray) -> Table:
-        return Table.full(np.ones(len(rows), bool), len(labels), binary).with_values(
-            checked_weights(rows.ravel())
-        )
+        return Table.full(np.ones(len(rows), bool), len(labels), binary).with_values(checked_weights(rows.ravel()))
 
-    tables = {"matrix": table(weights[:width])} | (
-        {"bias": table(bias * weights[width:])} if bias >= 0 else {}
-    )
+    tables = {"matrix": table(weights[:width])} | ({"bias": table(bias * weights[width:])} if bias >= 0 else {})
     record = {
         "estimator": "LogisticRegression",
         "parameters": {"fit_intercept": bias >= 0, "l1_ratio": float(solver[1] == b"L1R_LR")},

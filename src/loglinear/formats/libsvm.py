@@ -23,9 +23,7 @@ def read_libsvm(request: ExampleRequest) -> Examples:
     records, numbers, labels, bodies = [], [], [], []
     for line, text in read_lines(request.path, request.encoding):
         if not (match := _ROW.fullmatch(text)):
-            raise bad_line(
-                request.path, line, "expected a label and then index:value pairs of finite numbers"
-            )
+            raise bad_line(request.path, line, "expected a label and then index:value pairs of finite numbers")
         if match[1] or match[2]:
             records.append(text.rstrip())
             numbers.append(line)
@@ -44,9 +42,7 @@ def read_libsvm(request: ExampleRequest) -> Examples:
         (~np.isfinite(values), "a value is too large"),
     ):
         if wrong.any():
-            raise bad_line(
-                request.path, numbers[np.searchsorted(starts, wrong.argmax(), "right") - 1], problem
-            )
+            raise bad_line(request.path, numbers[np.searchsorted(starts, wrong.argmax(), "right") - 1], problem)
     shape = len(records), int(indices.max(initial=0))
     matrix = csr_array((values, indices.astype(np.int32) - 1, starts), shape=shape)
     if request.n_features is not None:

@@ -80,15 +80,11 @@ def _classify(model: Any, path: FilePath, reading: Reading, asked: Asked, out: T
 def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
     from loglinear.formats.span_data import is_span_data, read_span_records, span_lines
 
-    asked.refuse_all_but(
-        "an extractor, whose spans come with their probabilities", "to", "uncertain_first", "spans"
-    )
+    asked.refuse_all_but("an extractor, whose spans come with their probabilities", "to", "uncertain_first", "spans")
     blocks: Iterable[list[str]] = (
         list(map(_text_in, block[:-1].split("\n"))) for _, block in read_blocks(path, reading.encoding)
     )
-    if str(path).lower().removesuffix(".gz").endswith((".json", ".jsonl")) and is_span_data(
-        path, reading.encoding
-    ):
+    if str(path).lower().removesuffix(".gz").endswith((".json", ".jsonl")) and is_span_data(path, reading.encoding):
         blocks = [[record.text for record in read_span_records(path, reading.encoding)]]
     if asked.uncertain_first:
         texts = [text for block in blocks for text in block]
@@ -116,7 +112,8 @@ def _least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:
 
 
 def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
-    answer, pending = _answerer(model, reading, asked), []
+    pending: list[Sentence] = []
+    answer = _answerer(model, reading, asked)
 
     def flush() -> None:
         sentences, pending[:] = pending[:], []
@@ -129,9 +126,7 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
         with located(_Places(sentences)):
             texts = list(answer(sentences, X, allowed))
             out.write(
-                "".join(
-                    _least_certain_first(texts, model.entropy(X, allowed)) if asked.uncertain_first else texts
-                )
+                "".join(_least_certain_first(texts, model.entropy(X, allowed)) if asked.uncertain_first else texts)
             )
         out.flush()
 
@@ -139,9 +134,7 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
     for sentence in reading.sentences(path if asked.uncertain_first else Watched(path, flush), asked.pins):
         if asked.pins:
             sentence.labels = [
-                {names.get(each, each) for each in label}
-                if isinstance(label, set)
-                else names.get(label, label)
+                {names.get(each, each) for each in label} if isinstance(label, set) else names.get(label, label)
                 for label in sentence.labels
             ]
         pending.append(sentence)
@@ -185,9 +178,7 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
 
     def ranked(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         for sentence, paths in zip(sentences, model.predict_nbest(X, asked.nbest, allowed), strict=True):
-            yield "".join(
-                f"# {rank} {p:.6g}\n{sentence.annotated(path)}" for rank, (path, p) in enumerate(paths)
-            )
+            yield "".join(f"# {rank} {p:.6g}\n{sentence.annotated(path)}" for rank, (path, p) in enumerate(paths))
 
     def sampled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         for sentence, paths in zip(sentences, model.sample(X, asked.sample, random, allowed), strict=True):
@@ -197,8 +188,7 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
         for tokens, found in zip(X, model.predict_spans(X, allowed), strict=True):
             words = [token[0] if isinstance(token, tuple) else token for token in tokens]
             yield (
-                json.dumps({"tokens": words, "spans": [span._asdict() for span in found]}, ensure_ascii=False)
-                + "\n"
+                json.dumps({"tokens": words, "spans": [span._asdict() for span in found]}, ensure_ascii=False) + "\n"
             )
 
     def explained(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
@@ -210,9 +200,7 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
     def segmented(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         from loglinear.models.segmentation import character_labels
 
-        found = character_labels(
-            model, [sentence.text for sentence in sentences], asked.dictionary, asked.jobs
-        )
+        found = character_labels(model, [sentence.text for sentence in sentences], asked.dictionary, asked.jobs)
         return (sentence.annotated(labels) for sentence, labels in zip(sentences, found, strict=True))
 
     def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
@@ -222,8 +210,7 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
             extra = {}
             if marginals is not None:
                 extra["Probability"] = [
-                    f"{row[model.label_ids[label]]:.6f}"
-                    for row, label in zip(marginals[i], labels, strict=True)
+                    f"{row[model.label_ids[label]]:.6f}" for row, label in zip(marginals[i], labels, strict=True)
                 ]
             yield ("" if entropy is None else f"# entropy = {entropy[i]:.6g}\n") + sentences[i].annotated(
                 labels, **extra

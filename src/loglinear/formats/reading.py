@@ -11,9 +11,7 @@ from loglinear.formats.sentence import Sentence
 from loglinear.formats.sequences import SEQUENCE_FORMATS, read_sentences, sequence_format
 from loglinear.formats.text import reader_named, source_name, suffix_of
 
-TASKS = (
-    dict.fromkeys(SEQUENCE_FORMATS, "tag") | dict.fromkeys(EXAMPLE_FORMATS, "classify") | {"spans": "extract"}
-)
+TASKS = dict.fromkeys(SEQUENCE_FORMATS, "tag") | dict.fromkeys(EXAMPLE_FORMATS, "classify") | {"spans": "extract"}
 OF_CHARACTERS = ("segmented", "slashed-characters")
 
 
@@ -52,9 +50,7 @@ class Reading:
             has_names = self.text or self.weight or self.ignore or (self.label or "0").strip("-0123456789")
             classifier = suggested is not None and (suffix_of(path) != ".tsv" or bool(has_names))
         if format is None and classifier and suggested is None:
-            raise ValueError(
-                f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}"
-            )
+            raise ValueError(f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}")
         return replace(
             self,
             format=format or (suggested if classifier else sequence_format(path)),
@@ -69,9 +65,7 @@ class Reading:
         reading = cls(**{name: value for name, value in saved.items() if name in known})
         format = reading.format
         if reading.task == "classify":
-            usual = (
-                "text" if format == "folders" and getattr(model.features, "kind", "") == "text" else format
-            )
+            usual = "text" if format == "folders" and getattr(model.features, "kind", "") == "text" else format
             kept = reading.named and format != "folders" and (reading.columns or "text" not in given)
             format = format if kept else example_format(path) or usual
         elif (
@@ -87,9 +81,7 @@ class Reading:
                 cls(format, width=reading.width if reading.task == "classify" else None),
             )
             if reading.task != task:
-                raise ValueError(
-                    f"the model is one to {task}, and the {format} format holds data to {reading.task}"
-                )
+                raise ValueError(f"the model is one to {task}, and the {format} format holds data to {reading.task}")
         if format == "libsvm":
             reading.width = model.features.column_count
         return replace(reading, **given)
@@ -109,9 +101,7 @@ class Reading:
             name: getattr(self, name)
             for name in ("encoding", "label", "text", "weight", "ignore", "header", "counts", "columns")
         }
-        return read_examples(
-            path, self.format, labelled=labelled, classes=classes, n_features=self.width, **options
-        )
+        return read_examples(path, self.format, labelled=labelled, classes=classes, n_features=self.width, **options)
 
 
 def _natural_format(model: Any) -> str:
@@ -121,8 +111,7 @@ def _natural_format(model: Any) -> str:
     kind = getattr(model.features, "parts", [model.features])[0].kind
     if model.kind != "classifier":
         is_segmenter = (
-            model.record.get("parameters", {}).get("features") == "characters"
-            and "" in model.span_rules.types
+            model.record.get("parameters", {}).get("features") == "characters" and "" in model.span_rules.types
         )
         return "segmented" if is_segmenter else "crfsuite" if kind == "items" else "columns"
     if kind == "matrix":

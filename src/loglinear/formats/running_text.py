@@ -51,9 +51,7 @@ def read_segmented(request: SentenceRequest) -> Iterator[Sentence]:
             yield _Characters(list("".join(words)), labels, "".join(words), request.path, line)
 
 
-def _slashed_lines(
-    request: SentenceRequest, characters: bool
-) -> Iterator[tuple[int, str, list[str], list[str]]]:
+def _slashed_lines(request: SentenceRequest, characters: bool) -> Iterator[tuple[int, str, list[str], list[str]]]:
     """Each line's number, its text without tags, its words and, if they were asked for, their tags."""
     tagged = False
     for line, text in read_lines(request.path, request.encoding):

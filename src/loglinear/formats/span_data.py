@@ -48,16 +48,10 @@ def read_span_records(path: FilePath, encoding: str = "utf-8", predictions: bool
     countings = each_record(lambda number: counting_of(*marked[number]), len(names), names)
     # One tool wrote the file, so the records that show how it counts speak for those that do not.
     shown = set(countings) - {Counting.EITHER, Counting.UNCLEAR}
-    guessed = {Counting.SEEMS_UTF16} | (
-        {Counting.UNCLEAR} if shown and Counting.CHARACTERS not in shown else set()
-    )
+    guessed = {Counting.SEEMS_UTF16} | ({Counting.UNCLEAR} if shown and Counting.CHARACTERS not in shown else set())
     doubted = guessed if shown else {Counting.UNCLEAR}
     if places := [where for where, counting in zip(names, countings, strict=True) if counting in doubted]:
-        unit = (
-            "UTF-16 units, in which an emoji is two"
-            if shown
-            else "an emoji as one; the tool may have counted two"
-        )
+        unit = "UTF-16 units, in which an emoji is two" if shown else "an emoji as one; the tool may have counted two"
         _warn(places, f"read as counting {unit}")
 
     def record(number: int) -> SpanRecord:

@@ -37,9 +37,7 @@ def counting_of(text: str, spans: list[Marked]) -> Counting:
         return Counting.UTF16
     starts, ends = map(set, Tokenizer().cut([text]).places.T.tolist())
     fits = [all(span.start in starts and span.end in ends for span in way) for way in (spans, converted)]
-    return (
-        Counting.UNCLEAR if fits[0] == fits[1] else Counting.CHARACTERS if fits[0] else Counting.SEEMS_UTF16
-    )
+    return Counting.UNCLEAR if fits[0] == fits[1] else Counting.CHARACTERS if fits[0] else Counting.SEEMS_UTF16
 
 
 def from_utf16(text: str, spans: list[Marked]) -> list[Marked]:
@@ -52,9 +50,7 @@ def from_utf16(text: str, spans: list[Marked]) -> list[Marked]:
             raise ValueError(f"the offset {units} is inside a character")
         return units - before
 
-    return (
-        [span._replace(start=place(span.start), end=place(span.end)) for span in spans] if middles else spans
-    )
+    return [span._replace(start=place(span.start), end=place(span.end)) for span in spans] if middles else spans
 
 
 def _misquoted(text: str, spans: list[Marked]) -> Marked | None:

@@ -58,9 +58,7 @@ def _named_columns(
     for i, name in enumerate(header):
         cells = [row[i] for row in rows]
         if name in table:
-            raise bad_line(
-                request.path, line, f"two columns are named {name!r}; if this is data, use --no-header"
-            )
+            raise bad_line(request.path, line, f"two columns are named {name!r}; if this is data, use --no-header")
         if name:
             table[name] = cells
         # An unnamed first column is the row index that pandas and R write.
@@ -78,9 +76,7 @@ def _positions(width: int, request: ExampleRequest, line: int) -> list[str]:
     for absent in ((), (request.label,), (request.label, request.weight)):
         if len(names := [name for name in request.columns if name not in absent]) == width:
             return names
-    raise bad_line(
-        request.path, line, f"found {width} columns, but the training file had {len(request.columns)}"
-    )
+    raise bad_line(request.path, line, f"found {width} columns, but the training file had {len(request.columns)}")
 
 
 def _plain_numbers(
@@ -98,9 +94,7 @@ def _plain_numbers(
     grouped = set(filter(_GROUPED.fullmatch, odd))
     if grouped and all(map(_DECIMAL_COMMA.fullmatch, odd - grouped)):
         row = next(i for i, cell in enumerate(cells) if cell in grouped)
-        problem = (
-            f"{cells[row]!r} in column {name!r} seems to have a thousands separator; save numbers without"
-        )
+        problem = f"{cells[row]!r} in column {name!r} seems to have a thousands separator; save numbers without"
         raise bad_line(request.path, numbers[row], problem)
     return cells
 
@@ -124,7 +118,7 @@ def read_table(request: ExampleRequest) -> Examples:
     table = _named_columns(header, rows, request, first)
     names = list(table)
     label = request.label or (names[-1] if request.labelled else None)
-    if label not in table and not request.columns and label in map(str, range(-len(header), len(header))):
+    if label not in table and not request.columns and str(label) in map(str, range(-len(header), len(header))):
         label = header[int(str(label))]
     inputs = request.input_columns(names, label)
     if missing := [name for name in inputs if name not in table]:
@@ -145,11 +139,7 @@ def read_table(request: ExampleRequest) -> Examples:
             raise bad_line(request.path, first, "this looks like data, not a header; use --no-header")
         if request.weight:
             cells = zip(column(request.weight), numbers, strict=True)
-            weights = [
-                parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells
-            ]
+            weights = [parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells]
     data = table[request.text] if request.text else {name: column(name) for name in inputs}
     shown = header if request.header else []
-    return CsvExamples(
-        "text" if request.text else "table", data, labels, rows, weights, names, label, shown, delimiter
-    )
+    return CsvExamples("text" if request.text else "table", data, labels, rows, weights, names, label, shown, delimiter)

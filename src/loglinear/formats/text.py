@@ -98,9 +98,7 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
         yield path.line, path.text
         return
     decoder = _decoder(encoding)
-    not_text = (
-        f"this is not {encoding} text; name the file's encoding with --encoding (such as cp1252 or utf-16)"
-    )
+    not_text = f"this is not {encoding} text; name the file's encoding with --encoding (such as cp1252 or utf-16)"
     line, unfinished, length, more = 1, [""], 0, True
     with _open(path) as stream:
         while more:
@@ -122,9 +120,7 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
             whole, newline, rest = text.rpartition("\n")
             length += text.index("\n") if newline else len(text)
             if length > MAX_LINE_LENGTH:
-                raise bad_line(
-                    path, line, f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
-                )
+                raise bad_line(path, line, f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
             if newline:
                 yield line, "".join([*unfinished, whole, newline])
                 line, unfinished, length = line + text.count("\n"), [], len(rest)

@@ -65,9 +65,7 @@ def read(data: bytes) -> CRFModel:
     pattern_count, by_line = lines.header(_READER).groups()
     if kind in (b"0", b"1") or by_line == b"1":
         name, ours = ("an MEMM", "memm") if kind == b"1" else ("a maxent model", "maxent")
-        raise ValueError(
-            f"it is {name}, and only CRFs are read; train again with `loglinear train --model {ours}`"
-        )
+        raise ValueError(f"it is {name}, and only CRFs are read; train again with `loglinear train --model {ours}`")
     patterns = lines.strings(int(pattern_count))
     labels = list(map(text_of, lines.strings(int(lines.header(_NAMES)[1]))))
     check_label_count(len(labels))

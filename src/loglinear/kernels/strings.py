@@ -67,9 +67,7 @@ class Strings(NamedTuple):
 
     def tolist(self) -> list[str]:
         raw = self.data[: self.offsets[-1]].tobytes()
-        return [
-            raw[a:b].decode("utf-8", "surrogateescape") for a, b in itertools.pairwise(self.offsets.tolist())
-        ]
+        return [raw[a:b].decode("utf-8", "surrogateescape") for a, b in itertools.pairwise(self.offsets.tolist())]
 
     def take(self, chosen: np.ndarray) -> Self:
         offsets = offsets_of(self.offsets[chosen + 1] - self.offsets[chosen])
@@ -152,9 +150,7 @@ def _gather(source: np.ndarray, firsts: np.ndarray, data: np.ndarray, offsets: n
 
 
 @jit(holds_gil=True)
-def _pack(
-    texts: int, known_types: np.ndarray, scratch: np.ndarray, data: np.ndarray, offsets: np.ndarray
-) -> int:
+def _pack(texts: int, known_types: np.ndarray, scratch: np.ndarray, data: np.ndarray, offsets: np.ndarray) -> int:
     """Returns the bytes needed, having copied as many as fit, or -1 at a string that needs encoding."""
     used = offsets[0] = 0
     for i in range(len(offsets) - 1):

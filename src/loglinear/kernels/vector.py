@@ -45,7 +45,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """A pointer to the vector at `array[index]`, the first two arguments."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
-    if isinstance(index_type, types.BaseTuple):
+    if not isinstance(index_type, types.Integer):
         given = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
     else:
         given = zip([arguments[1]], [index_type], strict=True)
@@ -61,9 +61,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -
     if isinstance(kind, Vector):
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    first = builder.insert_element(
-        empty, context.cast(builder, value, kind, vector.dtype), cgutils.int32_t(0)
-    )
+    first = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), cgutils.int32_t(0))
     return builder.shuffle_vector(first, empty, _constant(cgutils.int32_t, 0))
 
 

@@ -64,9 +64,7 @@ def score_classes(
 
     table = np.asarray(probabilities, dtype=np.float64)
     if table.shape != (len(gold), len(classes)):
-        raise ValueError(
-            f"probabilities have shape {table.shape}, for {len(gold)} rows and {len(classes)} classes"
-        )
+        raise ValueError(f"probabilities have shape {table.shape}, for {len(gold)} rows and {len(classes)} classes")
     column_of = np.full(len(labels), -1)
     column_of[columns] = np.arange(len(columns))
     column = column_of[wanted]
@@ -77,8 +75,5 @@ def score_classes(
 
     from sklearn.metrics import average_precision_score, roc_auc_score
 
-    areas = (
-        area(column == 1, table[:, 1], sample_weight=weights)
-        for area in (roc_auc_score, average_precision_score)
-    )
+    areas = (area(column == 1, table[:, 1], sample_weight=weights) for area in (roc_auc_score, average_precision_score))
     return ClassScores(len(gold), confusion, log_loss, *map(float, areas))

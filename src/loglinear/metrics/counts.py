@@ -62,9 +62,7 @@ class Confusion:
     def by_label(self) -> dict[Any, Matches]:
         """The scores of each label that is among the gold or the predicted ones."""
         totals = np.column_stack([self.counts.diagonal(), self.counts.sum(axis=0), self.counts.sum(axis=1)])
-        return {
-            label: Matches(*row) for label, row in zip(self.labels, totals.tolist(), strict=True) if any(row)
-        }
+        return {label: Matches(*row) for label, row in zip(self.labels, totals.tolist(), strict=True) if any(row)}
 
     @property
     def macro_f1(self) -> float:

@@ -18,9 +18,7 @@ class SpanScores:
     @property
     def overall(self) -> Matches:
         parts = self.by_type.values()
-        return Matches(
-            sum(m.correct for m in parts), sum(m.predicted for m in parts), sum(m.gold for m in parts)
-        )
+        return Matches(sum(m.correct for m in parts), sum(m.predicted for m in parts), sum(m.gold for m in parts))
 
     def as_dict(self) -> dict[str, Any]:
         by_type = {name: matches.as_dict() for name, matches in self.by_type.items()}
@@ -32,9 +30,7 @@ def check_same_length(gold: Sized, other: Sized, what: str) -> None:
         raise ValueError(f"expected {len(gold)} {what}, as in the gold data, but got {len(other)}")
 
 
-def score_spans(
-    gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Iterable[Sequence[Any]]]
-) -> SpanScores:
+def score_spans(gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Iterable[Sequence[Any]]]) -> SpanScores:
     """Score the `(start, end, label)` spans of each record.
 
     >>> score_spans([[(0, 3, "QTY"), (4, 8, "UNIT")]], [[(0, 3, "QTY")]]).overall.recall
@@ -42,10 +38,11 @@ def score_spans(
     """
     check_same_length(gold, predicted, "predicted records")
     wanted, found = (
-        {(record, *span[:3]) for record, spans in enumerate(side) for span in spans}
-        for side in (gold, predicted)
+        {(record, *span[:3]) for record, spans in enumerate(side) for span in spans} for side in (gold, predicted)
     )
     counts = [Counter(span[3] for span in spans) for spans in (wanted & found, found, wanted)]
-    by_type = {name: Matches(*(count[name] for count in counts)) for name in sorted({*counts[1], *counts[2]})}
+    by_type: dict[Any, Matches] = {
+        name: Matches(*(count[name] for count in counts)) for name in sorted({*counts[1], *counts[2]})
+    }
     wrong_records = {span[0] for span in wanted ^ found}
     return SpanScores(by_type, share(len(gold) - len(wrong_records), len(gold)))

@@ -76,9 +76,7 @@ def _score_paths(
         row[first] = stop * n_types + kind
     differs = codes[0] != codes[1]
     right = ~differs[wanted[0]]
-    counts = [
-        np.bincount(kinds, minlength=n_types).tolist() for kinds in (wanted[2][right], found[2], wanted[2])
-    ]
+    counts = [np.bincount(kinds, minlength=n_types).tolist() for kinds in (wanted[2][right], found[2], wanted[2])]
     by_type = {name: Matches(*row) for name, *row in zip(rules.types, *counts, strict=True)}
     return SpanScores(by_type, _share_without(np.flatnonzero(differs), starts)), right
 
@@ -110,9 +108,7 @@ def score_tags(
     """
     if any(isinstance(labels, str) or not hasattr(labels, "__len__") for labels in gold):
         raise ValueError("the gold labels must be a list of sequences, each a list of labels")
-    labels, (wanted, found) = number_labels(
-        list(chain.from_iterable(gold)), _flat(gold, predicted, "predictions")
-    )
+    labels, (wanted, found) = number_labels(list(chain.from_iterable(gold)), _flat(gold, predicted, "predictions"))
     starts = np.cumsum([0, *map(len, gold)])
     rules = SpanRules(labels)
     spans = unknown = None
@@ -123,11 +119,7 @@ def score_tags(
         if characters is not None:
             flat = _flat(gold, characters, "characters")
             first, stop, _ = rules.find(wanted, starts)
-            seen = [
-                "".join(flat[a:b]) in vocabulary for a, b in zip(first.tolist(), stop.tolist(), strict=True)
-            ]
+            seen = ["".join(flat[a:b]) in vocabulary for a, b in zip(first.tolist(), stop.tolist(), strict=True)]
             unknown = UnknownWords.of(np.array(seen, dtype=bool), right)
     exact_match = _share_without(np.flatnonzero(wanted != found), starts)
-    return TaggingScores(
-        len(gold), len(wanted), exact_match, Confusion.of(labels, wanted, found), spans, unknown
-    )
+    return TaggingScores(len(gold), len(wanted), exact_match, Confusion.of(labels, wanted, found), spans, unknown)

@@ -49,9 +49,7 @@ def spans_for(texts: list[str], spans: Iterable[Any]) -> list[Any]:
     return given
 
 
-def each_record(
-    work: Callable[[int], Result], count: int, where: Sequence[str] | None = None
-) -> list[Result]:
+def each_record(work: Callable[[int], Result], count: int, where: Sequence[str] | None = None) -> list[Result]:
     """`work` for each number below `count`. One error names the first few that fail."""
     if where is not None and len(where) != count:
         raise ValueError(f"there are {count} texts but {len(where)} names in where")
@@ -87,9 +85,7 @@ def checked_span(span: Any) -> CharacterSpan:
     if not isinstance(span, tuple | list) or len(span) < 3:
         raise ValueError(f"a span must be (start, end, label), not {span!r:.60}")
     start, end, label = span[:3]
-    if not all(
-        isinstance(at, numbers.Real) and not isinstance(at, bool) and at % 1 == 0 for at in (start, end)
-    ):
+    if not all(isinstance(at, numbers.Real) and not isinstance(at, bool) and at % 1 == 0 for at in (start, end)):
         raise ValueError(f"the start and the end of the span {span!r:.60} must be whole numbers")
     if not isinstance(label, str) or not label:
         raise ValueError(f"the label of the span {span!r:.60} must be a string that is not empty")
@@ -101,9 +97,7 @@ def _trimmed(text: str, start: int, end: int, label: str) -> CharacterSpan:
         raise ValueError(f"the span {(start, end, label)} lies outside the text of {len(text)} characters")
     covered = text[start:end]
     if not covered.strip():
-        raise ValueError(
-            f"the span {(start, end, label)} covers {'only white space' if covered else 'nothing'}"
-        )
+        raise ValueError(f"the span {(start, end, label)} covers {'only white space' if covered else 'nothing'}")
     return end - len(covered.lstrip()), start + len(covered.rstrip()), label
 
 
@@ -118,9 +112,7 @@ def _labels(text: str, spans: list[CharacterSpan], starts: list[int], ends: list
             problem = "has an edge in no token"
             if cut:
                 problem = f"cuts the token {text[starts[cut[0]] : ends[cut[0]]]!r:.40}"
-            raise ValueError(
-                f"{_shown(text, span)} {problem}; correct it, or give a tokenizer that cuts there"
-            )
+            raise ValueError(f"{_shown(text, span)} {problem}; correct it, or give a tokenizer that cuts there")
         labels[first:stop] = [f"B-{label}", *[f"I-{label}"] * (stop - first - 1)]
     return labels
 

@@ -42,9 +42,7 @@ class Model:
         shapes = self._shapes()
         for name, table in self.tables.items():
             if table.shape not in shapes.get(name, ()):
-                raise ValueError(
-                    f"the weights {name!r} of shape {table.shape} do not fit the labels and features"
-                )
+                raise ValueError(f"the weights {name!r} of shape {table.shape} do not fit the labels and features")
 
     def _shapes(self) -> dict[str, list[tuple[int, int]]]:
         labels = len(self.labels)

@@ -21,16 +21,12 @@ class TagDictionary(NamedTuple):
         totals: Counter[str] = Counter()
         for (word, _), count in pairs.items():
             totals[word] += count
-        rows = {
-            word: row for row, word in enumerate(word for word, total in totals.items() if total >= min_count)
-        }
+        rows = {word: row for row, word in enumerate(word for word, total in totals.items() if total >= min_count)}
         cells = {label: cell for cell, label in enumerate(labels)}
-        entries = np.array([(rows[w], cells[label]) for w, label in pairs if w in rows], np.int64).reshape(
-            -1, 2
-        )
+        entries = np.array([(rows[w], cells[label]) for w, label in pairs if w in rows], np.int64).reshape(-1, 2)
         return cls(
             Vocabulary.of(rows),
-            Table.of_entries(*entries.T, np.zeros(len(entries)), (len(rows), len(labels))),
+            Table.of_entries(entries[:, 0], entries[:, 1], np.zeros(len(entries)), (len(rows), len(labels))),
         )
 
     def restrict(self, batch: Batch, node: np.ndarray) -> None:

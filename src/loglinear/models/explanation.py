@@ -17,9 +17,7 @@ def _inputs(model: Model, batch: Batch) -> dict[str, Rows]:
     nodes, edges, matrix = model.encode(batch)
     if isinstance(matrix, np.ndarray):
         rows, columns = np.nonzero(matrix)
-        matrix = Rows(
-            rows.searchsorted(np.arange(batch.size + 1)), columns, matrix[rows, columns].astype(float)
-        )
+        matrix = Rows(rows.searchsorted(np.arange(batch.size + 1)), columns, matrix[rows, columns].astype(float))
     elif matrix is not None:
         matrix = Rows.of_matrix(matrix)
     given = {
@@ -71,15 +69,12 @@ def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
     if (batch := Batch.of_rows(X)).size != 1:
         raise ValueError(f"explain takes one row, not {batch.size}")
     label = model.predict(X)[0] if label is None else label
-    cell, merged = model.label_id(label), {}
+    cell = model.label_id(label)
+    merged: dict[tuple[str, float], float] = {}
     for name, rows in _inputs(model, batch).items():
-        for _, own, feature, value, weight in (
-            _terms(model, name, rows).rows() if name in model.tables else ()
-        ):
+        for _, own, feature, value, weight in _terms(model, name, rows).rows() if name in model.tables else ():
             if own == cell or len(model.labels) == 2:
-                merged[feature, value] = merged.get((feature, value), 0.0) + (
-                    weight if own == cell else -weight
-                )
+                merged[feature, value] = merged.get((feature, value), 0.0) + (weight if own == cell else -weight)
     terms = {"feature": [key[0] for key in merged], "value": np.array([key[1] for key in merged], float)}
     terms |= {"weight": np.array(list(merged.values())), "position": np.zeros(len(merged))}
     result = _finished(
@@ -119,9 +114,7 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
         deep = "edges" in model.tables and model.tables["edges"].width > count**2
         histories = {"edges": shard.history(count, 1 + deep)}
         parts = [
-            _terms(model, name, rows, histories.get(name, 0))
-            for name, rows in inputs.items()
-            if name in model.tables
+            _terms(model, name, rows, histories.get(name, 0)) for name, rows in inputs.items() if name in model.tables
         ]
     terms = Listing.joined([*parts, Listing(each_token("", np.zeros(len(path)))).take(np.arange(0))])
     if model.kind == "memm":
@@ -130,13 +123,10 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
         terms = Listing.joined([terms, each_token("(normaliser)", -np.logaddexp.reduce(scores, axis=1))])
     terms = terms.take(np.flatnonzero(terms["label"] == path[terms["position"]]))
     shown = [
-        token[0] if isinstance(token, tuple) else token if isinstance(token, str) else None
-        for token in batch.rows
+        token[0] if isinstance(token, tuple) else token if isinstance(token, str) else None for token in batch.rows
     ]
     named = {"position": terms["position"], "token": [shown[t] for t in terms["position"]]}
-    meaning = {"crf": "the path's score", "memm": "log P(labels | tokens)", "hmm": "log P(tokens, labels)"}[
-        model.kind
-    ]
+    meaning = {"crf": "the path's score", "memm": "log P(labels | tokens)", "hmm": "log P(tokens, labels)"}[model.kind]
     return _finished(
         Listing(named | terms | {"label": [labels[t] for t in terms["position"]]}), meaning, prediction=labels
     )

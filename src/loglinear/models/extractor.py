@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from loglinear.chain.best_spans import best_spans
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
 from loglinear.features.texts import over_texts, text_batches
@@ -56,10 +55,8 @@ class ExtractorModel:
         cut = (self.tokenizer.cut(batch).sequences() for batch, _ in text_batches(texts))
         return self.tagger.entropy(itertools.chain.from_iterable(cut))
 
-    def _entities(
-        self, texts: list[str], tokens: Tokens, chain: Inference, batch: Batch
-    ) -> list[list[Entity]]:
-        spans = best_spans(chain, self.tagger.span_rules) or self.tagger.spans_of(chain)
+    def _entities(self, texts: list[str], tokens: Tokens, chain: Inference, batch: Batch) -> list[list[Entity]]:
+        spans = self.tagger.spans_of(chain)
         chosen = range(batch.first, batch.first + len(chain.starts) - 1)
         return entities(texts, tokens, chosen, self.labels, *spans)
 

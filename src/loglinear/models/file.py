@@ -56,13 +56,9 @@ def parse(data: bytes) -> Any:
         raise ValueError("it is truncated")
     _, version, size, tree_size = _HEAD.unpack_from(data)
     if version > VERSION:
-        raise ValueError(
-            f"it has format version {version}, and this release reads up to {VERSION}; upgrade loglinear"
-        )
+        raise ValueError(f"it has format version {version}, and this release reads up to {VERSION}; upgrade loglinear")
     if len(data) != size:
-        raise ValueError(
-            f"it is {'truncated' if len(data) < size else 'damaged'}: {len(data):,} bytes of {size:,}"
-        )
+        raise ValueError(f"it is {'truncated' if len(data) < size else 'damaged'}: {len(data):,} bytes of {size:,}")
     body = memoryview(data)[: -_CHECKSUM.size]
     if (zlib.crc32(body),) != _CHECKSUM.unpack_from(data, len(body)):
         raise ValueError("it is damaged: the checksum does not match")

@@ -51,9 +51,7 @@ class HMMModel(Markov):
 
     def pruned(self) -> "HMMModel":
         """A symbol that no label emits stays known."""
-        return replace(
-            self, tables={name: table.where(table.values != 0) for name, table in self.tables.items()}
-        )
+        return replace(self, tables={name: table.where(table.values != 0) for name, table in self.tables.items()})
 
     def as_weights(self, values: np.ndarray) -> np.ndarray:
         return _log(values)
@@ -149,9 +147,7 @@ class HMMModel(Markov):
 
 
 @jit
-def _look_up(
-    ids: np.ndarray, starts: np.ndarray, cells: np.ndarray, scores: np.ndarray, node: np.ndarray
-) -> None:
+def _look_up(ids: np.ndarray, starts: np.ndarray, cells: np.ndarray, scores: np.ndarray, node: np.ndarray) -> None:
     for t in range(len(ids)):
         if ids[t] >= 0:
             for k in range(starts[ids[t]], starts[ids[t] + 1]):

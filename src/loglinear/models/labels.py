@@ -24,7 +24,7 @@ def labels_for(batch: Batch, sequences: Iterator[Any], name: str = "y") -> list[
         labels = [None] * tokens if labels is None and name != "y" else as_sequence(labels, number, name)
         if len(labels) != tokens:
             raise ValueError(f"sequence {number} has {tokens} tokens in X but {len(labels)} labels in {name}")
-        flat += labels  # type: ignore[arg-type]
+        flat += labels
     return flat
 
 
@@ -71,6 +71,4 @@ def number_labels(flat: Any, number: Callable[[Any], int], batch: Batch) -> tupl
                 ids[row] = number(plain_label(label))
         except ValueError as error:
             raise ValueError(f"{batch.where(row)}: {error}") from None
-    return ids, Rows(offsets_of(lengths), np.array(listed, np.int32)) if np.any(
-        ids == UNKNOWN_LABEL
-    ) else None
+    return ids, Rows(offsets_of(lengths), np.array(listed, np.int32)) if np.any(ids == UNKNOWN_LABEL) else None

@@ -16,7 +16,7 @@ _SHADED = {"weight", "contribution", "coefficient"}
 def cell_text(value: Any) -> str:
     """A value for display. Control characters are spelled out, so that a name cannot steer a terminal."""
     if isinstance(value, float | np.floating):
-        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.2f}" if abs(value) < 1e9 else f"{value:.3e}"
+        return f"{value:.2f}" if 1000 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     text = "" if value is None else str(value)
     if text.isprintable():
         return text
@@ -50,11 +50,7 @@ class Listing(dict[str, Any]):
 
         def column(name: str) -> Any:
             own = [part[name] for part in parts]
-            return (
-                np.concatenate(own)
-                if isinstance(own[0], np.ndarray)
-                else [cell for each in own for cell in each]
-            )
+            return np.concatenate(own) if isinstance(own[0], np.ndarray) else [cell for each in own for cell in each]
 
         return cls({name: column(name) for name in (parts[0] if parts else ())})
 
@@ -66,9 +62,7 @@ class Listing(dict[str, Any]):
         return zip(*(c.tolist() if isinstance(c, np.ndarray) else c for c in self.values()), strict=True)
 
     def take(self, chosen: Any) -> "Listing":
-        columns = {
-            k: c[chosen] if isinstance(c, np.ndarray) else [c[i] for i in chosen] for k, c in self.items()
-        }
+        columns = {k: c[chosen] if isinstance(c, np.ndarray) else [c[i] for i in chosen] for k, c in self.items()}
         return Listing(columns, **self.__dict__)
 
     def _head(self, limit: int) -> tuple[list[tuple[Any, ...]], list[bool], list[str]]:
@@ -107,13 +101,13 @@ class Listing(dict[str, Any]):
         def cell(tag: str, name: str, value: Any, right: bool) -> str:
             style = f"text-align:{'right' if right else 'left'};padding:2px 10px"
             if tag == "td" and name in _SHADED:
-                style += f";background:rgba({'0,114,178' if value > 0 else '213,94,0'},{min(abs(value) / top, 1) / 2:.2f})"
+                colour = "0,114,178" if value > 0 else "213,94,0"
+                style += f";background:rgba({colour},{min(abs(value) / top, 1) / 2:.2f})"
             return f'<{tag} style="{style}">{html.escape(cell_text(value))}</{tag}>'
 
         lines = [("th", tuple(self)), *(("td", row) for row in rows)]
-        body = "".join(
-            f"<tr>{''.join(map(cell, [tag] * len(self), self, row, numeric))}</tr>" for tag, row in lines
-        )
+        body = "".join(f"<tr>{''.join(map(cell, [tag] * len(self), self, row, numeric))}</tr>" for tag, row in lines)
         foot = "".join(f"<p>{html.escape(cell_text(note))}</p>" for note in notes)
         # The classes keep a notebook from typesetting what stands between a user's dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><table style="border-collapse:collapse">{body}</table>{foot}</div>'
+        table = f'<table style="border-collapse:collapse">{body}</table>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{foot}</div>'

@@ -16,9 +16,7 @@ def check_order(order: int, labels: int) -> None:
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {order!r}")
     if order == 2 and labels > MAX_SECOND_ORDER_LABELS:
-        raise ValueError(
-            f"order 2 takes {MAX_SECOND_ORDER_LABELS:,} labels at most, not {labels:,}; use order=1"
-        )
+        raise ValueError(f"order 2 takes {MAX_SECOND_ORDER_LABELS:,} labels at most, not {labels:,}; use order=1")
 
 
 @dataclass(eq=False, repr=False)
@@ -32,9 +30,7 @@ class Markov(Tagger):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_order(self.names.order, len(self.labels))
-        if self.beam is not None and (
-            not np.issubdtype(type(self.beam), np.integer) or not 1 <= self.beam <= 10**6
-        ):
+        if self.beam is not None and (not np.issubdtype(type(self.beam), np.integer) or not 1 <= self.beam <= 10**6):
             raise ValueError(f"beam must be None or a whole number from 1 to a million, not {self.beam!r}")
 
     def _shapes(self) -> dict[str, list[tuple[int, int]]]:
@@ -50,11 +46,7 @@ class Markov(Tagger):
 
     def _distinct_histories(self) -> np.ndarray:
         """The pairs of labels after which scores differ from those after the second alone."""
-        return (
-            np.flatnonzero(np.diff(self.tables["triples"].starts))
-            if "triples" in self.tables
-            else np.arange(0)
-        )
+        return np.flatnonzero(np.diff(self.tables["triples"].starts)) if "triples" in self.tables else np.arange(0)
 
     @cached_property
     def histories(self) -> Histories:
@@ -72,6 +64,4 @@ class Markov(Tagger):
     def _tokens_at_once(self, exact: bool) -> int:
         """In second order, a whole lattice has a state for each pair of labels."""
         tokens = super()._tokens_at_once(exact)
-        return (
-            1 + min(tokens, (1 << 21) // len(self.labels) ** 2) if exact and self.names.order == 2 else tokens
-        )
+        return 1 + min(tokens, (1 << 21) // len(self.labels) ** 2) if exact and self.names.order == 2 else tokens

@@ -32,9 +32,7 @@ class _Rules(NamedTuple):
     has_middle: bool
 
 
-def segment(
-    model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1
-) -> list[list[str]]:
+def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1) -> list[list[str]]:
     """The words of each text. A run of white space is a piece of its own, so `"".join(words) == text`.
 
     The words of `dictionary` are kept whole. For many calls, give it as a `Lexicon`, which is indexed once.
@@ -122,9 +120,7 @@ def _rules_of(model: Tagger) -> _Rules:
 def _rules(labels: tuple[Any, ...]) -> _Rules:
     for label in labels:
         if not isinstance(label, str) or not _LABEL.fullmatch(label):
-            raise ValueError(
-                f"to segment, a model's labels must be B, M, E and S (or B and I), but one is {label!r}"
-            )
+            raise ValueError(f"to segment, a model's labels must be B, M, E and S (or B and I), but one is {label!r}")
     opens, closes = word_edges(labels)
     free, middle = np.ones_like(opens), ~opens & ~closes
     # A model that never saw a long word has no path through one. It is told only where such a word starts.

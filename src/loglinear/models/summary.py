@@ -11,13 +11,9 @@ from loglinear.models.listing import Listing
 
 def summary(model: Model, level: float = 0.95) -> Listing:
     if model.record.get("separated"):
-        raise ValueError(
-            "perfect separation: the coefficients have no finite estimate, and so no standard errors"
-        )
+        raise ValueError("perfect separation: the coefficients have no finite estimate, and so no standard errors")
     if not (found := model.record.get("statistics")):
-        raise ValueError(
-            "a summary needs an unpenalised fit (C=math.inf) in one process, of 2,000 weights at most"
-        )
+        raise ValueError("a summary needs an unpenalised fit (C=math.inf) in one process, of 2,000 weights at most")
     if not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, not {level!r}")
     coefficient, error = found["coefficients"].reshape(-1), found["errors"].reshape(-1)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from loglinear.chain.arrays import Chain
+from loglinear.chain.best_spans import best_spans
 from loglinear.chain.edges import NO_EDGES, Edges, build_edges, padded_cells
 from loglinear.chain.inference import Inference, NoPath
 from loglinear.chain.schemes import SpanRules, scheme_masks
@@ -68,38 +69,24 @@ class Tagger(Model):
     def _shapes(self) -> dict[str, list[tuple[int, int]]]:
         labels = len(self.labels)
         ends = {"first": [(1, labels)], "last": [(1, labels)]}
-        return (
-            super()._shapes()
-            | ends
-            | {"pairs": [(labels, labels)], "edges": [(len(self.names.edges), labels**2)]}
-        )
+        return super()._shapes() | ends | {"pairs": [(labels, labels)], "edges": [(len(self.names.edges), labels**2)]}
 
     def _inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
         """`mask` is to be added to the node scores. `relaxed` asks for no pruning that could lose every path."""
         raise NotImplementedError
 
-    def predict(
-        self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi"
-    ) -> list[list[Any]]:
+    def predict(self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi") -> list[list[Any]]:
         if decode not in ("viterbi", "posterior"):
             raise ValueError(f"decode must be 'viterbi' or 'posterior', not {decode!r}")
         if decode == "viterbi":
-            return self.ask(
-                X, allowed, lambda chain, _: self._named(chain.best_path(), chain.starts), exact=False
-            )
-        return self.ask(
-            X, allowed, lambda chain, _: self._named(chain.posterior_path(self._legal.pairs), chain.starts)
-        )
+            return self.ask(X, allowed, lambda chain, _: self._named(chain.best_path(), chain.starts), exact=False)
+        return self.ask(X, allowed, lambda chain, _: self._named(chain.posterior_path(self._legal.pairs), chain.starts))
 
     def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
-        return self.ask(
-            X, allowed, lambda chain, _: split(np.ascontiguousarray(chain.marginals()), chain.starts)
-        )
+        return self.ask(X, allowed, lambda chain, _: split(np.ascontiguousarray(chain.marginals()), chain.starts))
 
     def edge_marginals(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
-        return self.ask(
-            X, allowed, lambda chain, _: [each[1:] for each in split(chain.pair_marginals(), chain.starts)]
-        )
+        return self.ask(X, allowed, lambda chain, _: [each[1:] for each in split(chain.pair_marginals(), chain.starts)])
 
     def log_partition(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
         return np.array(self.ask(X, allowed, lambda chain, _: chain.log_partition()))
@@ -116,9 +103,7 @@ class Tagger(Model):
     def predict_nbest(
         self, X: Sequences, n: int, allowed: Sequences | None = None
     ) -> list[list[tuple[list[Any], float]]]:
-        return self.ask(
-            X, allowed, lambda chain, _: chain.ranked(n, lambda path: self._named(path, chain.starts))
-        )
+        return self.ask(X, allowed, lambda chain, _: chain.ranked(n, lambda path: self._named(path, chain.starts)))
 
     def sample(
         self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None
@@ -146,9 +131,9 @@ class Tagger(Model):
 
     def spans_of(self, chain: Inference) -> tuple[np.ndarray, np.ndarray]:
         """The best path's spans as flat rows of (first token, stop, type), and their probabilities."""
-        spans = np.column_stack(self.span_rules.find(chain.best_path(), chain.starts)).astype(
-            np.int64, copy=False
-        )
+        if found := best_spans(chain, self.span_rules):
+            return found
+        spans = np.column_stack(self.span_rules.find(chain.best_path(), chain.starts)).astype(np.int64, copy=False)
         return spans, chain.span_probabilities(spans, self.span_rules)
 
     @cached_property
@@ -196,9 +181,7 @@ class Tagger(Model):
         try:
             return question(self._inference(batch, mask, True), batch)
         except NoPath as error:
-            raise ValueError(
-                f"{batch.where(error.token)}: no path that is allowed reaches this token"
-            ) from None
+            raise ValueError(f"{batch.where(error.token)}: no path that is allowed reaches this token") from None
 
     def _of_paths(
         self,
@@ -258,17 +241,13 @@ class Tagger(Model):
         own = np.zeros((batch.size - 1, labels, node.shape[1]))
         for t, matrix in enumerate(own if len(edges.offsets) else (), 1):
             build_edges(edges, t, matrix.reshape(-1))
-        return node[0, :labels] + self.dense("first")[0], (own + node[1:, None])[:, :, :labels] + self.dense(
-            "pairs"
-        )
+        return node[0, :labels] + self.dense("first")[0], (own + node[1:, None])[:, :, :labels] + self.dense("pairs")
 
     def _edges(self, encoded: Encoded) -> Edges:
         if encoded.edges is None or "edges" not in self.tables:
             return NO_EDGES
         rows, table = encoded.edges.known(), self.tables["edges"]
-        return Edges(
-            rows.offsets, rows.ids, rows.explicit_values(), table.starts, self._edge_cells, table.values
-        )
+        return Edges(rows.offsets, rows.ids, rows.explicit_values(), table.starts, self._edge_cells, table.values)
 
     @cached_property
     def _edge_cells(self) -> np.ndarray:

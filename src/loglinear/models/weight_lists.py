@@ -92,20 +92,14 @@ def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
     for name in ("nodes", "matrix"):
         table = model.table(name)
         if model.kind == "classifier" and len(model.labels) == 2 and table.cells.all():
-            table = Table.of_dense(
-                table.dense()[:, 1:] * [-1, 1]
-            )  # What speaks against the second is for the first.
-        if (
-            model.record.get("estimator") == "NaiveBayes"
-        ):  # Or the commonest features would lead for every label.
+            table = Table.of_dense(table.dense()[:, 1:] * [-1, 1])  # What speaks against the second is for the first.
+        if model.record.get("estimator") == "NaiveBayes":  # Or the commonest features would lead for every label.
             table = Table.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
         order = np.lexsort((-table.values, table.cells))
         cells = table.cells[order]
         best = order[(np.arange(len(cells)) - cells.searchsorted(cells) < n) & (table.values[order] > 0)]
         names = feature_names(model, name, table.attributes()[best])
-        parts.append(
-            {"label": table.cells[best], "feature": names, "weight": model.as_weights(table.values[best])}
-        )
+        parts.append({"label": table.cells[best], "feature": names, "weight": model.as_weights(table.values[best])})
     listing = Listing.joined(parts)
     order = np.lexsort((-listing["weight"], listing["label"]))
     cells = listing["label"][order]

@@ -48,9 +48,7 @@ class ChainObjective(Objective):
         factors, rounded = transitions.factors(self.dtype), transitions.scores
         if self.dtype == np.float32 and factors.span <= SAFE_SPAN[4]:
             rounded = np.log(factors.forward[:, : self.labels], dtype=np.float64) + factors.shift
-        return _Weights(
-            packed, transitions, rounded, packed.get("edges", NOTHING).astype(np.float64, copy=False)
-        )
+        return _Weights(packed, transitions, rounded, packed.get("edges", NOTHING).astype(np.float64, copy=False))
 
     @cached_property
     def _edge_cells(self) -> np.ndarray:
@@ -60,9 +58,7 @@ class ChainObjective(Objective):
         if "edges" not in self.layout.tables:
             return NO_EDGES
         rows, starts = batch.shard.inputs["edges"], self.layout.tables["edges"].starts
-        return Edges(
-            rows.offsets, rows.ids, rows.explicit_values(), starts, self._edge_cells, weights.edge_scores
-        )
+        return Edges(rows.offsets, rows.ids, rows.explicit_values(), starts, self._edge_cells, weights.edge_scores)
 
     def _pair_counts(self, counts: Views) -> tuple[np.ndarray, np.ndarray]:
         return counts["pairs"].reshape(self.labels, -1), counts.get("edges", counts["pairs"][:0])
@@ -86,9 +82,7 @@ class ChainObjective(Objective):
             true = np.empty(len(shard.weights))
             score_paths(scores, shard.starts, weights.rounded, edges, shard.labels, true)
             log_z = self._expect(scores, shard, shard.weights, weights, edges, scratch)
-            subtract_paths(
-                shard.starts, shard.weights, edges, shard.labels, scores, *self._pair_counts(scratch.counts)
-            )
+            subtract_paths(shard.starts, shard.weights, edges, shard.labels, scores, *self._pair_counts(scratch.counts))
         else:
             agreeing = self._agreeing(batch, scores)
             true = self._expect(agreeing, shard, -shard.weights, weights, edges, scratch)
@@ -185,9 +179,7 @@ class ChainObjective(Objective):
         chain = self._chain(batch, weights, scratch)
         return chain.score(chain.best_path())
 
-    def _add_labels(
-        self, batch: Batch, weights: _Weights, scratch: Scratch, *terms: tuple[np.ndarray, int]
-    ) -> None:
+    def _add_labels(self, batch: Batch, weights: _Weights, scratch: Scratch, *terms: tuple[np.ndarray, int]) -> None:
         shard, edges = batch.shard, self._edges(batch, weights)
         marks, counts = scratch.scores[: shard.size], self._pair_counts(scratch.counts)
         marks.fill(0)

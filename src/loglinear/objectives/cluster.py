@@ -73,9 +73,7 @@ class ClusterObjective(Objective):
             weights = weights.astype(self.dtype, copy=False)
             if weights.nbytes > 100_000:
                 weights = client.scatter(weights, direct=True, hash=False)
-        return tree_sum(
-            [client.submit(_run, function, part, weights, single, pure=False) for part in self._futures]
-        )
+        return tree_sum([client.submit(_run, function, part, weights, single, pure=False) for part in self._futures])
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         dtype = self.dtype
@@ -121,7 +119,7 @@ class ClusterObjective(Objective):
         self.refine()
         means = self._sample.design.means
 
-        def centred_alike(part: Any, given: np.ndarray) -> np.ndarray:
+        def centred_alike(part: Any, given: np.ndarray) -> tuple[np.ndarray, Any]:
             part.design.means = means
             matrix, shifts = part.hessian(given, chosen)
             return matrix, shifts if shifts is None else shifts / count

@@ -41,9 +41,7 @@ class Design:
     def slots(self) -> tuple[np.ndarray, np.ndarray]:
         """The column and the label of each slot."""
         tables = self.layout.tables
-        columns = np.concatenate(
-            [table.attributes() + self.first_column[name] for name, table in tables.items()]
-        )
+        columns = np.concatenate([table.attributes() + self.first_column[name] for name, table in tables.items()])
         return columns, np.concatenate([table.cells for table in tables.values()]) * (self.labels > 1)
 
     @cached_property
@@ -55,7 +53,7 @@ class Design:
         for shard in self.shards:
             parts = (np.diff(p.offsets) if isinstance(p, Rows) else p.shape[1] for p in shard.inputs.values())
             lengths = sum(parts, np.zeros(shard.size))
-            cost += lengths @ lengths * self.labels**2 / 2
+            cost += float(lengths @ lengths) * self.labels**2 / 2
         return cost
 
     def hessian(self, parts: list[list[Batch]], threads: Threads, chosen: np.ndarray | None) -> Hessian:
@@ -83,7 +81,7 @@ class Design:
         for name, table in self.layout.tables.items():
             part = shard.inputs[name]
             part = part.matrix(table.shape[0]).toarray() if isinstance(part, Rows) else part
-            _centre(np.require(part, np.float64, "CW"), self.means, self.first_column[name], factors, out)
+            _centre(np.require(part, np.float64, ["C", "W"]), self.means, self.first_column[name], factors, out)
         return out
 
     def _dense_hessian(self, batches: list[Batch]) -> np.ndarray:
@@ -138,9 +136,7 @@ class Design:
             parts.append(part._replace(ids=part.ids + np.int32(first)) if first else part)
         return merged(parts)
 
-    def _sparse_hessian(
-        self, parts: list[list[Batch]], threads: Threads, chosen: np.ndarray | None
-    ) -> np.ndarray:
+    def _sparse_hessian(self, parts: list[list[Batch]], threads: Threads, chosen: np.ndarray | None) -> np.ndarray:
         size = self.layout.size if chosen is None else len(chosen)
         place = np.full(self.layout.size, -1, np.int32)
         place[slice(None) if chosen is None else chosen] = np.arange(size)

@@ -41,11 +41,7 @@ def sparse_input(objective: Any) -> str | None:
     """The one table, beside an intercept, if its input is sparse and each attribute has every label or none."""
     layout = objective.layout
     names = [name for name in layout.tables if name != "bias"]
-    if (
-        len(names) != 1
-        or layout.owners is not None
-        or not isinstance(objective.shards[0].inputs[names[0]], Rows)
-    ):
+    if len(names) != 1 or layout.owners is not None or not isinstance(objective.shards[0].inputs[names[0]], Rows):
         return None
     return (
         names[0]
@@ -102,9 +98,7 @@ class Dual:
 
 
 @jit
-def _norms(
-    offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, known: np.ndarray, out: np.ndarray
-) -> bool:
+def _norms(offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, known: np.ndarray, out: np.ndarray) -> bool:
     """‖x‖², where an id may repeat. `known[id]` is the last row that had it, or -1 to skip it, and its sum there."""
     skipped = False
     for row in range(len(out)):
@@ -220,9 +214,7 @@ def _best_distribution(scratch: np.ndarray, old: np.ndarray, q: float, value: fl
             scale_row(scratch, _Z, 1.0, scratch, _TRIAL)
             add_row(scratch, _STEP, length, scratch, _TRIAL)
             trial = _merit(scratch, _TRIAL, old, q)
-            if (
-                trial >= value or not longest * length**2 > 0.1
-            ):  # A short step is safe, and rounding hides its gain.
+            if trial >= value or not longest * length**2 > 0.1:  # A short step is safe, and rounding hides its gain.
                 break
             length /= 2
         scale_row(scratch, _TRIAL, 1.0, scratch, _Z)

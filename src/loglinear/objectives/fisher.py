@@ -5,7 +5,7 @@ and the features that change over a run are a sparse vector g, so Σ g gᵀ is c
 wherever redundant features cancel, and that is what a diagonal cannot show.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -177,9 +177,7 @@ def _add_products(
         change[place] += values[k]
         if not listed[place]:
             listed[place], at = True, count
-            while (
-                at and nonzero[at - 1] > place
-            ):  # Kept in order, so that only the lower triangle is touched.
+            while at and nonzero[at - 1] > place:  # Kept in order, so that only the lower triangle is touched.
                 nonzero[at] = nonzero[at - 1]
                 at -= 1
             nonzero[at] = place

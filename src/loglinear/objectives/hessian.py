@@ -38,9 +38,7 @@ class Hessian(NamedTuple):
         return self._replace(matrix=min(after / before, 1) * rest + np.outer(change, change / after))
 
     def among(self, chosen: np.ndarray) -> "Hessian":
-        return Hessian(
-            self.matrix[chosen][:, chosen], None if self.shifts is None else self.shifts[:, chosen]
-        )
+        return Hessian(self.matrix[chosen][:, chosen], None if self.shifts is None else self.shifts[:, chosen])
 
     def solver(self) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the inverse, of a vector or of a matrix's columns."""

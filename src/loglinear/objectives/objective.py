@@ -47,7 +47,7 @@ class Scratch:
 class Evaluation(NamedTuple):
     loss: float
     gradient: np.ndarray
-    diagonal: np.ndarray | None = None  # about that of the Hessian
+    diagonal: Any = None  # about that of the Hessian, if it was asked for
 
 
 Task = Callable[[Batch, Scratch], float | None]
@@ -93,9 +93,7 @@ class Objective:
         """The batch's best labels."""
         raise NotImplementedError
 
-    def _add_labels(
-        self, batch: Batch, packed: Any, scratch: Scratch, *terms: tuple[np.ndarray, int]
-    ) -> None:
+    def _add_labels(self, batch: Batch, packed: Any, scratch: Scratch, *terms: tuple[np.ndarray, int]) -> None:
         """Add the counts of each (labels, sign)."""
         raise NotImplementedError
 
@@ -107,9 +105,7 @@ class Objective:
         """A bound on the scores of each example, or of each of its labels."""
         raise NotImplementedError
 
-    def _draw(
-        self, batch: Batch, packed: Any, scratch: Scratch, uniforms: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _draw(self, batch: Batch, packed: Any, scratch: Scratch, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Labels from the model, as [draw, row] like the `uniforms`, and the labels to compare each draw with."""
         raise NotImplementedError
 
@@ -192,16 +188,14 @@ class Objective:
         """The Hessian among the `chosen` weights."""
         chosen = np.arange(self.size) if chosen is None else chosen
         times = self.hessian_operator(weights)
-        matrix = np.array([times(np.eye(1, self.size, index)[0])[chosen] for index in chosen])
+        matrix = np.array([times(np.eye(1, self.size, index)[0])[chosen] for index in chosen.tolist()])
         return Hessian((matrix + matrix.T) / 2)
 
     @property
     def has_fisher(self) -> bool:
         """Whether `fisher` sees all the input: it reads no dense columns, and no tied weights."""
         inputs = self.shards[0].inputs
-        return self.layout.owners is None and all(
-            isinstance(inputs[name], Rows) for name in inputs if name != "bias"
-        )
+        return self.layout.owners is None and all(isinstance(inputs[name], Rows) for name in inputs if name != "bias")
 
     def fisher(self, weights: np.ndarray, chosen: np.ndarray, draws: float) -> np.ndarray:
         """The lower triangle of about the Hessian among the `chosen` weights, from so many draws of all labels."""
@@ -304,7 +298,7 @@ class Objective:
     def _set_precision(self, dtype: type) -> None:
         self.dtype = np.dtype(dtype)
         self._weights = aligned_zeros((self.layout.packed_size,), dtype)
-        self.blank = np.zeros((1, self.layout.width), dtype)
+        self.blank: np.ndarray = np.zeros((1, self.layout.width), dtype)
         self.blank[:, self.labels :] = -np.inf
         for buffer in _BUFFERS:
             self.__dict__.pop(buffer, None)

@@ -1,5 +1,6 @@
 """Encoded training data, and what occurs in it."""
 
+import functools
 import itertools
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
@@ -49,9 +50,7 @@ class Shard(NamedTuple):
         """The previous label or, in second order, the row of "triples"; negative at a first token."""
         previous = self.previous(UNKNOWN_LABEL).astype(np.int64)
         return (
-            previous
-            if order == 1
-            else np.where(previous < 0, -1, self.previous(labels, 2) * (labels + 1) + previous)
+            previous if order == 1 else np.where(previous < 0, -1, self.previous(labels, 2) * (labels + 1) + previous)
         )
 
     def history_inputs(self, labels: int, wanted: Container[str]) -> dict[str, Rows]:
@@ -84,22 +83,16 @@ class Shard(NamedTuple):
         for a, b in itertools.pairwise(np.unique(starts.searchsorted(marks)).tolist()):
             first, stop = int(starts[a]), int(starts[b])
             bounds = None if self.starts is None else starts[a : b + 1] - first
-            yield self._select(
-                slice(first, stop), lambda r, i=first, j=stop: r.between(i, j), bounds, slice(a, b)
-            )  # type: ignore[misc]
+            of_rows = functools.partial(Rows.between, first=first, stop=stop)
+            yield self._select(slice(first, stop), of_rows, bounds, slice(a, b))
 
     def take(self, examples: np.ndarray) -> "Shard":
         bounds, chosen = (None, examples) if self.starts is None else runs(self.starts, examples)
         return self._select(chosen, lambda rows: rows.take(chosen), bounds, examples)
 
     def _select(self, index: Any, of_rows: Callable[[Rows], Rows], starts: Any, examples: Any) -> "Shard":
-        inputs = {
-            name: of_rows(part) if isinstance(part, Rows) else part[index]
-            for name, part in self.inputs.items()
-        }
-        return Shard(
-            inputs, starts, self.labels[index], self.weights[examples], self.choices and of_rows(self.choices)
-        )
+        inputs = {name: of_rows(part) if isinstance(part, Rows) else part[index] for name, part in self.inputs.items()}
+        return Shard(inputs, starts, self.labels[index], self.weights[examples], self.choices and of_rows(self.choices))
 
     def allowed(self, width: int) -> np.ndarray:
         """bool [row, label]: the labels that agree with what is known."""

@@ -39,9 +39,7 @@ class SoftmaxObjective(Objective):
         packed = self._packed(weights)
 
         def own(batch: Batch, scratch: Scratch) -> float:
-            return self._residuals(
-                self._scores(batch, packed, scratch), batch.shard.labels, batch.shard.weights, 1.0
-            )
+            return self._residuals(self._scores(batch, packed, scratch), batch.shard.labels, batch.shard.weights, 1.0)
 
         return sum(self.each(own))
 
@@ -58,9 +56,7 @@ class SoftmaxObjective(Objective):
         scores = self._scores(batch, packed, scratch)
         return scores[:, 0] > 0 if self.layout.width == 1 else scores.argmax(axis=1)
 
-    def _add_labels(
-        self, batch: Batch, packed: Views, scratch: Scratch, *terms: tuple[np.ndarray, int]
-    ) -> None:
+    def _add_labels(self, batch: Batch, packed: Views, scratch: Scratch, *terms: tuple[np.ndarray, int]) -> None:
         shard, marks = batch.shard, scratch.scores[: batch.shard.size]
         marks.fill(0)
         for labels, sign in terms:
@@ -197,9 +193,7 @@ def _from_log_odds(
         for k in range(17):
             series = series * (s * s) + 2 / (33 - 2 * k)
         loss += weights[row] * (s * series + (max(score, 0.0) - labels[row] * score))
-        scores[row] = weights[row] * (
-            (1.0 if score > 0 else odds[row]) / (1 + odds[row]) - truth * labels[row]
-        )
+        scores[row] = weights[row] * ((1.0 if score > 0 else odds[row]) / (1 + odds[row]) - truth * labels[row])
     return loss
 
 

@@ -10,9 +10,7 @@ from loglinear.objectives.objective import Objective
 class Stepwise:
     """The examples dealt at random into about `count` groups. `touched[g]` lists the weights of group g."""
 
-    def __init__(
-        self, objective: Objective, count: int, random: np.random.Generator, weights: np.ndarray
-    ) -> None:
+    def __init__(self, objective: Objective, count: int, random: np.random.Generator, weights: np.ndarray) -> None:
         self._objective, self._layout = objective, objective.layout
         layout, self.batches, self.touched = objective.layout, [], []
         for shard in objective.shards:
@@ -21,9 +19,7 @@ class Stepwise:
             for group in map(shard.take, np.array_split(examples, groups)):
                 self.batches.append(objective.bind(group))
                 tied = layout.owners is not None
-                self.touched.append(
-                    np.arange(layout.size, dtype=np.uint32) if tied else layout.touched(group.inputs)
-                )
+                self.touched.append(np.arange(layout.size, dtype=np.uint32) if tied else layout.touched(group.inputs))
         self._places = [layout.positions[touched] for touched in self.touched]
         self._packed, self._counts = aligned_zeros((2, layout.packed_size), objective.dtype)
         self._views, self._scratch = layout.views(self._packed), objective.scratch(self.batches, self._counts)

@@ -26,9 +26,7 @@ def dataset_on_cluster(address: str, paths: Sequence[str], reading: Reading) -> 
     except ImportError:
         raise ImportError("--scheduler needs Dask: pip install 'loglinear[dask]'") from None
     if "-" in paths or reading.task == "extract":
-        raise ValueError(
-            "--scheduler trains taggers and classifiers on files, not on spans or standard input"
-        )
+        raise ValueError("--scheduler trains taggers and classifiers on files, not on spans or standard input")
     paths = [str(Path(path).absolute()) for path in paths]
     with Client(address) as client:
         kind = "sequences"
@@ -39,9 +37,7 @@ def dataset_on_cluster(address: str, paths: Sequence[str], reading: Reading) -> 
                 replace(facts[0][1], width=max(each.width or 0 for _, each in facts) or None),
             )
         shares = -(-sum(client.nthreads().values()) // len(paths)) or 1
-        parts = [
-            delayed(_share, nout=3)(path, reading, share, shares) for path in paths for share in range(shares)
-        ]
+        parts = [delayed(_share, nout=3)(path, reading, share, shares) for path in paths for share in range(shares)]
         X, y, weights = (_Partitions(part[i] for part in parts) for i in range(3))
         yield Dataset(reading, X, y, weights, kind=kind)
 

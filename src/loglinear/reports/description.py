@@ -30,9 +30,7 @@ def describe(model: Any, top: int = 5, label: Any = None) -> dict[str, str]:
         "iterations": record.get("n_iter"),
     } | {name: record.get(name) for name in ("c1", "c2", "objective", "converged")}
     sections = {
-        "Model": "\n".join(
-            f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None
-        )
+        "Model": "\n".join(f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None)
     }
     if text := template_text(model):
         sections["Template"] = "\n".join(map(cell_text, text.splitlines()))
@@ -42,7 +40,5 @@ def describe(model: Any, top: int = 5, label: Any = None) -> dict[str, str]:
         best = np.argsort(-pairs.values, kind="stable")[: 2 * top]
         ends = {"from": pairs.attributes()[best], "to": pairs.cells[best]}
         columns: dict[str, Any] = {name: [model.labels[i] for i in ids] for name, ids in ends.items()}
-        sections["Strongest transitions"] = Listing(
-            columns | {"weight": model.as_weights(pairs.values[best])}
-        ).text()
+        sections["Strongest transitions"] = Listing(columns | {"weight": model.as_weights(pairs.values[best])}).text()
     return sections | {"Strongest features": top_features(model, top, label).text()}

@@ -62,13 +62,9 @@ def _few(labels: Any) -> str:
 
 def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
     digests = model.record.get("words")
-    if digests is None and (
-        model.kind == "hmm" or model.record.get("parameters", {}).get("features") == "words"
-    ):
+    if digests is None and (model.kind == "hmm" or model.record.get("parameters", {}).get("features") == "words"):
         prefix = "U=" if model.kind == "hmm" else "Uword:"
-        digests = word_digests(
-            name[len(prefix) :] for name in model.names.nodes.names() if name.startswith(prefix)
-        )
+        digests = word_digests(name[len(prefix) :] for name in model.names.nodes.names() if name.startswith(prefix))
     if digests is None or not data.words:
         return {}
     words = list(data.words)
@@ -76,10 +72,7 @@ def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
     if data.reading.format in OF_CHARACTERS:
         return {"characters": data.X, "vocabulary": known}
     return {
-        "known": [
-            [(token if isinstance(token, str) else token[0]) in known for token in tokens]
-            for tokens in data.X
-        ]
+        "known": [[(token if isinstance(token, str) else token[0]) in known for token in tokens] for tokens in data.X]
     }
 
 

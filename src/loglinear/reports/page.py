@@ -48,9 +48,7 @@ def _tokens(model: Any, outcome: Outcome) -> _Decisions:
     data, column = outcome.data, {str(label): i for i, label in enumerate(model.labels)}
     starts, gap = offsets_of(list(map(len, data.y))), "" if model.span_rules.types == [""] else " "
     gold, predicted = ([label for row in side for label in row] for side in (data.y, outcome.predicted))
-    confidence = np.vstack(model.predict_proba(data.X))[
-        np.arange(len(gold)), list(map(column.get, predicted))
-    ]
+    confidence = np.vstack(model.predict_proba(data.X))[np.arange(len(gold)), [column[label] for label in predicted]]
 
     def describe(i: int) -> Any:
         s = int(starts.searchsorted(i, "right")) - 1
@@ -74,9 +72,7 @@ def _rows(model: Any, outcome: Outcome) -> _Decisions:
         if data.kind == "table":
             text = ", ".join(f"{name}={column[i]}" for name, column in data.X.items())
         elif data.kind == "matrix":
-            text = " ".join(
-                f"{k + 1}:{v:g}" for k, v in zip(data.X[[i]].indices, data.X[[i]].data, strict=True)
-            )
+            text = " ".join(f"{k + 1}:{v:g}" for k, v in zip(data.X[[i]].indices, data.X[[i]].data, strict=True))
         else:
             text = " ".join(str(data.X[i]).split())
         return data.where[i], data.y[i], outcome.predicted[i], (_start(text, 2 * _CHARACTERS), "", "")
@@ -91,10 +87,7 @@ def _spans(model: Any, outcome: Outcome) -> _Decisions:
     def describe(k: int) -> Any:
         i, (start, end, label, *_) = found[k]
         text = data.X[i]
-        gold = (
-            ", ".join(f"{name} “{text[a:b]}”" for a, b, name in data.y[i] if a < end and start < b)
-            or "nothing"
-        )
+        gold = ", ".join(f"{name} “{text[a:b]}”" for a, b, name in data.y[i] if a < end and start < b) or "nothing"
         return (
             data.where[i],
             gold,
@@ -126,9 +119,7 @@ def _calibration(decisions: _Decisions) -> str:
         '<text x="150" y="263" text-anchor="middle">confidence</text>'
         '<text x="48" y="20">share right</text></svg>'
     )
-    table = Listing(
-        {"confidence": [f"{x:.1%}" for x in sure], "right": [f"{y:.1%}" for y in right], "count": counts}
-    )
+    table = Listing({"confidence": [f"{x:.1%}" for x in sure], "right": [f"{y:.1%}" for y in right], "count": counts})
     return f'<div class="beside">{chart}{table._repr_html_()}</div>{_CALIBRATION}'
 
 
@@ -137,9 +128,7 @@ def _mistakes(decisions: _Decisions) -> str:
     lines = ["<tr><th>confidence<th>gold<th>predicted<th>context"]
     for i in wrong[np.argsort(-decisions.confidence[wrong], kind="stable")][:_MISTAKES].tolist():
         *facts, context = decisions.describe(i)
-        where, gold, predicted, before, focus, after = (
-            escape(cell_text(each)) for each in (*facts, *context)
-        )
+        where, gold, predicted, before, focus, after = (escape(cell_text(each)) for each in (*facts, *context))
         marked = f"{before}<mark>{focus}</mark>{after}" if focus else before
         lines.append(
             f'<tr><td>{decisions.confidence[i]:.1%}<td><span class="label">{gold}</span>'
@@ -153,9 +142,7 @@ def write_page(path: FilePath, model: Any, outcome: Outcome, title: str = "Evalu
     tables = score_tables(outcome.scores)
     if confusion := getattr(outcome.scores, "confusion", None):
         tables["Confusion"] = confusion_table(confusion.labels, confusion.counts)
-    decisions = {"tag": _tokens, "classify": _rows, "extract": _spans}[outcome.data.reading.task](
-        model, outcome
-    )
+    decisions = {"tag": _tokens, "classify": _rows, "extract": _spans}[outcome.data.reading.task](model, outcome)
     sections = {name: table._repr_html_() for name, table in tables.items()}
     sections |= {"Calibration": _calibration(decisions), "The most confident mistakes": _mistakes(decisions)}
     body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())

@@ -28,9 +28,7 @@ def _literal(names: Any) -> list[str]:
     return [cell_text(name).replace("$", r"\$") for name in names]
 
 
-def _heat_map(
-    ax: Any, matrix: np.ndarray, rows: Any, columns: Any, titles: tuple[str, str, str], **style: Any
-) -> Any:
+def _heat_map(ax: Any, matrix: np.ndarray, rows: Any, columns: Any, titles: tuple[str, str, str], **style: Any) -> Any:
     ax = _axes(ax, 3.5 + 0.3 * matrix.shape[1], 2 + 0.3 * len(matrix))
     ax.figure.colorbar(ax.imshow(matrix, aspect="auto", **style), ax=ax, label=titles[2])
     ax.set_yticks(range(len(matrix)), _literal(rows))
@@ -41,23 +39,17 @@ def _heat_map(
 
 def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
     """The objective against time, less the lowest that any reached, for fitted estimators by name."""
-    likelihoods = {
-        name: each for name, each in fitted.items() if getattr(each, "solver", "perceptron") != "perceptron"
-    }
+    likelihoods = {name: each for name, each in fitted.items() if getattr(each, "solver", "perceptron") != "perceptron"}
     for name, each in likelihoods.items():
         if not hasattr(each, "history_"):
             raise ValueError(f"{name!r} has no history: only a fit makes one, and it is not saved")
     curves = {name: np.array([step[1:3] for step in each.history_]).T for name, each in likelihoods.items()}
     if not curves:
-        raise ValueError(
-            "none of these models was trained by lowering a likelihood, so there is no curve to draw"
-        )
+        raise ValueError("none of these models was trained by lowering a likelihood, so there is no curve to draw")
     ax = _axes(ax, 7, 4.5)
     lowest = min(values.min() for values, _ in curves.values())
     for name, (values, seconds) in curves.items():
-        ax.semilogy(
-            seconds, np.maximum(values - lowest, 1e-8 * abs(lowest) or 1e-300), label=_literal([name])[0]
-        )
+        ax.semilogy(seconds, np.maximum(values - lowest, 1e-8 * abs(lowest) or 1e-300), label=_literal([name])[0])
     ax.set(xlabel="seconds", ylabel="objective − lowest reached")
     ax.legend()
     return ax
@@ -80,10 +72,7 @@ def features(model: Any, n: int = 5, label: Any = None, ax: Any = None) -> Any:
     ax = _axes(ax, 7, 1 + 0.25 * top.size)
     groups = list(dict.fromkeys(top["label"]))
     ax.barh(range(top.size), top["weight"], color=[f"C{groups.index(each) % 10}" for each in top["label"]])
-    names = (
-        name if own is None else f"{name} → {own}"
-        for name, own in zip(top["feature"], top["label"], strict=True)
-    )
+    names = (name if own is None else f"{name} → {own}" for name, own in zip(top["feature"], top["label"], strict=True))
     ax.set_yticks(range(top.size), _literal(names))
     ax.set(xlabel="weight", ylim=(top.size - 0.4, -0.6))
     return ax
@@ -97,9 +86,7 @@ def confusion(gold: Sequence[Any], predicted: Sequence[Any], ax: Any = None) -> 
     )
     found = score_classes(*flat).confusion
     shares = found.counts / np.maximum(found.counts.sum(axis=1, keepdims=True), 1)
-    ax = _heat_map(
-        ax, shares, found.labels, found.labels, ("gold", "predicted", "share"), cmap="Blues", vmin=0, vmax=1
-    )
+    ax = _heat_map(ax, shares, found.labels, found.labels, ("gold", "predicted", "share"), cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(found.counts) if len(shares) <= 25 else ():
         colour = "white" if shares[row, column] > 0.6 else "black"
         ax.text(column, row, found.counts[row, column], ha="center", va="center", color=colour, fontsize=7)
@@ -110,6 +97,4 @@ def marginals(tagger: Any, tokens: Sequence[Any], ax: Any = None) -> Any:
     """Each label's probability at each token of one sequence."""
     words = [x[0] if isinstance(x, tuple) else x if isinstance(x, str) else t for t, x in enumerate(tokens)]
     matrix = tagger.predict_proba([tokens])[0].T
-    return _heat_map(
-        ax, matrix, tagger.classes_, words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1
-    )
+    return _heat_map(ax, matrix, tagger.classes_, words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1)

@@ -18,9 +18,7 @@ from loglinear.models.listing import Listing
 from loglinear.reports.evaluation import evaluate, headline
 
 
-def fit(
-    estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping[str, Any] | None = None
-) -> Any:
+def fit(estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping[str, Any] | None = None) -> Any:
     """The model remembers how the data was read, even if the fit is interrupted."""
     options: dict[str, Any] = {"where": data.where} if data.kind == "spans" else {}
     if dev is not None and data.kind == "spans":
@@ -64,14 +62,10 @@ def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> 
         headline(evaluate(clone(estimator).fit(train.X, train.y, train.weights).model_, test).scores)
         for train, test in parts
     ]
-    columns = {
-        name: np.array([row[name] for row in rows]) for name in rows[0] if all(name in row for row in rows)
-    }
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if all(name in row for row in rows)}
     if len(rows) == 1:
         return Listing({"held out": ["part"]} | columns)
-    summary = {
-        name: np.append(values, [values.mean(), values.std(ddof=1)]) for name, values in columns.items()
-    }
+    summary = {name: np.append(values, [values.mean(), values.std(ddof=1)]) for name, values in columns.items()}
     return Listing({"fold": [*map(str, range(1, len(rows) + 1)), "mean", "sd"]} | summary)
 
 
@@ -108,8 +102,6 @@ def _warm_up(estimator: Any, sample: Dataset) -> None:
     """Load compiled code, so that the first to run is not charged for it."""
     trial = clone(estimator)
     try:
-        trial.set_params(**{"max_iter": 2} if "max_iter" in trial.get_params() else {}).fit(
-            sample.X, sample.y
-        )
+        trial.set_params(**{"max_iter": 2} if "max_iter" in trial.get_params() else {}).fit(sample.X, sample.y)
     except ValueError:
         return

@@ -9,7 +9,6 @@ from loglinear.kernels.jit import jit
 from loglinear.objectives.hessian import Hessian, cholesky_solver
 from loglinear.solvers.problem import Problem
 
-
 _OVERSHOOT = 1.5  # Going past each minimum speeds sweeps up; under 2, every move still gains.
 
 
@@ -84,14 +83,10 @@ def _step_by_columns(
     rows = np.zeros((columns.shape[0], 2))
     rows[:, 0] = problem.objective.row_curvatures(weights)
     bounds = np.column_stack([columns.indptr[chosen], columns.indptr[chosen + 1]]).astype(np.uint64)
-    order = np.random.default_rng(len(chosen)).permuted(
-        np.tile(np.arange(len(chosen) - problem.free), (8, 1)), axis=1
-    )
+    order = np.random.default_rng(len(chosen)).permuted(np.tile(np.arange(len(chosen) - problem.free), (8, 1)), axis=1)
     scratch = np.empty((len(chosen), 2))
     model = gradient[chosen], weights[chosen], penalties, problem.free
-    _sweep_columns(
-        bounds, columns.indices, columns.data, *model, order, max(slack, 0.15), rows, scratch, point
-    )
+    _sweep_columns(bounds, columns.indices, columns.data, *model, order, max(slack, 0.15), rows, scratch, point)
     return point - weights[chosen]
 
 
@@ -169,8 +164,8 @@ def _sweep_columns(
                 gain += curvature * change * change
                 shift -= change * moments[j, 0] / mass
                 for k in range(bounds[j, 0], bounds[j, 1]):
-                    row = np.uint32(ids[k])
-                    rows[row, 1] += change * values[k] * rows[row, 0]
+                    at = np.uint32(ids[k])
+                    rows[at, 1] += change * values[k] * rows[at, 0]
         gained += gain
         if (sweep + 1) * gain <= tolerance * gained:
             break

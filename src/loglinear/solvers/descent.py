@@ -46,9 +46,7 @@ def gd(problem: Problem, weights: np.ndarray) -> Iterates:
 
 def cg(problem: Problem, weights: np.ndarray) -> Iterates:
     """Hestenes and Stiefel's rule, restarted where it would turn back."""
-    return _descend(
-        problem, weights, lambda g, s, y: (s @ y) / (y @ y) * (max(g @ y, 0) / (s @ y) * s - g), 0.1
-    )
+    return _descend(problem, weights, lambda g, s, y: (s @ y) / (y @ y) * (max(g @ y, 0) / (s @ y) * s - g), 0.1)
 
 
 def _quasi_newton(update: Callable[[np.ndarray, np.ndarray, float, float], np.ndarray]) -> Rule:

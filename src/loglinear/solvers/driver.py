@@ -84,9 +84,7 @@ def checked(name: str, problem: Problem) -> str:
     if not objective.is_local and (solver.counts or not solver.monotone):
         raise ValueError(f"{name} does not run on a cluster; use solver='lbfgs'")
     if name == "dual" and not _has_dual(problem):
-        raise ValueError(
-            "dual takes a classifier of sparse rows with an L2 penalty alone; use solver='lbfgs'"
-        )
+        raise ValueError("dual takes a classifier of sparse rows with an L2 penalty alone; use solver='lbfgs'")
     if solver.convex and not objective.convex:
         raise ValueError(f"{name} cannot train on partial labels; use solver='lbfgs'")
     if solver.counts and objective.value_range[0] < 0:
@@ -95,9 +93,7 @@ def checked(name: str, problem: Problem) -> str:
 
 
 def _has_dual(problem: Problem) -> bool:
-    return bool(
-        problem.objective.has_hessian and problem.c2 and not problem.c1 and sparse_input(problem.objective)
-    )
+    return bool(problem.objective.has_hessian and problem.c2 and not problem.c1 and sparse_input(problem.objective))
 
 
 def _suits_newton(problem: Problem) -> bool:
@@ -122,9 +118,7 @@ def solve(
     solver = SOLVERS[name]
     if problem.tol is None:  # Small problems can afford to be solved closely.
         problem.tol = 1e-8 if problem.objective.is_small and solver.monotone else 1e-5
-    iterates = getattr(importlib.import_module(f"loglinear.solvers.{solver.module}"), name)(
-        problem, run.weights
-    )
+    iterates = getattr(importlib.import_module(f"loglinear.solvers.{solver.module}"), name)(problem, run.weights)
     started, least = time.perf_counter(), math.inf
     with np.errstate(all="ignore"):
         first = run.iterations
@@ -135,9 +129,7 @@ def solve(
                 run.reason = "converged" if end.value else "stalled"
                 return
             if not math.isfinite(value):
-                raise ValueError(
-                    f"the objective became {value}: feature values or the learning rate are too large"
-                )
+                raise ValueError(f"the objective became {value}: feature values or the learning rate are too large")
             error = dev_error(weights) if dev_error else None
             if error is None or error <= least:
                 run.weights, run.value, run.iterations, least = weights, value, iteration, error or 0.0

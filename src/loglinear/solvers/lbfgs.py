@@ -38,11 +38,7 @@ class _History:
 
     def record(self, before: np.ndarray, weights: np.ndarray, old: np.ndarray, gradient: np.ndarray) -> None:
         """Remember the step from `before` to `weights`, over which the gradient was first `old`."""
-        row = (
-            self.order.pop(0)
-            if len(self.order) == len(self.s)
-            else min(set(range(len(self.s))) - set(self.order))
-        )
+        row = self.order.pop(0) if len(self.order) == len(self.s) else min(set(range(len(self.s))) - set(self.order))
         rows = np.array([*self.order, row])
 
         def sweep(first: int, stop: int) -> np.ndarray:
@@ -65,7 +61,7 @@ class _History:
             )
             return sums
 
-        (*along, _), (*products, curvature) = sum(self.over(len(weights), sweep))
+        (*along, _), (*products, curvature) = np.sum(self.over(len(weights), sweep), axis=0)
         self.along[:], self.products[:, row] = along, products
         curvature += np.square(self.start.half(self.y[row, self.start.chosen])).sum()
         if 0 < products[row] < math.inf and 0 < curvature < math.inf:
@@ -86,7 +82,7 @@ class _History:
             )
             return sums
 
-        dots, shares = sum(self.over(len(weights), sweep)), np.zeros(len(rows))
+        dots, shares = np.sum(self.over(len(weights), sweep), axis=0), np.zeros(len(rows))
         if len(chosen := self.start.chosen):
             own = self.y[:, chosen][rows]
             self.direction[chosen] = part = self.gamma * self.start.solved(self.q[chosen] - alpha @ own)
@@ -94,16 +90,12 @@ class _History:
         for i in range(len(rows)):
             shares[i] = alpha[i] - (dots[i] + shares[:i] @ products[:i, i]) / products[i, i]
         held = self.problem.penalised if self.problem.c1 else 0
-        return sum(
-            self.over(len(weights), _finish, weights, held, self.q, rows, shares, self.s, self.direction)
-        )
+        return sum(self.over(len(weights), _finish, weights, held, self.q, rows, shares, self.s, self.direction))
 
 
 def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     block = block_size(problem)
-    history = _History(
-        problem, 40 if problem.size < 5_000 else 5 if problem.size > 2_000_000 else 7 if block else 12
-    )
+    history = _History(problem, 40 if problem.size < 5_000 else 5 if problem.size > 2_000_000 else 7 if block else 12)
     # From zero, the first few iterates say too little of the curvature to be worth a matrix.
     first, refreshed = 1 if weights.any() else 5, (0, math.inf)
     value, gradient, diagonal = problem.evaluate(weights, diagonal=True)
@@ -118,9 +110,7 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
         before, old = weights, gradient
         # Curvature falls with the loss.
         since = iteration - refreshed[0]
-        refresh = since >= (max(refreshed[0], 15) if block else 12) or (
-            since >= 4 and value < 0.3 * refreshed[1]
-        )
+        refresh = since >= (max(refreshed[0], 15) if block else 12) or (since >= 4 and value < 0.3 * refreshed[1])
         refresh = refresh if iteration > first else iteration in (2, 5)
         while True:
             slope = history.descend(weights)
@@ -141,7 +131,7 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
 
 
 @jit(inline=True, reorder=True)
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
+def _dot(left: np.ndarray, right: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(len(left)):
         total += left[i] * right[i]

@@ -44,9 +44,7 @@ def newton(problem: Problem, weights: np.ndarray) -> Iterates:
         else:
             times = objective.hessian_operator(weights)
             whitener = whitener if iteration % 2 else objective.whitener(2 * problem.c2)
-            direction = _truncated_step(
-                problem, times, gradient, whitener or problem.scaling(diagonal), slack
-            )
+            direction = _truncated_step(problem, times, gradient, whitener or problem.scaling(diagonal), slack)
         slope = float(gradient @ direction)
         if problem.c1:
             slope += problem.c1 * (np.abs(weights + direction) - np.abs(weights))[: problem.penalised].sum()
@@ -121,17 +119,13 @@ def _advance(
 
 
 @jit
-def _turn(
-    first: int, stop: int, keep: float, source: np.ndarray, scaling: np.ndarray, out: np.ndarray
-) -> None:
+def _turn(first: int, stop: int, keep: float, source: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> None:
     for i in range(np.uint64(first), np.uint64(stop)):
         out[i] = keep * out[i] + source[i] * scaling[i]
 
 
 @jit(reorder=True)
-def _bend(
-    first: int, stop: int, direction: np.ndarray, ridge: float, penalised: int, product: np.ndarray
-) -> float:
+def _bend(first: int, stop: int, direction: np.ndarray, ridge: float, penalised: int, product: np.ndarray) -> float:
     """Add the penalty's part to the product, and return the curvature along the direction."""
     curvature = 0.0
     for i in range(np.uint64(first), np.uint64(stop)):

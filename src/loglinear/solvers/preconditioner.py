@@ -54,9 +54,7 @@ def preconditioner(
     # The loss is about the number of runs in which one draw differs from the truth.
     draws = min(_RUNS_A_WEIGHT * len(chosen) * objective.total_weight / objective.rows / value, _MOST_DRAWS)
     matrix, units = objective.fisher(weights, chosen, draws), (diagonal[chosen] ** -0.5).astype(np.float32)
-    ridge = 2 * problem.c2 * (chosen < problem.penalised) + (
-        problem.anchor.curvature[chosen] if problem.anchor else 0
-    )
+    ridge = 2 * problem.c2 * (chosen < problem.penalised) + (problem.anchor.curvature[chosen] if problem.anchor else 0)
     # A weight whose runs the sample missed keeps a part of its diagonal.
     own = np.maximum(matrix.diagonal() + ridge, 0.3 * diagonal[chosen]) + _NOISE * diagonal[chosen]
     np.fill_diagonal(matrix, own)

@@ -65,9 +65,7 @@ class Problem:
     def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
         """Among the `chosen` weights, with the L2 penalty's part."""
         hessian, ridge = self.objective.hessian(weights, chosen), self.per_weight(2 * self.c2)
-        np.fill_diagonal(
-            hessian.matrix, hessian.matrix.diagonal() + (ridge if chosen is None else ridge[chosen])
-        )
+        np.fill_diagonal(hessian.matrix, hessian.matrix.diagonal() + (ridge if chosen is None else ridge[chosen]))
         return hessian
 
     def scaling(self, diagonal: np.ndarray) -> np.ndarray:
@@ -99,15 +97,11 @@ class Problem:
             loss += moved @ (slope + bend * moved / 2)
             gradient += slope + bend * moved
             curvature = None if curvature is None else curvature + bend
-        return Evaluation(
-            loss + sum(self.c1 * size + self.c2 * square for size, square in sums), gradient, curvature
-        )
+        return Evaluation(loss + sum(self.c1 * size + self.c2 * square for size, square in sums), gradient, curvature)
 
 
 @jit(reorder=True)
-def _penalise(
-    first: int, stop: int, weights: np.ndarray, c2: float, gradient: np.ndarray
-) -> tuple[float, float]:
+def _penalise(first: int, stop: int, weights: np.ndarray, c2: float, gradient: np.ndarray) -> tuple[float, float]:
     size = square = 0.0
     for i in range(np.uint64(first), np.uint64(stop)):
         size += abs(weights[i])

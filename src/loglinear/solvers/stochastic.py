@@ -1,6 +1,6 @@
 """Averaged stochastic gradient descent and the averaged perceptron. An iteration is a pass over the data.
 
-A step takes one group of examples: a single one in small data, and otherwise one of 128 fixed random groups.
+A step takes one group of examples: a single one in small data, and otherwise one of a few hundred fixed groups.
 It touches only their weights. The average costs no more: with u = Σ t · Δₜ, it is w − u / T after T steps.
 """
 
@@ -38,9 +38,7 @@ def sgd(problem: Problem, weights: np.ndarray) -> Iterates:
     for epoch in itertools.count(1):
         state[:, 3] = 0
         for step, group in enumerate(random.permutation(len(groups.touched)).tolist()):
-            _descend(
-                groups.touched[group], groups.gradient(group), not problem.learning_rate, step, state, weights
-            )
+            _descend(groups.touched[group], groups.gradient(group), not problem.learning_rate, step, state, weights)
             groups.assign(group, weights)
         share = 5 / (epoch + 4)
         average = (1 - share) * average + share * (weights - state[:, 3] / len(groups.touched))
@@ -52,7 +50,7 @@ def perceptron(problem: Problem, weights: np.ndarray) -> Iterates:
     """Collins (2002). It has no penalty, and its value is the weight of the labels that a pass got wrong."""
     objective, random, weights = problem.objective, generator_of(problem.random_state), weights.copy()
     yield Iterate(weights.copy(), objective.error_rate(weights) * objective.total_weight)
-    groups, moments, steps = Stepwise(objective, _GROUPS, random, weights), np.zeros(problem.size), 0
+    groups, moments, steps = Stepwise(objective, 2 * _GROUPS, random, weights), np.zeros(problem.size), 0
     while True:
         wrong = 0.0
         for group in random.permutation(len(groups.touched)).tolist():

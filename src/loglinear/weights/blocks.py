@@ -80,9 +80,7 @@ class ChainBlock:
 
 
 @jit(reorder=True)
-def _times_vector(
-    offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, w: np.ndarray, out: np.ndarray
-) -> None:
+def _times_vector(offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
         score = 0.0
         for k in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):

@@ -66,9 +66,7 @@ class Layout:
 
     def weights(self, tables: Tables | None = None) -> np.ndarray:
         """The values of the layout's tables, or of others of the same pattern, as a weight vector."""
-        values = np.concatenate(
-            [*((tables or self.tables)[name].values for name in self.tables), np.empty(0)]
-        )
+        values = np.concatenate([*((tables or self.tables)[name].values for name in self.tables), np.empty(0)])
         if self.owners is None:
             return values
         weights = np.zeros(self.size)
@@ -77,9 +75,7 @@ class Layout:
 
     def filled(self, weights: np.ndarray) -> Tables:
         values = weights if self.owners is None else weights[self.owners]
-        return {
-            name: table.with_values(values[self.slots[name]].copy()) for name, table in self._given.items()
-        }
+        return {name: table.with_values(values[self.slots[name]].copy()) for name, table in self._given.items()}
 
     def views(self, packed: np.ndarray) -> Views:
         return {name: packed[stretch] for name, stretch in self._stretches.items()}
@@ -105,20 +101,14 @@ class Layout:
         self, bound: Mapping[str, Any], residual: np.ndarray, counts: Views, function: ValueMap | None = None
     ) -> None:
         for name, block in self.blocks.items():
-            block.add_counts(
-                block.mapped(bound[name], function) if function else bound[name], residual, counts[name]
-            )
+            block.add_counts(block.mapped(bound[name], function) if function else bound[name], residual, counts[name])
 
     def touched(self, inputs: Mapping[str, Any]) -> np.ndarray:
         """The slots on which the scores of these inputs depend."""
         parts = []
         for name, table in self.tables.items():
             given = inputs.get(name)
-            own = (
-                runs(table.starts, _distinct(given.ids))[1]
-                if isinstance(given, Rows)
-                else np.arange(table.size)
-            )
+            own = runs(table.starts, _distinct(given.ids))[1] if isinstance(given, Rows) else np.arange(table.size)
             parts.append((own + self.slots[name].start).astype(np.uint32))
         return np.concatenate(parts)
 

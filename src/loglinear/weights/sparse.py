@@ -52,9 +52,7 @@ class SparseBlock:
         weights = np.empty(singles, np.uint32), np.empty(singles, np.uint32), np.empty(singles * valued)
         if self._all_rows:
             return Split(*rows, *weights)
-        split = Split(
-            np.empty_like(rows.offsets), np.empty(whole, np.int32), np.empty(whole * valued), *weights
-        )
+        split = Split(np.empty_like(rows.offsets), np.empty(whole, np.int32), np.empty(whole * valued), *weights)
         _split(*rows, self._table.starts, self._table.cells, self._place, self._width, *split)
         return split
 
@@ -65,9 +63,7 @@ class SparseBlock:
         _add_counts(*split, residual, residual.reshape(-1), *self._parts(counts))
 
     def mapped(self, split: Split, function: Callable[[np.ndarray], np.ndarray]) -> Split:
-        return split._replace(
-            row_values=function(split.row_values), weight_values=function(split.weight_values)
-        )
+        return split._replace(row_values=function(split.row_values), weight_values=function(split.weight_values))
 
     def _parts(self, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return packed[: self._row_part].reshape(-1, self._width), packed[self._row_part :]
@@ -154,9 +150,7 @@ def _add_scores(
             tile = plus_scaled(tile_of(scores, 0), scores, example, at, 1.0)
             for k in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
                 _fetch_soon(table, rows, k)
-                tile = plus_scaled(
-                    tile, table, np.int64(rows[k]), at, row_values[k] if len(row_values) else 1.0
-                )
+                tile = plus_scaled(tile, table, np.int64(rows[k]), at, row_values[k] if len(row_values) else 1.0)
             store_tile(scores, example, at, tile)
     if len(weight_values):
         for j in range(len(weights)):

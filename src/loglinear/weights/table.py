@@ -29,12 +29,8 @@ class Table:
         """Zeros for every cell from `first_cell` on, for each attribute that is `present`."""
         cells, count = np.arange(first_cell, width, dtype=np.int32), int(np.count_nonzero(present))
         if count * len(cells) > MAX_WEIGHTS:
-            raise ValueError(
-                f"{count * len(cells):,} weights are more than a model can have ({MAX_WEIGHTS:,})"
-            )
-        return cls(
-            offsets_of(present * len(cells)), np.tile(cells, count), np.zeros(count * len(cells)), width
-        )
+            raise ValueError(f"{count * len(cells):,} weights are more than a model can have ({MAX_WEIGHTS:,})")
+        return cls(offsets_of(present * len(cells)), np.tile(cells, count), np.zeros(count * len(cells)), width)
 
     @classmethod
     def of_dense(cls, matrix: np.ndarray) -> Self:
@@ -138,11 +134,7 @@ class Table:
     def from_state(cls, state: dict[str, Any]) -> Self:
         cells, values, width = state["cells"], state["values"], state["width"]
         starts = offsets_of(state["lengths"], len(values))
-        if (
-            type(width) is not int
-            or values.dtype != np.float64
-            or not cells.shape == values.shape == (len(values),)
-        ):
+        if type(width) is not int or values.dtype != np.float64 or not cells.shape == values.shape == (len(values),):
             raise ValueError("a table of weights is malformed")
         if len(cells) and not (0 <= cells.min() <= cells.max() < width and np.isfinite(values).all()):
             raise ValueError("a table of weights is out of range")
