@@ -3,7 +3,6 @@
 Whatever is on a worker is the result of a task, so if the worker dies Dask makes it again elsewhere.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
@@ -18,7 +17,7 @@ from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.labels import plain_label
-from loglinear.objectives.cluster import ClusterObjective, connected, tree_sum
+from loglinear.objectives.cluster import ClusterObjective, connected, shared, tree_sum
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout
 
@@ -37,9 +36,9 @@ class ClusterCorpus(Corpus):
     def objective(self, estimator: Any, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Any:
         client, recipe = connected(), _bare(estimator)
         sample = recipe._objective(Corpus(self.features, self.names, self.shards), layout, Threads(), factors)
-        shared = _shared((recipe, layout, factors))
+        common = shared((recipe, layout, factors))
         return ClusterObjective(
-            [client.submit(_objective, shared, part, pure=False) for part in self.parts], sample, threads
+            [client.submit(_objective, common, part, pure=False) for part in self.parts], sample, threads
         )
 
 
@@ -57,11 +56,11 @@ def read_on_cluster(
         classes = sorted_labels(set(classes).union(*found))
     seats = [worker for worker, threads in sorted(client.nthreads().items()) for _ in range(threads)] or [None]
     count = min(len(partitions), len(seats))
+    # Only tasks that wait for others get a place: if every worker died at once, a first task that had one would hang.
     places = [{"workers": seats[len(seats) * i // count], "allow_other_workers": seats != [None]} for i in range(count)]
-    shared = _shared((recipe, features, classes))
+    common = shared((recipe, features, classes))
     groups = [partitions[len(partitions) * i // count : len(partitions) * (i + 1) // count] for i in range(count)]
-    tasks = ([_delayed(_encoded, shared, part) for part in group] for group in groups)
-    local = [client.compute(own, **place) for own, place in zip(tasks, places, strict=True)]
+    local = [client.compute([_delayed(_encoded, common, part) for part in group]) for group in groups]
 
     empty = Vocabulary(buckets=estimator.buckets or 0)
     nodes, edges = (each.thawed() for each in (previous.names[:2] if previous else (empty, empty)))
@@ -72,12 +71,12 @@ def read_on_cluster(
             if own := client.submit(_names, part).result():
                 pairs = {"nodes": (nodes, own.nodes), "edges": (edges, own.edges)}
                 ids = {kind: whole.ids(local.strings) for kind, (whole, local) in pairs.items() if not whole.buckets}
-                merged[-1].append((part, _shared(ids)))
+                merged[-1].append((part, shared(ids)))
                 classes += own.labels
     names = Names(nodes, edges, sorted_labels(set(classes)), estimator._order).frozen()
     if not names.labels:
         raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
-    frame = _shared(Corpus(features, Names.empty(names.labels)._replace(order=names.order), []))
+    frame = shared(Corpus(features, Names.empty(names.labels)._replace(order=names.order), []))
     parts = [
         client.submit(_renumbered, frame, recipe, *zip(*group, strict=True), pure=False, **place)
         for group, place in zip(merged, places, strict=True)
@@ -98,23 +97,6 @@ def _delayed(function: Callable[..., Any], *arguments: Any) -> Any:
     from dask import delayed
 
     return delayed(function)(*arguments)
-
-
-class _Opaque:
-    """Keeps Dask from looking inside tuples and dicts."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __call__(self) -> Any:
-        return self.value
-
-
-def _shared(value: Any) -> Any:
-    """A future of the value that the scheduler can make again, which scattered data is not."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return connected().submit(_Opaque(value), pure=False)
 
 
 def _partitions(X: Any, y: Any, weights: Any) -> list[list[Any]]:
@@ -184,8 +166,8 @@ def _labels(recipe: Any, features: Features, partition: list[Any]) -> set[Any]:
     return {plain_label(each) for label in given for each in (label if isinstance(label, set | frozenset) else [label])}
 
 
-def _encoded(shared: tuple[Any, Features, list[Any]], partition: list[Any]) -> Corpus | None:
-    recipe, features, classes = shared
+def _encoded(common: tuple[Any, Features, list[Any]], partition: list[Any]) -> Corpus | None:
+    recipe, features, classes = common
     if not (data := _data(recipe, features, partition)):
         return None
     options = {"partial": recipe._name == "crf", "settled": True}
@@ -212,6 +194,6 @@ def _renumbered(frame: Corpus, recipe: Any, parts: tuple[Corpus, ...], ids: tupl
     return corpus
 
 
-def _objective(shared: tuple[Any, Layout, Any], corpus: Corpus) -> Any:
-    recipe, layout, factors = shared
+def _objective(common: tuple[Any, Layout, Any], corpus: Corpus) -> Any:
+    recipe, layout, factors = common
     return recipe._objective(corpus, layout, Threads(), factors)

@@ -1,9 +1,8 @@
 """An objective whose shards are on the workers of a Dask cluster."""
 
-import contextlib
 import operator
+import warnings
 from collections.abc import Callable
-from concurrent.futures import CancelledError
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +13,6 @@ from loglinear.objectives.hessian import Hessian
 from loglinear.objectives.objective import Evaluation, Objective, typical_sizes
 
 _FAN_IN = 4
-_ATTEMPTS = 5
 
 
 def connected() -> Any:
@@ -27,6 +25,23 @@ def connected() -> Any:
         return default_client()
     except ValueError:
         raise ValueError("X is a Dask collection; start a client first: dask.distributed.Client()") from None
+
+
+class _Opaque:
+    """Keeps Dask from looking inside tuples and dicts."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+def shared(value: Any) -> Any:
+    """A future of the value that the scheduler can make again. Scattered data is lost with its worker."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return connected().submit(_Opaque(value), pure=False)
 
 
 def _added(*parts: Any) -> Any:
@@ -61,19 +76,11 @@ class ClusterObjective(Objective):
         self._affords = self._total(lambda part, _: int(not part.affords_hessian())) == 0
 
     def _total(self, function: Callable[[Any, Any], Any], weights: np.ndarray | None = None) -> Any:
-        """Σ function(part, weights). Weights go straight to the workers, and again if a worker dies with them."""
-        client, single = connected(), self.dtype == np.float32
-        for _ in range(_ATTEMPTS - 1):
-            with contextlib.suppress(CancelledError, OSError):
-                return self._attempt(client, function, weights, single)
-        return self._attempt(client, function, weights, single)
-
-    def _attempt(self, client: Any, function: Callable[[Any, Any], Any], weights: Any, single: bool) -> Any:
-        if weights is not None:
-            weights = weights.astype(self.dtype, copy=False)
-            if weights.nbytes > 100_000:
-                weights = client.scatter(weights, direct=True, hash=False)
-        return tree_sum([client.submit(_run, function, part, weights, single, pure=False) for part in self._futures])
+        """Σ function(part, weights)"""
+        single = self.dtype == np.float32
+        given = None if weights is None else shared(weights.astype(self.dtype, copy=False))
+        submit = connected().submit
+        return tree_sum([submit(_run, function, part, given, single, pure=False) for part in self._futures])
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         dtype = self.dtype
