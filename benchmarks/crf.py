@@ -118,10 +118,10 @@ def _commands(folder: Path, scratch: Path) -> Iterator[Row]:
 
 def _shapes(folder: Path, scratch: Path) -> Iterator[Row]:
     template, (X, y) = ll.Template(corpora.chunking_template(folder)), corpora.chunking(folder, "train")
-    words, tags = corpora.english(folder, "train")
+    words, tags = (side[::8] for side in corpora.english(folder, "train"))
     joined = [
         list(map("{}|{}".format, *each))
-        for each in zip(tags, corpora.english(folder, "train", "FEATS")[1], strict=True)
+        for each in zip(tags, corpora.english(folder, "train", "FEATS")[1][::8], strict=True)
     ]
     million = [
         list(itertools.chain(*side)) * 5 for side in (dicts(ll.Template("U0:%x[0,0]\nU1:%x[0,1]\nU2:%x[1,1]"), X), y)
@@ -129,10 +129,10 @@ def _shapes(folder: Path, scratch: Path) -> Iterator[Row]:
     for work, items, labels, limit in (
         ("50 sentences", dicts(template, X[:50]), y[:50], {}),
         (
-            f"{len(set(itertools.chain(*joined)))} labels (XPOS with FEATS)",
+            f"{len(set(itertools.chain(*joined)))} labels (XPOS with FEATS, an eighth of the corpus)",
             dicts(ll.ready_made("words"), words),
             joined,
-            {"max_iterations": 8},
+            {"max_iterations": 10},
         ),
         ("one sequence of a million tokens", [million[0]], [million[1]], {"max_iterations": 15}),
     ):

@@ -239,3 +239,11 @@ def test_conll_2000_reaches_crfsuites_optimum(corpora):
     assert crf.n_weights_ == 456_468
     assert 12_887 < crf.objective_ <= 12_887.22
     assert score_tags(y, crf.predict(X)).f1 == pytest.approx(0.9356, abs=0.001)
+
+
+def test_many_batches_on_threads_keep_their_order_and_their_places_in_errors():
+    X, y = toy_words(9000)
+    crf = ll.CRF(n_jobs=3).fit(X[:50], y[:50])
+    assert crf.predict(X, y) == y and crf.predict(iter(X)) == crf.model_.predict(X)
+    with pytest.raises(ValueError, match="sequence 9000, token 0"):
+        crf.predict([*X, [None]])

@@ -1,5 +1,6 @@
 """The `loglinear` command. A command imports the library only when it runs, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 import warnings
@@ -62,6 +63,7 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one line on standard error, and a status that is not zero."""
+    gc.set_threshold(50_000)  # Importing and reading make many objects and few cycles.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     arguments = sys.argv[1:] if arguments is None else arguments
     try:

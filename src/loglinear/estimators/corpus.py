@@ -19,7 +19,7 @@ from loglinear.objectives.objective import Keep, unmoved
 from loglinear.objectives.shard import UNKNOWN_LABEL, Shard, summed
 from loglinear.weights.layout import Layout
 
-TOKENS_A_SHARD = 1 << 17
+TOKENS_A_SHARD = 1 << 16
 
 
 class Labelled(NamedTuple):

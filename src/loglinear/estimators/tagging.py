@@ -95,7 +95,7 @@ class Tagging(Estimator):
         >>> crf.predict([["two", "figs"]]), crf.predict([["two", "figs"]], allowed=[["NAME", None]])
         ([['QTY', 'NAME']], [['NAME', 'NAME']])
         """
-        return self._model.predict(X, allowed, decode)
+        return self._model.predict(X, allowed, decode, getattr(self, "n_jobs", -1))
 
     def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
         """Each sequence's marginals as a (tokens, labels) array, with the columns in the order of `classes_`."""

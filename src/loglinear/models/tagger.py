@@ -15,7 +15,9 @@ from loglinear.chain.inference import Inference, NoPath
 from loglinear.chain.schemes import SpanRules, scheme_masks
 from loglinear.features.batch import Batch, batches
 from loglinear.features.encoded import Encoded
+from loglinear.features.union import parts_of
 from loglinear.kernels.offsets import owners, split
+from loglinear.kernels.threads import Threads
 from loglinear.kernels.vector import padded
 from loglinear.models.base import Model
 from loglinear.models.labels import check_exhausted, labels_for, number_labels
@@ -75,11 +77,15 @@ class Tagger(Model):
         """`mask` is to be added to the node scores. `relaxed` asks for no pruning that could lose every path."""
         raise NotImplementedError
 
-    def predict(self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi") -> list[list[Any]]:
+    def predict(
+        self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi", n_jobs: int | None = 1
+    ) -> list[list[Any]]:
         if decode not in ("viterbi", "posterior"):
             raise ValueError(f"decode must be 'viterbi' or 'posterior', not {decode!r}")
         if decode == "viterbi":
-            return self.ask(X, allowed, lambda chain, _: self._named(chain.best_path(), chain.starts), exact=False)
+            return self.ask(
+                X, allowed, lambda chain, _: self._named(chain.best_path(), chain.starts), exact=False, n_jobs=n_jobs
+            )
         return self.ask(X, allowed, lambda chain, _: self._named(chain.posterior_path(self._legal.pairs), chain.starts))
 
     def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
@@ -146,19 +152,32 @@ class Tagger(Model):
         allowed: Sequences | None,
         question: Callable[[Inference, Batch], Iterable[Result]],
         exact: bool = True,
+        n_jobs: int | None = 1,
     ) -> list[Result]:
         """Put `question` to X a batch at a time; it gives an answer for each sequence.
 
         `exact` is false if it needs the best path alone, which takes less memory.
         """
         answers: list[Result] = []
+        parts = self._masked(batches(X, self._tokens_at_once(exact)), allowed)
+        group = list(itertools.islice(parts, 2))
+        # A user's own code may not be safe on threads.
+        if n_jobs == 1 or len(group) < 2 or any(part.is_code for part in parts_of(self.features)):
+            for batch, mask in itertools.chain(group, parts):
+                answers.extend(self.answer(batch, mask, question))
+            return answers
+        with Threads(n_jobs) as threads:
+            while group := [*group, *itertools.islice(parts, max(threads.count - len(group), 0))]:
+                answers += itertools.chain(*threads.map(lambda part: self.answer(part[0], part[1], question), group))
+                group = []
+        return answers
+
+    def _masked(self, parts: Iterator[Batch], allowed: Sequences | None) -> Iterator[tuple[Batch, np.ndarray | None]]:
         pins = None if allowed is None else iter(allowed)
-        for batch in batches(X, self._tokens_at_once(exact)):
-            mask = None if pins is None else self._mask(batch, labels_for(batch, pins, "allowed"))
-            answers.extend(self.answer(batch, mask, question))
+        for batch in parts:
+            yield batch, None if pins is None else self._mask(batch, labels_for(batch, pins, "allowed"))
         if pins is not None:
             check_exhausted(pins, "allowed")
-        return answers
 
     def _tokens_at_once(self, exact: bool) -> int:
         return min(8192, 64 + (1 << 17) // len(self.labels))

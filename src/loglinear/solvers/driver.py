@@ -117,7 +117,8 @@ def solve(
     """Advance `run` from its weights. With `dev_error`, it keeps the iterate that has the least."""
     solver = SOLVERS[name]
     if problem.tol is None:  # Small problems can afford to be solved closely.
-        problem.tol = 1e-8 if problem.objective.is_small and solver.monotone else 1e-5
+        small = problem.objective.is_small and solver.monotone and (name != "lbfgs" or problem.size < MAX_DENSE)
+        problem.tol = 1e-8 if small else 1e-5
     iterates = getattr(importlib.import_module(f"loglinear.solvers.{solver.module}"), name)(problem, run.weights)
     started, least = time.perf_counter(), math.inf
     with np.errstate(all="ignore"):
