@@ -44,11 +44,12 @@ def test_convergence_draws_each_likelihood_above_the_lowest():
 
 def test_convergence_of_a_loaded_model_says_that_it_has_no_history(crf, tmp_path):
     crf.save(tmp_path / "model")
+    before = pyplot.get_fignums()
     with pytest.raises(ValueError, match="'saved' has no history"):
         ll.plots.convergence({"saved": ll.load(tmp_path / "model")})
     with pytest.raises(ValueError, match="no curve"):
         ll.plots.convergence({})
-    assert not pyplot.get_fignums()
+    assert pyplot.get_fignums() == before
 
 
 def test_transitions_run_from_rows_to_columns_with_zero_in_the_middle_of_the_colours():

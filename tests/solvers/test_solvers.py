@@ -152,7 +152,7 @@ def test_the_dual_reaches_the_optimum(c2, classes, intercept):
         ll.LogisticRegression(C=0.5 / c2, class_weight={0: 0}),
     ):
         model.set_params(fit_intercept=intercept, class_weight=None if intercept else model.class_weight)
-        dual, lbfgs = (clone(model).set_params(solver=name).fit(X, y, weights) for name in ("dual", "lbfgs"))
+        dual, lbfgs = (clone(model).set_params(solver=name, tol=1e-8).fit(X, y, weights) for name in ("dual", "lbfgs"))
         assert dual.converged_ and dual.objective_ == pytest.approx(lbfgs.objective_, rel=1e-6)
 
 
