@@ -7,8 +7,7 @@ from matplotlib import pyplot
 DOCS = Path(__file__).parents[1] / "docs"
 SHOWN = {
     "Train from dicts, c2=1": "CRF training, chunking",
-    "Spanish NER, CRF: train": "CRF training, Spanish entities",
-    "Chinese segmentation, CRF: train": "CRF training, Chinese segmentation",
+    "English XPOS, CRF: train": "CRF training, parts of speech",
     "Tag dicts, in a batch": "CRF tagging",
     "English XPOS, HMM: tag": "HMM tagging",
     "20 Newsgroups, 20 classes, C=10": "Logistic regression, text",

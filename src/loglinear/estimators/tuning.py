@@ -39,8 +39,9 @@ def search(estimator: Any, corpus: Corpus, c1: Sequence[float], c2: Sequence[flo
             test = estimator._objective(held_out, problem.objective.layout, threads, estimator._class_weights(training))
             weights, weight = np.zeros(problem.size), weight + test.total_weight
             for row, (problem.c1, problem.c2) in zip(totals, path, strict=True):
-                run = Run(weights)
-                solve(checked(estimator.solver, problem), problem, run, estimator.max_iter, estimator._on_step)
+                name = checked(estimator.solver, problem)
+                run = Run(weights * (name != "dual"))  # From zero, the dual beats any warm start.
+                solve(name, problem, run, estimator.max_iter, estimator._on_step)
                 weights = run.weights
                 row += test.error_rate(weights) * test.total_weight, test.evaluate(weights).loss
     if not weight:

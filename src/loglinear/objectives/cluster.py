@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from functools import cached_property
 from typing import Any
 
@@ -77,10 +78,18 @@ class ClusterObjective(Objective):
 
     def _total(self, function: Callable[[Any, Any], Any], weights: np.ndarray | None = None) -> Any:
         """Σ function(part, weights)"""
-        single = self.dtype == np.float32
-        given = None if weights is None else shared(weights.astype(self.dtype, copy=False))
-        submit = connected().submit
-        return tree_sum([submit(_run, function, part, given, single, pure=False) for part in self._futures])
+        client, single = connected(), self.dtype == np.float32
+
+        def summed(given: Any) -> Any:
+            return tree_sum([client.submit(_run, function, part, given, single, pure=False) for part in self._futures])
+
+        if weights is None:
+            return summed(None)
+        weights = weights.astype(self.dtype, copy=False)
+        try:  # Straight to a worker is quicker than through the scheduler, but is lost if that worker dies.
+            return summed(client.scatter(weights, direct=True, hash=False))
+        except (CancelledError, KeyError, OSError):
+            return summed(shared(weights))
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         dtype = self.dtype

@@ -158,7 +158,7 @@ def _has_settled(history: list[Step], tol: float, monotone: bool) -> bool:
         return max(recent) - min(recent) < allowed
     # Gains that keep halving every four iterations add up to less than the last of them.
     gains = -np.diff([step.objective for step in history[-13::4]])
-    if len(history) > 3 * _WINDOW and 0 <= gains[-1] < allowed and np.all(gains[1:] < gains[:-1] / 2):
+    if len(history) > 3 * _WINDOW and 0 <= gains[-1] < allowed / 2 and np.all(gains[1:] < gains[:-1] / 2):
         return True
     gain = history[-_WINDOW - 1].objective - history[-1].objective
     if not 0 <= gain < allowed:
