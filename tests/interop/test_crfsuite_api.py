@@ -12,6 +12,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn_crfsuite import metrics as their_metrics
 
 from loglinear import crfsuite
+from loglinear.formats import crfsuite_model
+from loglinear.kernels.strings import Strings
+from loglinear.weights.table import Table
 
 TIGHT = {"delta": 1e-12, "epsilon": 1e-9}
 
@@ -248,3 +251,81 @@ def test_metrics():
     assert (
         crfsuite.metrics.sequence_accuracy_score(np.array([["A", "B"]] * 2), np.array([["A", "B"], ["A", "A"]])) == 0.5
     )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize("names", ["ABCD", [3, 10, -1, 2]])
+def test_metrics_take_scikit_learns_keywords(names):
+    random = np.random.default_rng(0)
+    gold, predicted = ([[names[i] for i in random.integers(top, size=5)] for _ in range(20)] for top in (3, 4))
+    absent = names[0] * 7
+    for options in [
+        {},
+        {"labels": [names[2], absent, names[0]]},
+        {"labels": np.array([names[1]])},
+        {"sample_weight": random.random(100)},
+        {"zero_division": 1},
+    ]:
+        for average in (None, "micro", "weighted"):
+            ours, theirs = (
+                module.flat_f1_score(gold, predicted, average=average, **options)
+                for module in (crfsuite.metrics, their_metrics)
+            )
+            assert ours == pytest.approx(theirs)
+        for more in ({}, {"output_dict": True}, {"target_names": list("wxyz")[: len(options.get("labels", names))]}):
+            ours, theirs = (
+                module.flat_classification_report(gold, predicted, **options, **more)
+                for module in (crfsuite.metrics, their_metrics)
+            )
+            assert ours == theirs
+    with pytest.raises(ValueError, match="95 predicted labels against 100"):
+        crfsuite.metrics.flat_accuracy_score(gold, predicted[1:])
+
+
+def test_sgd_stops_by_itself_no_further_from_the_optimum(train):
+    ours, theirs = (train(module, {}, "l2sgd")[0].logparser.last_iteration for module in (crfsuite, pycrfsuite))
+    assert ours["num"] < 300
+    assert ours["loss"] < 1.005 * theirs["loss"]
+
+
+def test_appending_in_any_way_gives_the_same_weights(tmp_path):
+    """There are enough attributes for several look-ups, and only some sequences have values."""
+    X = [[[f"{s % 7}.{t}.{k}" for k in range(300)] for t in range(s % 4)] for s in range(90)]
+    X[50], X[51] = [{"0.0.0": 2.5}] * 2, [{"big": [str(k) for k in range(9000)]}] * 3
+    for module in (pycrfsuite, crfsuite):
+        trainer = module.Trainer(params=TIGHT, verbose=False)
+        for s, items in enumerate(X):
+            labels = ["AB"[(s + t) % 3 % 2] for t in range(len(items))]
+            if module is crfsuite:
+                with pytest.raises(TypeError):
+                    trainer.append([["refused"]] * 2, ["Z", None])
+                labels = [labels, np.array(labels), [label.encode() for label in labels]][s % 3]
+            if items or module is crfsuite:
+                trainer.append(module.ItemSequence(items) if s % 2 else items, labels)
+            if s == 30:
+                trainer.train(str(tmp_path / "early"))
+        trainer.train(str(tmp_path / module.__name__))
+    ours, theirs = (opened(pycrfsuite, tmp_path / module.__name__).info() for module in (crfsuite, pycrfsuite))
+    assert ours.labels == theirs.labels
+    assert ours.state_features == pytest.approx(theirs.state_features, abs=1e-4)
+
+
+def with_weights(path, weights, pairs):
+    """Write a model whose attribute "a<i>" has weights[i] for the label A."""
+    attributes = Strings.of(f"a{i}" for i in range(len(weights)))
+    tables = Table.of_dense(np.outer(weights, [1, 0])), Table.of_dense(np.array(pairs))
+    path.write_bytes(crfsuite_model.written(Strings.of("AB"), attributes, *tables))
+    return path
+
+
+def test_probabilities_where_scores_are_too_far_apart_to_scale(tmp_path):
+    tagger = opened(crfsuite, with_weights(tmp_path / "model", [900.0], [[-900.0, 0], [0, 1]]))
+    tagger.set([["a0"], ["a0"]])  # Three paths score 900, and B B scores 1.
+    assert tagger.marginal("A", 1) == pytest.approx(2 / 3)
+    assert tagger.probability("AB") == pytest.approx(1 / 3)
+
+
+def test_weights_round_as_they_print(tmp_path):
+    weights = np.append((np.arange(-500, 500) + 0.5) / 1e6, [1e15 + 0.125, 123456789.1234565])
+    path = with_weights(tmp_path / "model", weights, np.eye(2))
+    assert opened(crfsuite, path).info().state_features == opened(pycrfsuite, path).info().state_features

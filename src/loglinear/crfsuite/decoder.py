@@ -1,20 +1,24 @@
-"""From a sequence's items to its labels in one compiled call, since on short input calls are the cost.
+"""The general kernels, chained into one compiled call for each question, since on short input calls are the cost.
 
-The call holds the GIL from start to end, so threads can share a decoder and its buffers.
+A call holds the GIL from start to end, so threads can share `tag` and its buffers.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numba.core import types
 
+from loglinear.chain.edges import Edges, Factors, Transitions
 from loglinear.chain.inference import Inference
+from loglinear.chain.path_score import score_paths
+from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
 from loglinear.chain.viterbi import viterbi
-from loglinear.crfsuite.item_sequence import ItemSequence
-from loglinear.features.items import MAX_DEPTH, read_items
+from loglinear.crfsuite.item_sequence import ItemSequence, attributes_of, read_plain, reading_buffers
+from loglinear.features.items import MAX_DEPTH
 from loglinear.features.vocabulary import _look_up
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import KNOWN_TYPES, list_item, list_size
+from loglinear.kernels.objects import list_item, list_size
 from loglinear.kernels.strings import Strings, _fingerprints
 from loglinear.kernels.vector import aligned_zeros, padded
 from loglinear.models.base import _first_overflow
@@ -25,57 +29,89 @@ _increase_count = types.ExternalFunction("Py_IncRef", types.void(types.intp))
 _set_item: Any = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))
 
 _DONE, _UNREAD = -1, -2  # Any other status is the token at which the scores overflow.
-_TOKENS, _ATTRIBUTES = 64, 4096
-_NAME_BYTES = 32
+_SAFE_SPAN = SAFE_SPAN[8]
+
+# Each array that is passed costs as much as scoring two attributes, so those of a type go together.
+_NODE, _BEST, _ALPHA, _AHEAD, _MARGINALS = range(5)  # `tables`, by token and label
+_IDS, _PATH = range(2)  # `shorts`
 
 
 class Decoder:
-    """For a model of items and plain transitions, as CRFsuite's are. It keeps the last sequence's scores."""
+    """For a model of items and plain transitions, as CRFsuite's are. It keeps the last sequence's scores.
+
+    That sequence has `size` tokens. `log_z` is None until `smooth` has set it and `marginal_at[token, label]`.
+    """
 
     def __init__(self, model: CRFModel) -> None:
-        self._labels, self._transitions = list(model.labels), model._transitions
+        self.model, self.labels, self.label_ids = model, list(model.labels), model.label_ids
+        self.size = 0
+        self.log_z: float | None = None
+        self._transitions = Transitions(model.dense("pairs"))
         model.names.nodes.ids(Strings.of([]))  # This builds the look-up table.
-        self._model = (id(self._labels), model.names.nodes._slots, *model.tables["nodes"]._for_scoring)
-        self._allocate(_TOKENS, _ATTRIBUTES, _NAME_BYTES * _ATTRIBUTES)
+        self._weights = model.names.nodes._slots, *model.tables["nodes"]._for_scoring, self._transitions.scores
+        self._allocate(64, 1 << 12, 1 << 17)
 
-    def _allocate(self, tokens: int, attributes: int, size: int) -> tuple[Any, ...]:
-        # Each array that is passed costs as much as scoring two attributes, so those of a type go together.
-        scores = aligned_zeros((2, tokens, padded(len(self._labels))), np.float64)
-        shorts, longs = np.zeros((2, attributes + 1), np.int32), np.zeros((3, attributes + 1), np.int64)
-        stack = np.zeros((MAX_DEPTH + 2, 4), np.intp)
+    def _allocate(self, tokens: int, attributes: int, size: int) -> None:
         self._room = tokens, attributes, size
-        self._arguments = arguments = (
-            *(KNOWN_TYPES, stack, np.empty(size, np.uint8), np.empty(attributes)),
-            *(scores, shorts, longs, np.zeros(2, np.int64), *self._model, self._transitions.scores),
-        )
-        return arguments
+        tables = aligned_zeros((5, tokens, padded(len(self.labels))), np.float64)
+        shorts, longs = np.zeros((2, attributes), np.int32), np.zeros(attributes, np.int64)
+        self._tables, self._shorts, self.marginal_at = tables, shorts, tables[_MARGINALS].data
+        # Each call takes its buffers from one tuple, so they agree even while another thread replaces them.
+        self._for_chain = tables, shorts, longs, np.empty((3, tokens))
+        self._for_names = tables, shorts, longs, id(self.labels), *self._weights
+        self._for_items = *reading_buffers(attributes, size), *self._for_names
 
     def tag(self, items: Any) -> list[str]:
-        if type(items) is list:
+        self.size, self.log_z = 0, None
+        if not isinstance(items, ItemSequence):
+            items = items if type(items) is list else list(items)
             labels: list[Any] = [None] * len(items)
-            if _tag_items(id(items), id(labels), *self._arguments) == _DONE:
+            if _tag_items(id(items), id(labels), *self._for_items) == _DONE:
+                self.size = len(labels)
                 return labels
-        return self._tag_any(items if type(items) is ItemSequence else ItemSequence(items))
-
-    def _tag_any(self, sequence: ItemSequence) -> list[str]:
-        (data, ends), (offsets, ids, values) = sequence.names, sequence.rows
-        labels: list[Any] = [None] * (len(offsets) - 1)
+        attributes = attributes_of(items)
+        labels = [None] * (len(attributes.offsets) - 1)
         while True:
-            status = _tag_names(data, ends, offsets, values, id(labels), *self._arguments[4:])
-            if status == _DONE and len(data) + MAX_DEPTH <= self._room[2]:
-                return labels
+            status = _tag_names(*attributes, id(labels), *self._for_names)
             if status >= 0:
                 raise ValueError(f"token {status}: the feature values are so large that the scores overflow")
-            needs = len(labels), len(ids) + len(labels), len(data) + MAX_DEPTH
+            if status == _DONE and len(attributes.data) + MAX_DEPTH <= self._room[2]:
+                self.size = len(labels)
+                return labels
+            needs = len(labels), len(attributes.ends) + len(labels), len(attributes.data) + MAX_DEPTH
             self._allocate(*(max(room, need + need // 4) for room, need in zip(self._room, needs, strict=True)))
 
-    def chain(self) -> Inference:
-        """The sequence that was last tagged."""
-        scores, bounds = self._arguments[4], self._arguments[7].copy()
-        return Inference(scores[0, : bounds[1]].copy(), bounds, self._transitions)
+    def best_labels(self) -> list[str]:
+        return [self.labels[label] for label in self._shorts[_PATH, : self.size].tolist()]
+
+    def smooth(self) -> float:
+        factors = self._transitions.factors(self._tables.dtype)
+        log_z = _smooth(self.size, *self._for_chain, *factors)
+        if math.isnan(log_z):  # The scores span too much for the scaled recursion.
+            chain = Inference(self._tables[_NODE, : self.size], np.array([0, self.size]), self._transitions)
+            self._tables[_MARGINALS, : self.size, : len(self.labels)] = chain.marginals()
+            log_z = chain.log_partition().item()
+        self.log_z = log_z
+        return log_z
+
+    def marginals(self) -> np.ndarray:
+        """[token, label], until the next sequence is tagged."""
+        self.smooth()
+        return self._tables[_MARGINALS, : self.size, : len(self.labels)]
+
+    def probability(self, path: list[int]) -> float:
+        log_z = self.smooth() if self.log_z is None else self.log_z
+        score = _score(np.array(path, np.int32), *self._for_chain, self._transitions.scores)
+        return math.exp(min(score - log_z, 0.0))
 
     def __reduce__(self) -> Any:
-        raise TypeError("a decoder holds addresses, and cannot be copied")
+        raise TypeError("an open tagger holds addresses, and cannot be copied; open the model again")
+
+
+@jit(inline=True)
+def _no_edges(shorts: np.ndarray, longs: np.ndarray, doubles: np.ndarray) -> Edges:
+    """A global's arrays would be read-only, and so of other types, for which the kernels would compile again."""
+    return Edges(longs[:0], shorts[0, :0], doubles[0, :0], longs[:0], shorts[0, :0].view(np.uint32), doubles[0, :0])
 
 
 @jit(holds_gil=True)
@@ -86,10 +122,10 @@ def _tag_items(
     stack: np.ndarray,
     data: np.ndarray,
     values: np.ndarray,
-    scores: np.ndarray,
+    bounds: np.ndarray,
+    tables: np.ndarray,
     shorts: np.ndarray,
     longs: np.ndarray,
-    bounds: np.ndarray,
     labels: int,
     slots: np.ndarray,
     starts: np.ndarray,
@@ -98,18 +134,14 @@ def _tag_items(
     pairs: np.ndarray,
 ) -> int:
     tokens = list_size(items)
-    if tokens > scores.shape[1] or tokens >= longs.shape[1] or tokens != list_size(out):
+    if tokens > tables.shape[1] or tokens != list_size(out):
         return _UNREAD
-    ends, offsets = longs[1], longs[2, : tokens + 1]
-    rows, count, valued, _ = read_items(items, 0, known_types, stack, data, ends, values, offsets)
-    lowest = np.uint8(1)
-    for at in range(ends[count]):
-        lowest = min(lowest, data[at])
-    if rows < tokens or lowest == 0:  # An ItemSequence cuts names at a NUL.
+    count, valued = read_plain(items, known_types, stack, data, values, bounds)
+    if count < 0:
         return _UNREAD
     return _tag_names(
-        data, ends[: count + 1], offsets, values[: count * valued], out,
-        scores, shorts, longs, bounds, labels, slots, starts, cells, weights, pairs,
+        data, bounds[0, : count + 1], bounds[1, : tokens + 1], values[: count * valued], out,
+        tables, shorts, longs, labels, slots, starts, cells, weights, pairs,
     )  # fmt: skip
 
 
@@ -120,10 +152,9 @@ def _tag_names(
     offsets: np.ndarray,
     values: np.ndarray,
     out: int,
-    scores: np.ndarray,
+    tables: np.ndarray,
     shorts: np.ndarray,
     longs: np.ndarray,
-    bounds: np.ndarray,
     labels: int,
     slots: np.ndarray,
     starts: np.ndarray,
@@ -133,9 +164,9 @@ def _tag_names(
 ) -> int:
     """Put the best labels, which are objects of the list `labels`, in the list `out`."""
     tokens, count = len(offsets) - 1, len(ends) - 1
-    if tokens > scores.shape[1] or max(tokens, count) > shorts.shape[1]:
+    if tokens > tables.shape[1] or max(tokens, count) > shorts.shape[1]:
         return _UNREAD
-    node, ids, path, fingerprints = scores[0, :tokens], shorts[0, :count], shorts[1], longs[0, :count]
+    node, ids, path, fingerprints = tables[_NODE, :tokens], shorts[_IDS, :count], shorts[_PATH], longs[:count]
     _fingerprints(data, ends, fingerprints)
     _look_up(slots, fingerprints, ids, 0, 0, fingerprints[:0])
     for t in range(tokens):
@@ -143,12 +174,48 @@ def _tag_names(
             node[t, label] = 0.0 if label < len(pairs) else -np.inf
     _add_scores(offsets, ids, values, starts, cells, weights, node)
     overflow = _first_overflow(node, len(pairs)) if len(values) else -1
-    bounds[1] = tokens if overflow < 0 else 0
     if overflow >= 0:
         return overflow
-    viterbi(node, bounds, pairs, scores[1], path)
+    longs[0], longs[1] = 0, tokens  # where the one sequence starts and stops
+    viterbi(node, longs[:2], pairs, tables[_BEST], path)
     for t in range(tokens):
         label = list_item(labels, path[t])
         _increase_count(label)
         _set_item(out, t, label)
     return _DONE
+
+
+@jit(holds_gil=True)
+def _smooth(
+    tokens: int,
+    tables: np.ndarray,
+    shorts: np.ndarray,
+    longs: np.ndarray,
+    doubles: np.ndarray,
+    forward: np.ndarray,
+    backward: np.ndarray,
+    shift: float,
+    span: float,
+    forbids: bool,
+) -> float:
+    """Fill the marginals and return log Z, which is NaN if that is not safe."""
+    if tokens > tables.shape[1]:
+        return math.nan
+    weight, log_z, no_matrix, nothing = doubles[2, :1], doubles[2, 1:2], tables[_BEST, :0], doubles[2, :0]
+    weight[0], longs[0], longs[1] = 1.0, 0, tokens
+    work = Work(tables[_ALPHA], tables[_AHEAD], doubles[0], doubles[1], tables[_BEST, :1], no_matrix, nothing)
+    forward_backward(
+        tables[_NODE, :tokens], longs[:2], weight, Factors(forward, backward, shift, span, forbids),
+        _no_edges(shorts, longs, doubles), _SAFE_SPAN, work, log_z, tables[_MARGINALS], no_matrix, nothing,
+    )  # fmt: skip
+    return log_z[0]
+
+
+@jit(holds_gil=True)
+def _score(
+    path: np.ndarray, tables: np.ndarray, shorts: np.ndarray, longs: np.ndarray, doubles: np.ndarray, pairs: np.ndarray
+) -> float:
+    edges, score = _no_edges(shorts, longs, doubles), doubles[2, :1]
+    longs[0], longs[1] = 0, min(len(path), tables.shape[1])
+    score_paths(tables[_NODE], longs[:2], pairs, edges, path, score)
+    return score[0]

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from loglinear.crfsuite.dump import ParsedDump
+from loglinear.crfsuite.dump import weights_by_name
 from loglinear.crfsuite.metrics import flat_accuracy_score
 from loglinear.crfsuite.tagger import Tagger
 from loglinear.crfsuite.trainer import Trainer
@@ -25,7 +25,7 @@ _RENAMED = {
     "all_possible_transitions": "feature.possible_transitions",
     "pa_type": "type",
 }
-_CACHED = ("_tagger", "_info")
+_CACHED = ("_tagger", "_state_features", "_transition_features")
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +33,8 @@ class CRF(BaseEstimator):
     """sklearn-crfsuite's estimator. A parameter that is None has CRFsuite's default.
 
     `model_filename` is a model to open, and where `fit` writes. Without it the model is kept in memory, so
-    `keep_tempfiles` has no effect.
+    `keep_tempfiles` has no effect. Nor do `num_memories`, `epsilon`, `period`, `linesearch`, `max_linesearch`
+    and the `calibration_` parameters, which tune CRFsuite's own optimisers.
 
     >>> crf = CRF(c1=0.01, c2=0.1).fit([[{"word": "two"}, {"word": "eggs"}]], [["QTY", "NAME"]])
     >>> crf.predict_single([{"word": "two"}, {"word": "figs"}])
@@ -99,6 +100,7 @@ class CRF(BaseEstimator):
         return np.array([self.predict_single(items) for items in X], object)
 
     def predict_single(self, xseq: Iterable[Any]) -> list[str]:
+        """The labels of one sequence."""
         return self._tagger.tag(xseq)
 
     def predict_marginals(self, X: Iterable[Any]) -> np.ndarray:
@@ -106,9 +108,10 @@ class CRF(BaseEstimator):
         return np.array([self.predict_marginals_single(items) for items in X], object)
 
     def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[str, float]]:
-        self._tagger.set(xseq)
-        labels, marginals = self._tagger.labels(), self._tagger._current().marginals()
-        return [dict(zip(labels, row, strict=True)) for row in marginals.tolist()]
+        """For each token of one sequence, a dict from labels to probabilities."""
+        decoder = self._tagger._decoder
+        decoder.tag(xseq)
+        return [dict(zip(decoder.labels, row)) for row in decoder.marginals().tolist()]  # noqa: B905
 
     def score(self, X: Iterable[Any], y: Iterable[Any]) -> float:
         """The share of tokens that are predicted right."""
@@ -128,8 +131,12 @@ class CRF(BaseEstimator):
         return tagger
 
     @cached_property
-    def _info(self) -> ParsedDump:
-        return self._tagger.info()
+    def _state_features(self) -> dict[tuple[str, str], float]:
+        return weights_by_name(self._model, "nodes", self._model.names.nodes.names())
+
+    @cached_property
+    def _transition_features(self) -> dict[tuple[str, str], float]:
+        return weights_by_name(self._model, "pairs", self._model.labels)
 
     @property
     def _model(self) -> CRFModel:
@@ -159,11 +166,11 @@ class CRF(BaseEstimator):
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float] | None:
-        return self._info.state_features if self.tagger_ else None
+        return self._state_features if self.tagger_ else None
 
     @property
     def transition_features_(self) -> dict[tuple[str, str], float] | None:
-        return self._info.transitions if self.tagger_ else None
+        return self._transition_features if self.tagger_ else None
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model itself, even one that came from `model_filename`."""

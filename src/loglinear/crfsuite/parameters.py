@@ -4,6 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 UNLIMITED = 2**31 - 1
+# Whatever `delta` is, CRFsuite's SGD stops once noise hides its gains, which is at about this share.
+# Ours is averaged and has little noise, so it would run on for a thousand passes.
+LEAST_SGD_DELTA = 1e-3
 
 
 class Parameter(NamedTuple):
@@ -60,7 +63,7 @@ _ALGORITHMS = {
             "c2": _C2,
             "max_iterations": Parameter(1000, _ITERATIONS),
             "period": Parameter(10),
-            "delta": Parameter(1e-6, _DELTA),
+            "delta": Parameter(1e-6, f"{_DELTA} Less than {LEAST_SGD_DELTA} counts as that."),
             "calibration.eta": Parameter(0.1),
             "calibration.rate": Parameter(2.0),
             "calibration.samples": Parameter(1000.0),

@@ -1,23 +1,24 @@
 """python-crfsuite's `Tagger`."""
 
 import contextlib
-import math
 import sys
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
-import numpy as np
-
-from loglinear.chain.inference import Inference
 from loglinear.crfsuite.decoder import Decoder
-from loglinear.crfsuite.dump import ParsedDump
+from loglinear.crfsuite.dump import ParsedDump, dump_text
 from loglinear.files import FilePath, replacing
-from loglinear.formats import crfsuite_model
+from loglinear.formats.crfsuite_model import MAGIC, header_of, read
+from loglinear.formats.model_files import read_if_it_starts
 from loglinear.kernels.strings import to_bytes
 from loglinear.models.crf import CRFModel
 
-_CLOSED = "The tagger is not opened"
+
+class _Closed:
+    """Stands where the decoder would, so that no call has to check for one."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(name) if name.startswith("_") else ValueError("The tagger is not opened")
 
 
 class Tagger:
@@ -33,97 +34,87 @@ class Tagger:
     (['QTY', 'NAME'], True)
     """
 
-    _model: CRFModel | None = None
-    _decoder: Decoder | None = None
-    _chain: Inference | None = None  # the current sequence, once a question has needed it
+    _decoder: Any = _Closed()  # a Decoder while a model is open
 
     def open(self, name: FilePath) -> contextlib.closing[Self]:
         """Open a model file. The result can be used in a `with`, which closes it."""
-        with Path(name).open("rb") as stream:
-            head = stream.read(len(crfsuite_model.MAGIC))
-            if head != crfsuite_model.MAGIC:
-                raise ValueError(
-                    f"Invalid model file {name!r}: it is not CRFsuite's; loglinear.load opens other formats"
-                )
-            return self._open(head + stream.read(), f"Invalid model file {name!r}")
+        if not (data := read_if_it_starts(name, MAGIC)).startswith(MAGIC):
+            raise ValueError(f"Invalid model file {name!r}: it is not CRFsuite's; loglinear.load opens other formats")
+        return self._open(data, f"Invalid model file {name!r}")
 
     def open_inmemory(self, value: bytes) -> contextlib.closing[Self]:
         """Like `open`, from the bytes of a model file."""
-        return self._open(bytes(memoryview(value)), "Invalid model")
+        return self._open(value if type(value) is bytes else bytes(memoryview(value)), "Invalid model")
 
     def _open(self, data: bytes, complaint: str) -> contextlib.closing[Self]:
         try:
-            model, self._header = crfsuite_model.read(data), crfsuite_model.header_of(data)
+            model, self._header = read(data), header_of(data)
         except ValueError as error:
             raise ValueError(f"{complaint}: {error}") from None
-        self._model, self._decoder, self._chain = model, Decoder(model), None
+        self._decoder = Decoder(model)
         return contextlib.closing(self)
 
     def close(self) -> None:
-        self._model = self._decoder = self._chain = None
+        """Let go of the model."""
+        self.__dict__.pop("_decoder", None)
 
     @property
     def model(self) -> CRFModel:
         """The model as one of ours, which also has n-best paths, spans and constraints."""
-        if self._model is None:
-            raise ValueError(_CLOSED)
-        return self._model
+        return self._decoder.model
 
     def labels(self) -> list[str]:
-        return list(self.model.labels)
+        """The labels that the model knows."""
+        return list(self._decoder.labels)
 
     def tag(self, xseq: Iterable[Any] | None = None) -> list[str]:
         """The most probable labels of `xseq`, which becomes the current sequence, or else of that one."""
-        if self._decoder is None:
-            raise ValueError(_CLOSED)
-        if xseq is None:
-            return [self.model.labels[label] for label in self._current().best_path().tolist()]
-        self._chain = None
-        return self._decoder.tag(xseq)
+        return self._decoder.best_labels() if xseq is None else self._decoder.tag(xseq)
 
     def set(self, xseq: Iterable[Any]) -> None:
         """Make `xseq` the current sequence."""
-        self.tag(xseq)
+        self._decoder.tag(xseq)
 
     def probability(self, yseq: Iterable[str]) -> float:
         """The probability that the current sequence has these labels."""
-        chain, path = self._current(), np.array([self.label_id(label) for label in yseq], np.int32)
-        if not len(chain.node):
+        decoder = self._decoder
+        try:
+            path = [decoder.label_ids[label] for label in yseq]
+        except KeyError as error:
+            raise _unknown_label(*error.args) from None
+        if not decoder.size:
             return 0.0
-        if len(path) != len(chain.node):
-            raise ValueError(f"The numbers of items and labels differ: |x| = {len(chain.node)}, |y| = {len(path)}")
-        return math.exp(min(chain.score(path)[0] - chain.log_partition()[0], 0.0))
+        if len(path) != decoder.size:
+            raise ValueError(f"The numbers of items and labels differ: |x| = {decoder.size}, |y| = {len(path)}")
+        return decoder.probability(path)
 
     def marginal(self, y: str, pos: int) -> float:
         """The probability that token `pos` of the current sequence has the label `y`."""
-        marginals = self._current().marginals()
-        if not len(marginals):
-            return 0.0
-        if not 0 <= pos < len(marginals):
-            raise ValueError(f"The position, {pos}, is out of range of {len(marginals)}")
-        return marginals.item(pos, self.label_id(y))
+        decoder = self._decoder
+        if not 0 <= pos < decoder.size:
+            if not decoder.size:
+                return 0.0
+            raise ValueError(f"The position, {pos}, is out of range of {decoder.size}")
+        if decoder.log_z is None:
+            decoder.smooth()
+        try:
+            return decoder.marginal_at[pos, decoder.label_ids[y]]
+        except KeyError:
+            raise _unknown_label(y) from None
 
     def info(self) -> ParsedDump:
         """The model's `header`, `labels`, `attributes`, `transitions` and `state_features`."""
-        model = self.model
-        return ParsedDump.of(self._header, model)
+        return ParsedDump.of(self.model, self._header)
 
     def dump(self, filename: FilePath | None = None) -> None:
         """Write the model as text, to standard output if there is no `filename`."""
-        lines = self.info().lines()
+        text = dump_text(self.model, self._header)
         if filename is None:
-            sys.stdout.writelines(lines)
+            sys.stdout.write(text)
             return
         with replacing(filename) as stream:
-            stream.writelines(map(to_bytes, lines))
+            stream.write(to_bytes(text))
 
-    def _current(self) -> Inference:
-        if self._decoder is None:
-            raise ValueError(_CLOSED)
-        chain = self._chain = self._chain or self._decoder.chain()
-        return chain
 
-    def label_id(self, label: str) -> int:
-        if (number := self.model.label_ids.get(label)) is None:
-            raise RuntimeError(f"Failed to convert into label identifier: {label}")
-        return number
+def _unknown_label(label: Any) -> RuntimeError:
+    return RuntimeError(f"Failed to convert into label identifier: {label}")

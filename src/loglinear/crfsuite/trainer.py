@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.crfsuite.item_sequence import ItemSequence
+from loglinear.crfsuite.examples import Examples
 from loglinear.crfsuite.parameters import Parameter, algorithm_named
-from loglinear.crfsuite.training import Example, Fit, shard_of
+from loglinear.crfsuite.training import Fit
 from loglinear.crfsuite.training_log import TrainingLog, holdout_scores
-from loglinear.features.base import Names
-from loglinear.features.vocabulary import Vocabulary
 from loglinear.files import FilePath, replacing
 from loglinear.formats.export import crfsuite_bytes
-from loglinear.formats.foreign import check_label_count, text_of
 from loglinear.kernels.threads import Threads
+from loglinear.models.base import MAX_LABELS
 from loglinear.models.crf import CRFModel
 from loglinear.solvers.driver import Step
 
@@ -55,23 +53,29 @@ class BaseTrainer:
         self._values = {name: parameter.default for name, parameter in self._algorithm.parameters.items()}
 
     def params(self) -> list[str]:
+        """The names of the algorithm's parameters."""
         return list(self._values)
 
     def get_params(self) -> dict[str, Any]:
+        """The value of each parameter."""
         return dict(self._values)
 
     def set_params(self, params: Mapping[str, Any]) -> None:
+        """Set several parameters."""
         for name, value in params.items():
             self.set(name, value)
 
     def get(self, name: str) -> Any:
+        """The value of a parameter."""
         self._parameter(name)
         return self._values[name]
 
     def set(self, name: str, value: Any) -> None:
+        """Set a parameter. A number may be given as a string."""
         self._values[name] = self._parameter(name).cast(name, value)
 
     def help(self, name: str) -> str:
+        """What a parameter does here, if anything."""
         return self._parameter(name).help
 
     def _parameter(self, name: str) -> Parameter:
@@ -81,21 +85,11 @@ class BaseTrainer:
 
     def clear(self) -> None:
         """Forget the sequences."""
-        self._examples: list[Example] = []
-        self._attributes, self._labels = Vocabulary(growing=True), dict[str, int]()
+        self._examples = Examples()
 
     def append(self, xseq: Iterable[Any], yseq: Iterable[str], group: int = 0) -> None:
         """Add a sequence. `train` can hold out those of one `group`."""
-        labels = [text_of(label) if isinstance(label, bytes) else label for label in yseq]
-        for label in labels:
-            if not isinstance(label, str):
-                raise TypeError(f"a label must be a string, not {label!r:.60}")
-        sequence = ItemSequence(xseq, number=len(self._examples))
-        rows = sequence.rows
-        if rows.size != len(labels):
-            raise ValueError(f"The numbers of items and labels differ: |x| = {rows.size}, |y| = {len(labels)}")
-        ids = [self._labels.setdefault(label, len(self._labels)) for label in labels]
-        self._examples.append(Example(rows._replace(ids=self._attributes.ids(sequence.names)), ids, group))
+        self._examples.add(xseq, yseq, group)
 
     def train(self, model: FilePath, holdout: int = -1) -> None:
         """Train, and write the file `model` unless it is "". The group `holdout` is only reported on."""
@@ -108,18 +102,18 @@ class BaseTrainer:
 
     def _fitted(self, holdout: int) -> CRFModel:
         log = self.logparser = TrainingLog()
-        training = [each for each in self._examples if each.labels and (holdout < 0 or each.group != holdout)]
-        held = [each for each in self._examples if each.labels and holdout >= 0 and each.group == holdout]
-        self._report("start", f"Training on {len(training):,} sequences, with {len(held):,} held out\n")
+        names, training, held_out = self._examples.split(holdout)
+        counts = len(training.weights), len(held_out.weights)
+        self._report("start", f"Training on {counts[0]:,} sequences, with {counts[1]:,} held out\n")
         try:
-            if not training:
+            if not training.size:
                 raise ValueError("there is nothing to train on; append a sequence first")
-            check_label_count(len(self._labels))
+            if len(names.labels) > MAX_LABELS:
+                raise ValueError(f"there are {len(names.labels):,} labels, and a model can have {MAX_LABELS:,}")
         except ValueError as error:
             self._report("prepare_error", f"{error}\n")
             raise
-        names = Names(self._attributes.frozen(), Vocabulary(), list(map(str, self._labels)), 1)
-        held_out, started = shard_of(held) if held else None, time.perf_counter()
+        started = time.perf_counter()
 
         def on_step(step: Step) -> None:
             weights = fit.run.weights
@@ -129,23 +123,20 @@ class BaseTrainer:
                 "feature_norm": float(np.einsum("i,i", weights, weights)) ** 0.5,
                 "active_features": int(np.count_nonzero(weights)),
                 "time": step.seconds - fit.run.history[-2].seconds,
-                **(holdout_scores(fit.model(), held_out) if held_out else {"scores": {}}),
+                **(holdout_scores(fit.model(), held_out) if held_out.size else {"scores": {}}),
             }
             log.iterations.append(info)
-            accuracy = f"  held-out accuracy {info['item_accuracy_float']:.4f}" if held_out else ""
+            accuracy = f"  held-out accuracy {info['item_accuracy_float']:.4f}" if held_out.size else ""
             text = f"Iteration {step.iteration:<4} loss {step.objective:.6f}  {info['active_features']:,} active"
             self._report("iteration", f"{text}{accuracy}\n", info)
 
         with Threads(self.n_jobs) as threads:
-            fit = Fit(names, shard_of(training), self._values, threads)
-            log.featgen_num_features, log.featgen_seconds = (
-                len(fit.run.weights),
-                time.perf_counter() - started,
-            )
+            fit = Fit(names, training, self._algorithm.solver, self._values, threads)
+            log.featgen_num_features, log.featgen_seconds = len(fit.run.weights), time.perf_counter() - started
             self._report("featgen_progress", f"{len(names.nodes):,} attributes, {len(names.labels):,} labels\n", 100)
             self._report("featgen_end", f"Number of features: {log.featgen_num_features}\n")
             self._report("prepared", f"Solver: {self._algorithm.solver}\n")
-            fit.solve(self._algorithm.solver, on_step)
+            fit.solve(on_step)
         log.training_seconds = time.perf_counter() - started - log.featgen_seconds
         self._report("optimization_end", f"Stopped ({fit.run.reason}) after {log.training_seconds:.3f} s\n")
         return fit.model()
@@ -157,6 +148,7 @@ class BaseTrainer:
         self.message(text)
 
     def message(self, message: str) -> None:
+        """Takes each line of progress. A subclass can send them elsewhere."""
         if self.verbose:
             print(message, end="")
 

@@ -1,36 +1,23 @@
 """Fitting our CRF with just the weights that CRFsuite would give it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from loglinear.crfsuite.parameters import UNLIMITED
+from loglinear.crfsuite.parameters import LEAST_SGD_DELTA, UNLIMITED
 from loglinear.estimators.corpus import Corpus
 from loglinear.estimators.crf import CRF
 from loglinear.estimators.patterns import counted, frequent, full_table, values_at
 from loglinear.features.base import Names
-from loglinear.features.encoded import Rows, stacked
+from loglinear.features.encoded import Rows
 from loglinear.features.items import Items
-from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.threads import Threads
 from loglinear.models.crf import CRFModel
 from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run, Step, checked, solve
 from loglinear.weights.layout import Tables
 from loglinear.weights.table import Table
-
-
-class Example(NamedTuple):
-    rows: Rows
-    labels: list[int]
-    group: int
-
-
-def shard_of(examples: list[Example]) -> Shard:
-    starts = offsets_of([len(example.labels) for example in examples])
-    labels = np.array([label for example in examples for label in example.labels], np.int32)
-    return Shard({"nodes": stacked([example.rows for example in examples])}, starts, labels, np.ones(len(examples)))
 
 
 class _CRF(CRF):
@@ -60,12 +47,13 @@ class _CRF(CRF):
 class Fit:
     """Made in one step and run in another, because a trainer reports the number of weights in between."""
 
-    def __init__(self, names: Names, shard: Shard, parameters: dict[str, Any], threads: Threads) -> None:
+    def __init__(self, names: Names, shard: Shard, solver: str, parameters: dict[str, Any], threads: Threads) -> None:
+        self._solver = solver
         self._limit = parameters["max_iterations"] if parameters["max_iterations"] > 0 else UNLIMITED
         crf = _CRF(
             c1=parameters.get("c1", 0.0),
             c2=parameters.get("c2", 0.0),
-            tol=parameters.get("delta", 0.0),
+            tol=max(parameters.get("delta", 0.0), LEAST_SGD_DELTA if solver == "sgd" else 0.0),
             min_count=parameters["feature.minfreq"],
             all_states=parameters["feature.possible_states"],
             all_transitions=parameters["feature.possible_transitions"],
@@ -74,8 +62,8 @@ class Fit:
         self._problem = crf._problem(self._corpus, threads)
         self.run = Run(self._problem.objective.layout.weights())
 
-    def solve(self, solver: str, callback: Callable[[Step], None]) -> None:
-        solve(checked(solver, self._problem), self._problem, self.run, self._limit, callback)
+    def solve(self, callback: Callable[[Step], None]) -> None:
+        solve(checked(self._solver, self._problem), self._problem, self.run, self._limit, callback)
 
     def model(self) -> CRFModel:
         """With the weights that have been reached."""

@@ -5,12 +5,13 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
 
+from loglinear.chain.edges import Transitions
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded
 from loglinear.kernels.offsets import owners
+from loglinear.metrics.counts import Matches
 from loglinear.models.crf import CRFModel
 from loglinear.objectives.shard import Shard
 
@@ -37,21 +38,27 @@ class LabelScore(NamedTuple):
     f1: float
 
 
+def _label_score(match: int, model: int, ref: int) -> LabelScore:
+    matches = Matches(match, model, ref)
+    return LabelScore(match, model, ref, matches.precision, matches.recall, matches.f1)
+
+
 def holdout_scores(model: CRFModel, shard: Shard) -> dict[str, Any]:
     """How the model does on held-out data, under python-crfsuite's names."""
     assert shard.starts is not None
     node = model.node_scores(Encoded(shard.inputs["nodes"]), Batch(shard.labels, shard.starts))
-    guesses, count = Inference(node, shard.starts, model._transitions).best_path(), len(model.labels)
-    right = guesses == shard.labels
-    counts = (np.bincount(each, minlength=count) for each in (guesses[right], guesses, shard.labels))
-    rates = precision_recall_fscore_support(shard.labels, guesses, labels=range(count), zero_division=0.0)[:3]
-    scores = map(LabelScore, *(column.tolist() for column in (*counts, *rates)))
+    guesses = Inference(node, shard.starts, Transitions(model.dense("pairs"))).best_path()
+    right, count = guesses == shard.labels, len(model.labels)
+    counts = (np.bincount(each, minlength=count).tolist() for each in (guesses[right], guesses, shard.labels))
+    scores = list(map(_label_score, *counts))
     sequences = len(shard.starts) - 1
     items = Fraction(int(right.sum()), len(right))
     instances = Fraction(sequences - len(np.unique(owners(shard.starts)[~right])), sequences)
     return {
         "scores": {label: score for label, score in zip(model.labels, scores, strict=True) if score.ref},
-        **{f"avg_{name}": float(rate.mean()) for name, rate in zip(("precision", "recall", "f1"), rates, strict=True)},
+        **{
+            f"avg_{name}": sum(getattr(each, name) for each in scores) / count for name in ("precision", "recall", "f1")
+        },
         "item_accuracy": items,
         "item_accuracy_float": float(items),
         "instance_accuracy": instances,

@@ -36,13 +36,21 @@ def open_model(path: FilePath, features: Any = None) -> Any:
     >>> open_model("m").predict([[2.0], [-2.0]])
     [1, -1]
     """
+    data = read_if_it_starts(path, MAGIC, *_FOREIGN)
+    try:
+        return parse_model(data, features)
+    except ValueError as error:
+        raise ValueError(f"cannot open {path}: {error}") from None
+
+
+def read_if_it_starts(path: FilePath, *starts: bytes) -> bytes:
+    """All of a file that starts in one of these ways. Of any other, which may be huge, just the first bytes."""
     with Path(path).open("rb") as stream:
         head = stream.read(len(MAGIC))
-        known = head.startswith((MAGIC, *_FOREIGN))
-        try:
-            return parse_model(head + stream.read() if known else head, features)
-        except ValueError as error:
-            raise ValueError(f"cannot open {path}: {error}") from None
+        if not head.startswith(starts):
+            return head
+        # Joining would copy the whole file, so only a pipe, which cannot be read again, pays for that.
+        return Path(path).read_bytes() if Path(path).is_file() else head + stream.read()
 
 
 def parse_model(data: bytes, features: Any = None) -> Any:
