@@ -1,5 +1,6 @@
 """The `loglinear` command. A command imports the library only when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -63,7 +64,9 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A failure is one line on standard error, and a status that is not zero."""
-    gc.set_threshold(50_000)  # Importing and reading make many objects and few cycles.
+    gc.set_threshold(500_000)  # Importing and reading make many objects and few cycles.
+    atexit.register(gc.freeze)  # Or a last search for cycles takes a tenth of a second.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would only spin beside ours.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     arguments = sys.argv[1:] if arguments is None else arguments
     try:

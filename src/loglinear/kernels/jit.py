@@ -42,13 +42,15 @@ def jit(function: Any = None, *, inline: bool = False, holds_gil: bool = False, 
             stamp = source_digest(_SOURCE_ROOT, function.__module__), numba.config.BOUNDSCHECK
             kernel._cache._cache_file._source_stamp = stamp
             kernel._cache.save_overload = _if_possible(kernel._cache.save_overload)
+            # Loading would first import the whole compiler and SciPy. Code that allocates nothing needs neither.
+            kernel._cache.load_overload = _if_possible(kernel._cache._load_overload)
     return kernel
 
 
-def _if_possible(save: Kernel) -> Kernel:
-    def attempt(*arguments: Any) -> None:
+def _if_possible(use_cache: Kernel) -> Kernel:
+    def attempt(*arguments: Any) -> Any:
         with contextlib.suppress(OSError):  # A full disk costs the cache, not the result.
-            save(*arguments)
+            return use_cache(*arguments)
 
     return attempt
 
