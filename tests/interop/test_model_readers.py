@@ -10,6 +10,7 @@ from liblinear import liblinearutil
 
 import loglinear as ll
 from loglinear.formats.model_files import open_model, parse_model
+from loglinear.models.weight_lists import weight_list
 
 
 def blocks(path):
@@ -129,6 +130,45 @@ def test_warm_starts_begin_at_the_files_weights(crfpp_bytes, wapiti_bytes, wapit
         assert crf.predict(X) == y
 
 
+LIBLINEAR = b"solver_type L2R_LR\nnr_class 2\nlabel 1 -1\nnr_feature 2\nbias -1\nw\n0.5 \n-0.25 \n"
+
+
+@pytest.fixture
+def text_models(crfpp_bytes, wapiti_bytes):
+    return {"crfpp": crfpp_bytes, "wapiti": wapiti_bytes, "liblinear": LIBLINEAR}
+
+
+@pytest.mark.parametrize("tool", ["crfpp", "wapiti", "liblinear"])
+def test_a_text_model_that_an_editor_has_saved(text_models, tool, tmp_path):
+    clean, path = text_models[tool], tmp_path / "m"
+    expected = list(weight_list(parse_model(clean)).rows())
+    path.write_bytes(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n") + b"\r\n ")
+    assert list(ll.load(path).weights().rows()) == expected
+    with pytest.raises(ValueError, match="no line end, so it may be truncated; if it is whole, add one"):
+        parse_model(clean.rstrip())
+
+
+@pytest.mark.parametrize(
+    ("tool", "old", "new", "message"),
+    [
+        ("crfpp", b"0.25", b"0,25", "line 27 should be weights, such as -0.25, not '0,25'"),
+        ("crfpp", b"0 U:x", b"0\tU:x", r"line 18 should be a number, a space .* not '0\\tU:x'"),
+        ("crfpp", b"100\n", b"100 \n", "no further spaces, not 'version: 100 "),
+        ("wapiti", b"3=0x1.0", b"3=0x1,0", "line 15 should be index=weight, not '3=0x1,0"),
+        ("wapiti", b"1:B,", b"1:Bb,", "line 8 should be a length, .* not '1:Bb,'"),
+        ("liblinear", b"-0.25", b"-1.#IND", "line 8 should be weights, such as -0.25, not '-1.#IND '"),
+    ],
+)
+def test_a_bad_line_of_a_text_model_is_named(text_models, tool, old, new, message):
+    with pytest.raises(ValueError, match=message):
+        parse_model(text_models[tool].replace(old, new))
+
+
+def test_a_decimal_weight_of_wapitis_is_not_read_as_hexadecimal(wapiti_model):
+    model = parse_model(wapiti_model([b"u:%x[0,0]"], [b"u:a"], {0: 1}).replace(float(1).hex().encode(), b"10.5"))
+    assert model.path_scores([["a"]], [["A"]]).tolist() == [10.5]
+
+
 def test_a_model_in_another_encoding_is_reported(crfpp_bytes, wapiti_model):
     for data in (crfpp_bytes.replace(b"U:x", b"U:\xe9"), wapiti_model([b"u:%x[0,0]"], [b"u:\xe9"], {0: 1})):
         with pytest.warns(UserWarning, match="not UTF-8"):
@@ -175,7 +215,11 @@ def test_a_liblinear_model_goes_on_from_its_own_optimum(classes, tmp_path):
         (b"#mdl#0#0\n#rdr#0/0/1\n", "maxent"),
         (pickle.dumps([1]), "pickle"),
         (gzip.compress(b"#mdl#", mtime=0), "gunzip"),
-        (b"", "not a loglinear model, nor one of CRFsuite"),
+        (b"", "it is empty"),
+        (b"He PRP B-NP\n", "not a loglinear model, nor one of CRFsuite"),
+        (b"\x89loglinear\n\1\0\0\0", "line ends were changed"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("\ufeffversion: 100\n".encode("utf-16-le"), "UTF-16"),
         (b"#mdl#2#0\n#rdr#0/0/0\n#qrk#99999999999\n", "truncated"),
         (
             b"solver_type L2R_LR\nnr_class 2\nlabel 1 0\nnr_feature 2000000000\nbias -1\nw\n1\n",

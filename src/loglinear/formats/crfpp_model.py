@@ -6,7 +6,14 @@ import re
 import numpy as np
 
 from loglinear.features.template import Template
-from loglinear.formats.foreign import chain_model, check_label_count, parse_weights, text_of, warn_unless_utf8
+from loglinear.formats.foreign import (
+    chain_model,
+    check_label_count,
+    parse_weights,
+    text_of,
+    unexpected,
+    warn_unless_utf8,
+)
 from loglinear.kernels.offsets import offsets_of
 from loglinear.models.crf import CRFModel
 from loglinear.weights.table import Table
@@ -21,19 +28,21 @@ def read(data: bytes) -> CRFModel:
     blocks, at = [], 0
     for name in ("header", "labels", "templates", "features"):
         if not (block := _BLOCK.match(data, at)):
-            raise ValueError(f"it is truncated in the {name}")
+            raise ValueError(f"no empty line ends its {name}; it is truncated, or has been edited")
         blocks.append(block[0][:-1])
         at = block.end() + 1
     if not (header := _HEADER.fullmatch(blocks[0])):
-        raise ValueError("its header is not that of version 100")
+        expected = "version: 100, cost-factor, maxid and xsize, each on a line with no further spaces"
+        raise ValueError(f"its header should be {expected}, not {text_of(blocks[0][:80])!r}")
     labels = text_of(blocks[1]).split("\n") if blocks[1] else []
     check_label_count(len(labels))
-    template, weights = Template(text_of(blocks[2])), parse_weights(data[at:], int(header[1]))
+    template, weights = Template(text_of(blocks[2])), parse_weights(data, at, int(header[1]))
     warn_unless_utf8(blocks, "convert the model, as with `iconv -f EUC-JP -t UTF-8`")
 
     entries = [line.partition(b" ") for line in blocks[3].split(b"\n")] if blocks[3] else []
-    if not all(base.isdigit() and len(base) <= 10 and name[:1] in (b"U", b"B") for base, _, name in entries):
-        raise ValueError("a feature's line is not a number and then a string that starts with U or B")
+    for number, (base, space, name) in enumerate(entries, data.count(b"\n", 0, at) - len(entries)):
+        if not (base.isdigit() and len(base) <= 10 and name.startswith((b"U", b"B"))):
+            raise unexpected(number, base + space + name, "a number, a space and a feature that starts with U or B")
     names = [name for _, _, name in entries]
     bases = np.array([int(base) for base, _, _ in entries], np.int64)
     is_edge = np.array([name.startswith(b"B") for name in names], bool)

@@ -1,5 +1,6 @@
 """What the readers of other tools' models share."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -9,17 +10,24 @@ import numpy as np
 from loglinear.features.base import Features, Names
 from loglinear.features.template import Template
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.kernels.strings import Strings
+from loglinear.kernels.strings import to_bytes
 from loglinear.models.base import MAX_LABELS
 from loglinear.models.crf import CRFModel
 from loglinear.weights.table import Table
 
 # No trainer comes near this, and sums of such weights cannot overflow.
 MAX_WEIGHT = 1e100
+NO_LINE_END = "its last line has no line end, so it may be truncated; if it is whole, add one"
+
+_DECIMALS = re.compile(rb"\s*+(?:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?\s++)*+")
 
 
 def text_of(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
+
+
+def unexpected(number: int, line: bytes, expected: str) -> ValueError:
+    return ValueError(f"line {number:,} should be {expected}, not {line[:60].decode(errors='replace')!r}")
 
 
 def check_label_count(count: int) -> None:
@@ -33,17 +41,19 @@ def checked_weights(weights: np.ndarray) -> np.ndarray:
     return weights
 
 
-def parse_weights(text: bytes, count: int) -> np.ndarray:
-    """Exactly `count` decimal numbers, and the line end that shows that the last one is whole."""
+def parse_weights(data: bytes, start: int, count: int) -> np.ndarray:
+    """Exactly `count` decimal numbers from `start` on, and the line end that shows that the last one is whole."""
+    text = data[start:]
     try:
         with warnings.catch_warnings(action="error", category=DeprecationWarning):  # NumPy before 2.3 only warns.
             weights = np.empty(0) if text.isspace() else np.fromstring(text, sep=" ")
     except (ValueError, DeprecationWarning):
-        raise ValueError("there is something other than numbers among the weights") from None
+        at = _DECIMALS.match(data, start).end()  # type: ignore[union-attr]
+        raise unexpected(data.count(b"\n", 0, at) + 1, data[at:].splitlines()[0], "weights, such as -0.25") from None
     if len(weights) != count:
         raise ValueError(f"it has {len(weights):,} weights, and its header calls for {count:,}")
     if count and not text.rstrip(b" \r").endswith(b"\n"):
-        raise ValueError("it is truncated: the last weight has no line end")
+        raise ValueError(NO_LINE_END)
     return checked_weights(weights)
 
 
@@ -66,16 +76,12 @@ def chain_model(
     """A model of CRF++ or Wapiti, from the names and the weights of its two kinds of feature."""
     count, (edge_names, edge_table) = len(labels), edges
     pairs = Table.full(np.zeros(count, bool), count)
-    plain = features.plain_name if isinstance(features, Template) else None
-    if plain is not None and (name := plain.encode("utf-8", "surrogateescape")) in edge_names:
-        row = edge_names.index(name)
+    if isinstance(features, Template) and (plain := features.plain_name) and to_bytes(plain) in edge_names:
+        row = edge_names.index(to_bytes(plain))
         pairs = edge_table.take(np.array([row])).reshaped(count)
-        if isinstance(features, Template) and not features.may_spell_edge(plain):
+        if not features.may_spell_edge(plain):
             edge_table = edge_table.where(edge_table.attributes() != row)
     tables = {"nodes": nodes[1], "pairs": pairs} | ({"edges": edge_table} if edge_table.size else {})
-    vocabularies = (
-        Vocabulary(Strings.of(nodes[0])),
-        Vocabulary(Strings.of(edge_names if edge_table.size else [])),
-    )
+    vocabularies = Vocabulary.of(nodes[0]), Vocabulary.of(edge_names if edge_table.size else [])
     record = {"estimator": "CRF", "parameters": {"all_states": True}, **record}
     return CRFModel(features, Names(*vocabularies, labels, 1), tables, record).pruned()

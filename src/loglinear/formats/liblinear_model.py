@@ -34,7 +34,7 @@ def read(data: bytes) -> Classifier:
     checked_weights(np.array(bias))
     binary = len(labels) == 2
     shape = width + (bias >= 0), len(labels) - binary
-    weights = parse_weights(data[header.end() :], shape[0] * shape[1]).reshape(shape)
+    weights = parse_weights(data, header.end(), shape[0] * shape[1]).reshape(shape)
 
     def table(rows: np.ndarray) -> Table:
         return Table.full(np.ones(len(rows), bool), len(labels), binary).with_values(checked_weights(rows.ravel()))

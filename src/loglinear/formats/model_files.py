@@ -1,12 +1,15 @@
 """Opening a model file, whichever tool wrote it."""
 
 import importlib
+from codecs import BOM_UTF8, BOM_UTF16_LE
 from pathlib import Path
 from typing import Any
 
 from loglinear.files import FilePath
 from loglinear.models.file import MAGIC
 from loglinear.models.loading import model_from_bytes
+
+_HEAD_BYTES = 64
 
 # How each tool's files start, and the module that reads them, which is imported when it is needed.
 _FOREIGN = {
@@ -20,6 +23,9 @@ _REFUSED = {
     "or train again from the same template with `loglinear train --template`",
     b"svm_type": "it is a LIBSVM model, an SVM; train again with `loglinear train --model logistic`",
     b"#txt,maxent": "it is a model of the maxent toolkit; train again with `loglinear train --model maxent`",
+    MAGIC.rstrip(): "it is damaged: its line ends were changed, as by Git or FTP in text mode; copy it again as binary",
+    b"version https://git-lfs": "it is a pointer of Git LFS; fetch the model with `git lfs pull`",
+    BOM_UTF16_LE: "it is UTF-16 text; save it as UTF-8",
     b"\x1f\x8b": "it is compressed; unpack it with gunzip first",
     b"\x80": "it looks like a pickle, which can run code and so is never opened; if it holds a CRF of "
     "sklearn-crfsuite, unpickle it yourself and open the file `crf.modelfile.name`",
@@ -46,8 +52,8 @@ def open_model(path: FilePath, features: Any = None) -> Any:
 def read_if_it_starts(path: FilePath, *starts: bytes) -> bytes:
     """All of a file that starts in one of these ways. Of any other, which may be huge, just the first bytes."""
     with Path(path).open("rb") as stream:
-        head = stream.read(len(MAGIC))
-        if not head.startswith(starts):
+        head = stream.read(_HEAD_BYTES)
+        if not head.removeprefix(BOM_UTF8).startswith(starts):
             return head
         # Joining would copy the whole file, so only a pipe, which cannot be read again, pays for that.
         return Path(path).read_bytes() if Path(path).is_file() else head + stream.read()
@@ -56,6 +62,8 @@ def read_if_it_starts(path: FilePath, *starts: bytes) -> bytes:
 def parse_model(data: bytes, features: Any = None) -> Any:
     if data.startswith(MAGIC):
         return model_from_bytes(data, features)
+    if not (data := data.removeprefix(BOM_UTF8)):  # An editor may have added the mark to a text model.
+        raise ValueError("it is empty")
     for start, (tool, module) in _FOREIGN.items():
         if data.startswith(start):
             if features is not None:

@@ -7,10 +7,12 @@ import numpy as np
 from loglinear.features.items import Items
 from loglinear.features.template import Template
 from loglinear.formats.foreign import (
+    NO_LINE_END,
     chain_model,
     check_label_count,
     checked_weights,
     text_of,
+    unexpected,
     warn_unless_utf8,
 )
 from loglinear.kernels.offsets import offsets_of
@@ -20,21 +22,26 @@ from loglinear.weights.table import Table
 _MODEL = re.compile(rb"#mdl#(?:([012])#)?(\d{1,18})")
 _READER = re.compile(rb"#rdr#(\d{1,18})/\d+(?:/([01]))?")
 _NAMES = re.compile(rb"#qrk#(\d{1,18})")
+_NOT_NUMBERS = ValueError, OverflowError
 
 
 class _Lines:
     def __init__(self, data: bytes) -> None:
-        self._lines, self._done = data.replace(b"\r\n", b"\n").split(b"\n")[:-1], 0
+        *self._lines, rest = data.replace(b"\r\n", b"\n").split(b"\n")
+        if rest.strip():
+            raise ValueError(NO_LINE_END)
+        self._done = 0
 
     def take(self, count: int) -> list[bytes]:
         if count > len(self._lines) - self._done:
-            raise ValueError(f"it is truncated: only {len(self._lines):,} lines have a line end")
+            raise ValueError(f"it is truncated: it has only {len(self._lines):,} lines")
         self._done += count
         return self._lines[self._done - count : self._done]
 
     def header(self, pattern: re.Pattern[bytes]) -> re.Match[bytes]:
-        if not (found := pattern.fullmatch(self.take(1)[0])):
-            raise ValueError(f"line {self._done:,} should be a {pattern.pattern[:5].decode()} header")
+        (line,) = self.take(1)
+        if not (found := pattern.fullmatch(line)):
+            raise unexpected(self._done, line, f"a {pattern.pattern[:5].decode()} header")
         return found
 
     def strings(self, count: int) -> list[bytes]:
@@ -42,21 +49,31 @@ class _Lines:
         strings = [line.partition(b":")[2][:-1] for line in lines]
         for number, (line, string) in enumerate(zip(lines, strings, strict=True), self._done - count + 1):
             if line != b"%d:%b," % (len(string), string):
-                raise ValueError(f"line {number:,} should be a length, a colon, so many bytes and a comma")
+                raise unexpected(number, line, "a length, a colon, so many bytes and a comma")
         return strings
 
     def weights(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         lines = self.take(count)
-        fields = b"=".join(lines).decode("latin-1").split("=") if lines else []
         if any(map(bytes.strip, self._lines[self._done :])):
-            raise ValueError(f"it goes on after its last weight, in line {self._done:,}")
+            raise ValueError(f"it goes on after line {self._done:,}, which its header makes the last")
         try:
-            if len(fields) == 2 * count:
-                indices = np.fromiter(map(int, fields[::2]), np.int64, count)
-                return indices, np.fromiter(map(float.fromhex, fields[1::2]), np.float64, count)
-        except (ValueError, OverflowError):
-            pass
-        raise ValueError("a weight's line is not index=number")
+            return _parsed_weights(lines)
+        except _NOT_NUMBERS:
+            for number, line in enumerate(lines, self._done - count + 1):
+                try:
+                    _parsed_weights([line])
+                except _NOT_NUMBERS:
+                    raise unexpected(number, line, "index=weight") from None
+            raise
+
+
+def _parsed_weights(lines: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    fields = b"=".join(lines).decode().split("=") if lines else []
+    if len(fields) != 2 * len(lines):
+        raise ValueError
+    # Wapiti writes hexadecimal. `fromhex` would take a decimal for that too.
+    weights = [float.fromhex(field) if "x" in field else float(field) for field in fields[1::2]]
+    return np.fromiter(map(int, fields[::2]), np.int64), np.array(weights)
 
 
 def read(data: bytes) -> CRFModel:
