@@ -1,5 +1,6 @@
 """The code in the README, the docs and the examples runs, and every public name has an example."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -9,6 +10,7 @@ import pytest
 import typer
 
 import loglinear as ll
+from loglinear import crfsuite
 from loglinear.cli import app
 
 ROOT = Path(__file__).parents[1]
@@ -40,6 +42,20 @@ def test_an_example_prints_what_it_says(script, capsys):
     assert capsys.readouterr().out.split() == promised.split()
 
 
-@pytest.mark.parametrize("name", ll.__all__)
-def test_a_public_name_has_an_example(name):
-    assert ">>>" in getattr(ll, name).__doc__
+def public_names():
+    """Our modules, classes and functions that a user can reach, by name."""
+    found = {f"{module.__name__}.{name}": getattr(module, name) for module in (ll, crfsuite) for name in module.__all__}
+    for module in (ll.plots, crfsuite.metrics, crfsuite.utils):
+        functions = inspect.getmembers(module, inspect.isfunction)
+        own = {name: each for name, each in functions if name[0] != "_" and each.__module__ == module.__name__}
+        found |= {module.__name__: module} | {f"{module.__name__}.{name}": each for name, each in own.items()}
+    return {name: each for name, each in found.items() if each not in (crfsuite.CRFSUITE_VERSION, ValueError)}
+
+
+@pytest.mark.parametrize("name", PUBLIC := public_names())
+def test_a_public_name_has_an_example_and_its_methods_have_docstrings(name):
+    assert ">>>" in PUBLIC[name].__doc__
+    for owner in getattr(PUBLIC[name], "__mro__", ()):
+        for member, value in vars(owner).items() if owner.__module__.startswith("loglinear") else ():
+            if member[0] != "_" and (inspect.isfunction(value) or isinstance(value, property | classmethod)):
+                assert inspect.getdoc(getattr(PUBLIC[name], member)), member

@@ -107,3 +107,16 @@ def test_dollar_signs_are_not_typeset(crf):
 def test_a_classifier_has_no_transitions():
     with pytest.raises(ValueError, match="not MaxEntClassifier"):
         ll.plots.transitions(ll.MaxEntClassifier.from_weights({("wet", "rain"): 1}, ["rain", "sun"]))
+
+
+def test_the_weights_of_functions_have_no_empty_columns():
+    X, y = [["2", "eggs"], ["salt"]], [["QTY", "NAME"], ["NAME"]]
+    digit = ll.Functions({"digit": lambda x, before, label, t: x[t].isdigit() and label == "QTY"})
+    crf = ll.CRF(digit).fit(X, y)
+    assert list(crf.weights()) == list(crf.top_features()) == ["feature", "weight"]
+    assert [each.get_text() for each in ll.plots.features(crf).get_yticklabels()] == ["digit"]
+    assert list(ll.CRF([digit, ll.Template("U:%x[0,0]")]).fit(X, y).weights()) == ["feature", "label", "weight"]
+    assert list(ll.CRF([digit, "words"]).fit(X, y).weights()) == ["feature", "previous", "label", "weight"]
+    maxent = ll.MaxEntClassifier(ll.Functions({"same": lambda x, label: x == label})).fit(["a", "b"], ["a", "b"])
+    assert list(maxent.weights()) == ["feature", "weight"]
+    assert list(maxent.feature_counts(["a"], ["a"])) == ["feature", "weight", "observed", "expected"]

@@ -145,14 +145,7 @@ def test_training_finds_the_same_model(train, parameters, holdout):
     )
     assert ours.logparser.featgen_num_features == theirs.logparser.featgen_num_features
     last, expected = ours.logparser.last_iteration, theirs.logparser.last_iteration
-    for key in expected.keys() - {
-        "num",
-        "time",
-        "error_norm",
-        "linesearch_trials",
-        "linesearch_step",
-        "scores",
-    }:
+    for key in expected.keys() - {"num", "time", "error_norm", "linesearch_trials", "linesearch_step", "scores"}:
         assert last[key] == pytest.approx(expected[key], abs=2e-3 if key == "feature_norm" else 1e-4), key
     assert {label: score[:3] for label, score in last["scores"].items()} == {
         label: score[:3] for label, score in expected["scores"].items()

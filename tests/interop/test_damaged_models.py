@@ -30,16 +30,8 @@ LIBLINEAR = b"solver_type L2R_LR\nnr_class 3\nlabel 3 1 2\nnr_feature 2\nbias 1\
 OURS = {
     "items": lambda: (ll.CRF(forbidden=[("O", "O")]), ITEMS, LABELS),
     "template": lambda: (ll.CRF(ll.Template("U:%x[-1,0|suffix:2]\nB:%w[@1,0]\nB")), TOKENS, LABELS),
-    "hashed": lambda: (
-        ll.CRF([ll.Template("U:%x[0,0]"), ll.Lexicon(["New York"])], buckets=16),
-        TOKENS,
-        LABELS,
-    ),
-    "memm": lambda: (
-        ll.MEMM(ll.Template("U:%x[0,0]\nB:%x[0,0]\nB"), order=2, tag_dictionary=1),
-        TOKENS,
-        LABELS,
-    ),
+    "hashed": lambda: (ll.CRF([ll.Template("U:%x[0,0]"), ll.Lexicon(["New York"])], buckets=16), TOKENS, LABELS),
+    "memm": lambda: (ll.MEMM(ll.Template("U:%x[0,0]\nB:%x[0,0]\nB"), order=2, tag_dictionary=1), TOKENS, LABELS),
     "hmm": lambda: (ll.HMM(), TOKENS, LABELS),
     "logistic": lambda: (ll.LogisticRegression(), MATRIX, CLASSES),
     "table": lambda: (ll.MaxEntClassifier(ll.Table(crosses=True)), ROWS, CLASSES),
@@ -62,11 +54,7 @@ def sound(request, crfpp_bytes, wapiti_bytes, tmp_path_factory):
         ll.convert(ll.CRF().fit(X, LABELS), path)
         data = path.read_bytes()
     else:
-        texts = {
-            "crfpp": (crfpp_bytes, TOKENS),
-            "wapiti": (wapiti_bytes, TOKENS),
-            "liblinear": (LIBLINEAR, MATRIX),
-        }
+        texts = {"crfpp": (crfpp_bytes, TOKENS), "wapiti": (wapiti_bytes, TOKENS), "liblinear": (LIBLINEAR, MATRIX)}
         data, X = texts[request.param]
     use(data, X)
     return data, X, path

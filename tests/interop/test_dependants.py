@@ -10,13 +10,7 @@ import pytest
 from loglinear import crfsuite
 
 ADDRESSES = [
-    [
-        "123 Main St.",
-        "1600 Pennsylvania Ave NW",
-        "PO Box 17",
-        "Corner of 5th & Élm",
-        "Robie House, 5757 S Woodlawn",
-    ],
+    ["123 Main St.", "1600 Pennsylvania Ave NW", "PO Box 17", "Corner of 5th & Élm", "Robie House, 5757 S Woodlawn"],
     ["", "Suite 100", "Apt. #4B,", "Rear"],
     ["Chicago, IL 60637", "Washington DC", "St. Paul Minnesota 55101-1234", ""],
 ]
@@ -49,10 +43,7 @@ def test_nltk_trains_and_tags(monkeypatch, tmp_path):
     import nltk
 
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])  # NLTK keeps models under its data folders.
-    sentences = [
-        [("Dogs", "N"), ("eat", "V"), ("meat", "N")],
-        [("University", "N"), ("is", "V"), ("good", "A")],
-    ]
+    sentences = [[("Dogs", "N"), ("eat", "V"), ("meat", "N")], [("University", "N"), ("is", "V"), ("good", "A")]]
     answers = []
     for module in (crfsuite, pycrfsuite):
         tagger = fresh("nltk.tag.crf", module, monkeypatch).CRFTagger()

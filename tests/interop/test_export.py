@@ -62,10 +62,7 @@ def test_to_our_own_format(wapiti_bytes, tmp_path):
         (lambda: ll.CRF(ll.Template("U:%x[0,0]\nB:%x[0,0]")).fit(SENTENCES, LABELS), "depend on the input"),
         (lambda: ll.CRF(buckets=64).fit(SENTENCES, LABELS), "hashed"),
         (lambda: ll.CRF().fit([["a\0", "b"]], [["A", "B"]]), "NUL"),
-        (
-            lambda: parse_model(b"solver_type L2R_LR nr_class 1 label 1 nr_feature 1 bias -1 w 1\n"),
-            "CRFs only",
-        ),
+        (lambda: parse_model(b"solver_type L2R_LR nr_class 1 label 1 nr_feature 1 bias -1 w 1\n"), "CRFs only"),
         (ll.CRF, "not fitted"),
         (dict, "expected a fitted model"),
     ],

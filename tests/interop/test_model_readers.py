@@ -91,11 +91,7 @@ def test_training_reaches_the_other_tools_optimum(corpora, template, c1, c2, obj
 def test_crfpp_scores_by_hand(crfpp_bytes, line_end):
     model = parse_model(crfpp_bytes.replace(b"\n", line_end))
     paths = [["A", "A"], ["A", "B"], ["B", "B"]]
-    assert model.path_scores([["y", "y"]] * 3, paths).tolist() == [
-        0.5 + 2 * 0.25,
-        0.5 + 2 * 2 + 3,
-        2 + 2 * 2 - 2,
-    ]
+    assert model.path_scores([["y", "y"]] * 3, paths).tolist() == [0.5 + 2 * 0.25, 0.5 + 2 * 2 + 3, 2 + 2 * 2 - 2]
     assert model.record["columns"] == 1
 
 
@@ -116,11 +112,7 @@ def test_wapiti_without_patterns(wapiti_model, tmp_path):
 
 def test_warm_starts_begin_at_the_files_weights(crfpp_bytes, wapiti_bytes, wapiti_model, tmp_path):
     observations = wapiti_model([], [b"ux", b"b", b"*y"], {0: 1, 3: 2, 7: 4})
-    words, lists, y = (
-        [["é", "y"], ["x", "new"]],
-        [[["ux"], ["b", "*y"]], [["unew"], ["b"]]],
-        [["A", "B"], ["B", "A"]],
-    )
+    words, lists, y = ([["é", "y"], ["x", "new"]], [[["ux"], ["b", "*y"]], [["unew"], ["b"]]], [["A", "B"], ["B", "A"]])
     for contents, X in ((crfpp_bytes, words), (wapiti_bytes, words), (observations, lists)):
         (tmp_path / "m").write_bytes(contents)
         crf = ll.load(tmp_path / "m")
@@ -221,10 +213,7 @@ def test_a_liblinear_model_goes_on_from_its_own_optimum(classes, tmp_path):
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("\ufeffversion: 100\n".encode("utf-16-le"), "UTF-16"),
         (b"#mdl#2#0\n#rdr#0/0/0\n#qrk#99999999999\n", "truncated"),
-        (
-            b"solver_type L2R_LR\nnr_class 2\nlabel 1 0\nnr_feature 2000000000\nbias -1\nw\n1\n",
-            "has 1 weights",
-        ),
+        (b"solver_type L2R_LR\nnr_class 2\nlabel 1 0\nnr_feature 2000000000\nbias -1\nw\n1\n", "has 1 weights"),
     ],
 )
 def test_refusals_name_the_file_and_the_way_out(data, message, tmp_path):

@@ -16,18 +16,14 @@ def demo() -> None:
 
     announce_compiling()
     sentences = list(ll.read_sentences(Path(__file__).with_name("recipes.txt")))
-    X, y, cut = (
-        [each.tokens for each in sentences],
-        [each.labels for each in sentences],
-        len(sentences) * 4 // 5,
-    )
+    X, y = [each.tokens for each in sentences], [each.labels for each in sentences]
+    cut = len(sentences) * 4 // 5
     crf = ll.CRF().fit(X[:cut], y[:cut])
     scores, tokens = ll.score_tags(y[cut:], crf.predict(X[cut:])), _LINE.split()
     types, starts, ends, probabilities = zip(*crf.predict_spans([tokens])[0], strict=True)
     texts = [" ".join(tokens[start:end]) for start, end in zip(starts, ends, strict=True)]
-    command = (
-        sys.argv[0] if Path(sys.argv[0]).name == "loglinear" and not Path(sys.argv[0]).is_absolute() else "loglinear"
-    )
+    started_as = Path(sys.argv[0])
+    command = sys.argv[0] if started_as.name == "loglinear" and not started_as.is_absolute() else "loglinear"
     show(
         {
             "Trained": f"A CRF on {cut} lines of ingredients, in {crf.n_iter_} iterations. "

@@ -19,6 +19,7 @@ _HEADINGS = {
     "decode": "Choosing labels",
     "jobs": "General",
 }
+_OWN_HEADINGS = {"evaluate": {"scheme": "Choosing labels", "help": "General"}}
 
 
 class GroupedCommand(TyperCommand):
@@ -27,9 +28,10 @@ class GroupedCommand(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         heading, groups = "Arguments and options", dict[str, list[tuple[str, str]]]()
+        headings = _HEADINGS | _OWN_HEADINGS.get(self.name or "", {})
         for parameter in self.get_params(ctx):
             if len(self.params) > _FEW:
-                heading = _HEADINGS.get(parameter.name or "", heading)
+                heading = headings.get(parameter.name or "", heading)
             if record := parameter.get_help_record(ctx):
                 groups.setdefault(heading, []).append((record[0].partition(" <")[0], record[1]))
         for heading, records in groups.items():

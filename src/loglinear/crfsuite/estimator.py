@@ -145,10 +145,12 @@ class CRF(BaseEstimator):
 
     @property
     def tagger_(self) -> Tagger | None:
+        """The model's `Tagger`. Like the attributes below, it is None until there is a model."""
         return self._tagger if self.__sklearn_is_fitted__() else None
 
     @property
     def classes_(self) -> list[str] | None:
+        """The labels, in the order in which training met them."""
         return self._model.labels.copy() if self.tagger_ else None
 
     @property
@@ -158,18 +160,22 @@ class CRF(BaseEstimator):
 
     @property
     def num_attributes_(self) -> int | None:
+        """The number of attributes that have a weight."""
         return len(self._model.names.nodes) if self.tagger_ else None
 
     @property
     def attributes_(self) -> list[str] | None:
+        """The names of the attributes that have a weight."""
         return self._model.names.nodes.names() if self.tagger_ else None
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float] | None:
+        """The weight of each (attribute, label), to six decimals."""
         return self._state_features if self.tagger_ else None
 
     @property
     def transition_features_(self) -> dict[tuple[str, str], float] | None:
+        """The weight of each (label, next label), to six decimals."""
         return self._transition_features if self.tagger_ else None
 
     def __getstate__(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -105,14 +105,10 @@ class BaseTrainer:
         names, training, held_out = self._examples.split(holdout)
         counts = len(training.weights), len(held_out.weights)
         self._report("start", f"Training on {counts[0]:,} sequences, with {counts[1]:,} held out\n")
-        try:
-            if not training.size:
-                raise ValueError("there is nothing to train on; append a sequence first")
-            if len(names.labels) > MAX_LABELS:
-                raise ValueError(f"there are {len(names.labels):,} labels, and a model can have {MAX_LABELS:,}")
-        except ValueError as error:
-            self._report("prepare_error", f"{error}\n")
-            raise
+        if not training.size:
+            self._refuse("there is nothing to train on; append a sequence first")
+        if len(names.labels) > MAX_LABELS:
+            self._refuse(f"there are {len(names.labels):,} labels, and a model can have {MAX_LABELS:,}")
         started = time.perf_counter()
 
         def on_step(step: Step) -> None:
@@ -140,6 +136,10 @@ class BaseTrainer:
         log.training_seconds = time.perf_counter() - started - log.featgen_seconds
         self._report("optimization_end", f"Stopped ({fit.run.reason}) after {log.training_seconds:.3f} s\n")
         return fit.model()
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self._report("prepare_error", f"{reason}\n")
+        raise ValueError(reason)
 
     def _report(self, event: str, text: str, *details: Any) -> None:
         assert self.logparser is not None
@@ -169,6 +169,7 @@ class Trainer(BaseTrainer):
             getattr(self, f"on_{event}")(message, *details)
 
     def _show(self, log: str, *details: Any) -> None:
+        """Print the message. `on_iteration` is also given its `info`, and `on_featgen_progress` a percentage."""
         print(log, end="")
 
     on_start = on_featgen_progress = on_featgen_end = on_prepared = on_prepare_error = _show

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,9 +57,7 @@ def holdout_scores(model: CRFModel, shard: Shard) -> dict[str, Any]:
     instances = Fraction(sequences - len(np.unique(owners(shard.starts)[~right])), sequences)
     return {
         "scores": {label: score for label, score in zip(model.labels, scores, strict=True) if score.ref},
-        **{
-            f"avg_{name}": sum(getattr(each, name) for each in scores) / count for name in ("precision", "recall", "f1")
-        },
+        **{f"avg_{name}": sum(map(attrgetter(name), scores)) / count for name in ("precision", "recall", "f1")},
         "item_accuracy": items,
         "item_accuracy_float": float(items),
         "instance_accuracy": instances,

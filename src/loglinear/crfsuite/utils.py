@@ -1,4 +1,8 @@
-"""sklearn-crfsuite's `utils`."""
+"""sklearn-crfsuite's `utils`.
+
+>>> flatten([["A"], [], ["B"]])
+['A', 'B']
+"""
 
 import itertools
 from collections.abc import Iterable

@@ -99,6 +99,7 @@ class Extractor(Estimator):
 
     @property
     def history_(self) -> list[Any]:
+        """The tagger's iterations."""
         return self.tagger_.history_
 
     @classmethod

@@ -169,6 +169,7 @@ class HMM(Tagging):
 
     @property
     def start_(self) -> np.ndarray:
+        """P(label) at the first token."""
         return self._model.dense("first")[0]
 
     @property
@@ -183,6 +184,7 @@ class HMM(Tagging):
 
     @property
     def symbols_(self) -> list[Any]:
+        """The words, in the order of the columns of `emissions_`."""
         return self._model.symbols
 
     @property

@@ -65,6 +65,7 @@ class LogisticRegression(TrainedClassifier):
         return self.l1_ratio * strength, (1 - self.l1_ratio) * strength / 2
 
     def set_penalties(self, c1: float, c2: float) -> Self:
+        """Set `C` and `l1_ratio` to give these L1 and L2 penalties."""
         strength = c1 + 2 * c2
         return self.set_params(C=1 / strength if strength else math.inf, l1_ratio=c1 / (strength or 1))
 
@@ -113,9 +114,11 @@ class LogisticRegression(TrainedClassifier):
 
     @property
     def intercept_(self) -> np.ndarray:
+        """The constant term for each row of `coef_`."""
         return self._by_class("bias")[:, 0]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The name of each column of `coef_`."""
         return np.array(self._model.features.column_names() + self._model.names.nodes.names(), object)
 
     def summary(self, level: float = 0.95) -> Listing:

@@ -132,6 +132,7 @@ class Trained(_Leading):
         return self.set_penalties(*self.tuning_.best)._fit(corpus, None)  # type: ignore[attr-defined]
 
     def set_penalties(self, c1: float, c2: float) -> Self:
+        """Set the L1 and L2 penalties, whatever this estimator calls them."""
         return self.set_params(c1=c1, c2=c2)
 
     @classmethod

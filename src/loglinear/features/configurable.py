@@ -20,9 +20,11 @@ class Configurable(Features):
     learns = True
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments by name, as scikit-learn asks for them."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change some of the constructor's arguments."""
         known = self.get_params()
         if unknown := [name for name in parameters if name not in known]:
             raise ValueError(f"{type(self).__name__} has no parameter {unknown[0]!r}; it has {list(known)}")

@@ -44,6 +44,7 @@ class Lexicon(Features):
 
     @property
     def entries(self) -> list[str]:
+        """The entries, as strings."""
         return self._text.split(_END)[:-1]
 
     def marks(self, tokens: Iterable[Any]) -> list[str]:

@@ -74,12 +74,7 @@ def _rotated(word: int, bits: int) -> int:
 
 @jit
 def _store(
-    data: np.ndarray,
-    offsets: np.ndarray,
-    records: np.ndarray,
-    chunk: np.ndarray,
-    state: np.ndarray,
-    hashes: np.ndarray,
+    data: np.ndarray, offsets: np.ndarray, records: np.ndarray, chunk: np.ndarray, state: np.ndarray, hashes: np.ndarray
 ) -> None:
     """Copy each name into its record, and hash it together with its final NUL."""
     for name in range(len(hashes)):

@@ -40,9 +40,9 @@ def read(data: bytes) -> CRFModel:
     warn_unless_utf8(blocks, "convert the model, as with `iconv -f EUC-JP -t UTF-8`")
 
     entries = [line.partition(b" ") for line in blocks[3].split(b"\n")] if blocks[3] else []
-    for number, (base, space, name) in enumerate(entries, data.count(b"\n", 0, at) - len(entries)):
-        if not (base.isdigit() and len(base) <= 10 and name.startswith((b"U", b"B"))):
-            raise unexpected(number, base + space + name, "a number, a space and a feature that starts with U or B")
+    for number, (base, space, feature) in enumerate(entries, data.count(b"\n", 0, at) - len(entries)):
+        if not (base.isdigit() and len(base) <= 10 and feature.startswith((b"U", b"B"))):
+            raise unexpected(number, base + space + feature, "a number, a space and a feature that starts with U or B")
     names = [name for _, _, name in entries]
     bases = np.array([int(base) for base, _, _ in entries], np.int64)
     is_edge = np.array([name.startswith(b"B") for name in names], bool)

@@ -70,16 +70,8 @@ def read(data: bytes) -> CRFModel:
     def table(chosen: np.ndarray, height: int) -> Table:
         return Table.of_entries(sources[chosen], cells[chosen], weights[chosen], (height, len(labels)))
 
-    tables = {
-        "nodes": table(kinds == _STATE, attributes.size),
-        "pairs": table(kinds == _TRANSITION, len(labels)),
-    }
-    record = {
-        "estimator": "CRF",
-        "parameters": {"all_transitions": False},
-        "source": "CRFsuite",
-        "n_weights": count,
-    }
+    tables = {"nodes": table(kinds == _STATE, attributes.size), "pairs": table(kinds == _TRANSITION, len(labels))}
+    record = {"estimator": "CRF", "parameters": {"all_transitions": False}, "source": "CRFsuite", "n_weights": count}
     return CRFModel(Items(), Names(Vocabulary(attributes), Vocabulary(), labels, 1), tables, record)
 
 
@@ -92,12 +84,8 @@ def written(labels: Strings, attributes: Strings, nodes: Table, pairs: Table) ->
         raise ValueError("a label or a feature's name holds a NUL character, where CRFsuite would cut it")
     features = np.empty(nodes.size + pairs.size, _FEATURE)
     for kind, table, part in zip((_STATE, _TRANSITION), (nodes, pairs), np.split(features, [nodes.size]), strict=True):
-        part["type"], part["source"], part["label"], part["weight"] = (
-            kind,
-            table.attributes(),
-            table.cells,
-            table.values,
-        )
+        part["type"], part["source"] = kind, table.attributes()
+        part["label"], part["weight"] = table.cells, table.values
 
     out, offsets = bytearray(_HEAD.size), []
 

@@ -12,6 +12,15 @@ from loglinear.models.listing import Listing
 from loglinear.models.weight_lists import feature_names, history_names
 from loglinear.objectives.shard import Shard
 
+_MEANINGS = {"crf": "the path's score", "memm": "log P(labels | tokens)", "hmm": "log P(tokens, labels)"}
+
+
+def word_of(token: Any, otherwise: Any = None) -> Any:
+    """What to show for a token, unless it is made of features."""
+    if isinstance(token, tuple) and token:
+        return token[0]
+    return token if isinstance(token, str) else otherwise
+
 
 def _inputs(model: Model, batch: Batch) -> dict[str, Rows]:
     nodes, edges, matrix = model.encode(batch)
@@ -20,12 +29,8 @@ def _inputs(model: Model, batch: Batch) -> dict[str, Rows]:
         matrix = Rows(rows.searchsorted(np.arange(batch.size + 1)), columns, matrix[rows, columns].astype(float))
     elif matrix is not None:
         matrix = Rows.of_matrix(matrix)
-    given = {
-        "nodes": nodes,
-        "edges": edges,
-        "matrix": matrix,
-        "bias": Rows.uniform(np.zeros((batch.size, 1), np.int32)),
-    }
+    bias = Rows.uniform(np.zeros((batch.size, 1), np.int32))
+    given = {"nodes": nodes, "edges": edges, "matrix": matrix, "bias": bias}
     return {name: rows for name, rows in given.items() if rows is not None}
 
 
@@ -72,16 +77,15 @@ def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
     cell = model.label_id(label)
     merged: dict[tuple[str, float], float] = {}
     for name, rows in _inputs(model, batch).items():
-        for _, own, feature, value, weight in _terms(model, name, rows).rows() if name in model.tables else ():
+        if name not in model.tables:
+            continue
+        for _, own, feature, value, weight in _terms(model, name, rows).rows():
             if own == cell or len(model.labels) == 2:
                 merged[feature, value] = merged.get((feature, value), 0.0) + (weight if own == cell else -weight)
     terms = {"feature": [key[0] for key in merged], "value": np.array([key[1] for key in merged], float)}
     terms |= {"weight": np.array(list(merged.values())), "position": np.zeros(len(merged))}
-    result = _finished(
-        Listing(terms),
-        f"the {'log odds' if len(model.labels) == 2 else 'score'} of {label}",
-        prediction=label,
-    )
+    meaning = "log odds" if len(model.labels) == 2 else "score"
+    result = _finished(Listing(terms), f"the {meaning} of {label}", prediction=label)
     del result["position"]
     return result
 
@@ -93,9 +97,8 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
     shard = Shard({}, batch.starts, path, np.ones(1))
 
     def each_token(feature: str, weights: np.ndarray) -> dict[str, Any]:
-        position = np.arange(len(path))
         return {
-            "position": position,
+            "position": np.arange(len(path)),
             "label": path,
             "feature": [feature] * len(path),
             "value": np.ones(len(path)),
@@ -105,10 +108,7 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
     if model.kind == "hmm":
         rows = model.histories.rows[shard.previous(count, 2), shard.previous(count)]
         emitted = model.emissions(batch, model.tag_dictionary)[np.arange(len(path)), path]
-        parts = [
-            each_token("(emission)", emitted),
-            each_token("(transition)", model.histories.scores[rows, path]),
-        ]
+        parts = [each_token("(emission)", emitted), each_token("(transition)", model.histories.scores[rows, path])]
     else:
         inputs = _inputs(model, batch) | shard.history_inputs(count, model.tables)
         deep = "edges" in model.tables and model.tables["edges"].width > count**2
@@ -122,11 +122,8 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
         np.add.at(scores, (terms["position"], terms["label"]), terms["value"] * terms["weight"])
         terms = Listing.joined([terms, each_token("(normaliser)", -np.logaddexp.reduce(scores, axis=1))])
     terms = terms.take(np.flatnonzero(terms["label"] == path[terms["position"]]))
-    shown = [
-        token[0] if isinstance(token, tuple) else token if isinstance(token, str) else None for token in batch.rows
-    ]
-    named = {"position": terms["position"], "token": [shown[t] for t in terms["position"]]}
-    meaning = {"crf": "the path's score", "memm": "log P(labels | tokens)", "hmm": "log P(tokens, labels)"}[model.kind]
-    return _finished(
-        Listing(named | terms | {"label": [labels[t] for t in terms["position"]]}), meaning, prediction=labels
-    )
+    shown = [word_of(token) for token in batch.rows]
+    positions = terms["position"]
+    columns = {"position": positions, "token": [shown[t] for t in positions]} | terms
+    columns["label"] = [labels[t] for t in positions]
+    return _finished(Listing(columns), _MEANINGS[model.kind], prediction=labels)

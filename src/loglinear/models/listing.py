@@ -83,12 +83,8 @@ class Listing(dict[str, Any]):
             gap = " " * (width - _width(cell))
             return gap + cell if right else cell + gap
 
-        return "\n".join(
-            [
-                *("  ".join(map(aligned, row, widths, numeric)).rstrip() for row in cells),
-                *map(cell_text, notes),
-            ]
-        )
+        lines = ["  ".join(map(aligned, row, widths, numeric)).rstrip() for row in cells]
+        return "\n".join([*lines, *map(cell_text, notes)])
 
     def __repr__(self) -> str:
         return self.text(_ROWS_SHOWN)

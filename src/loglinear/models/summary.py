@@ -24,10 +24,7 @@ def summary(model: Model, level: float = 0.95) -> Listing:
         f"Log odds against the class {model.labels[0]}; low and high bound the coefficient at {100 * level:g}%.",
         f"Log likelihood: {-model.record['objective']:.6g}.",
     ]
-    for key, title in (
-        ("references", "Reference levels"),
-        ("collinear", "Left out as collinear with other columns"),
-    ):
+    for key, title in (("references", "Reference levels"), ("collinear", "Left out as collinear with other columns")):
         notes += [f"{title}: {', '.join(found[key])}."] * bool(found[key])
     if not model.record["converged"]:
         notes.append("The fit did not converge.")

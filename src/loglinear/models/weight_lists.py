@@ -23,9 +23,9 @@ def feature_names(model: Model, table: str, attributes: np.ndarray) -> list[str]
     """The names of these rows of a table. That of a tied attribute is its function's."""
     if table in _PLAIN:
         return [_PLAIN[table]] * len(attributes)
-    distinct, position = np.unique(attributes, return_inverse=True)
     if table == "matrix":
         return np.array(model.features.column_names(), object)[attributes].tolist()
+    distinct, position = np.unique(attributes, return_inverse=True)
     names = np.array(getattr(model.names, table).names(distinct), object)[position]
     if ties := model.features.ties(model.names).get(table):
         group = _groups(model, table)[attributes]
@@ -56,15 +56,14 @@ def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:
     table = model.tables[name]
     attributes, cells = table.attributes()[chosen], table.cells[chosen]
     alone = (_groups(model, name)[attributes] < 0).tolist()
-    labelling = {
-        "previous": history_names(model, name, attributes, cells),
-        "label": [model.labels[cell] for cell in (cells % len(model.labels)).tolist()],
+    previous = history_names(model, name, attributes, cells)
+    labels = [model.labels[cell] for cell in (cells % len(model.labels)).tolist()]
+    return {
+        "feature": feature_names(model, name, attributes),
+        "previous": [each if keep else None for each, keep in zip(previous, alone, strict=True)],
+        "label": [each if keep else None for each, keep in zip(labels, alone, strict=True)],
+        "weight": model.as_weights(table.values[chosen]),
     }
-    columns: dict[str, Any] = {"feature": feature_names(model, name, attributes)}
-    for key, column in labelling.items():
-        if key == "label" or model.names.order:
-            columns[key] = [value if keep else None for value, keep in zip(column, alone, strict=True)]
-    return columns | {"weight": model.as_weights(table.values[chosen])}
 
 
 def weight_list(model: Model, others: Mapping[str, Mapping[str, Table]] | None = None) -> Listing:
@@ -78,13 +77,19 @@ def weight_list(model: Model, others: Mapping[str, Mapping[str, Table]] | None =
             listed.add(group)
         further = {key: tables[name].values[keep] for key, tables in (others or {}).items()}
         parts.append(_entries(model, name, np.flatnonzero(keep)) | further)
-    return Listing.joined(parts)
+    listing = Listing.joined(parts)
+    has_functions = len(listed) > 1  # Their weights belong to no label.
+    for key in ("previous", "label"):
+        if has_functions and set(listing[key]) == {None}:
+            del listing[key]
+    if not model.names.order:
+        listing.pop("previous", None)
+    return listing
 
 
 def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
     """For each label, the n features of the input that favour it most. Feature functions belong to no one label."""
-    if label is not None and label not in model.label_ids:
-        raise ValueError(f"the model has no label {label!r}")
+    wanted = range(len(model.labels)) if label is None else [model.label_id(label)]
     if model.features.ties(model.names):
         listing = weight_list(model)
         return listing.take(np.argsort(-np.abs(listing["weight"]), kind="stable")[:n])
@@ -96,16 +101,17 @@ def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
         if model.record.get("estimator") == "NaiveBayes":  # Or the commonest features would lead for every label.
             table = Table.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
         order = np.lexsort((-table.values, table.cells))
-        cells = table.cells[order]
-        best = order[(np.arange(len(cells)) - cells.searchsorted(cells) < n) & (table.values[order] > 0)]
+        best = order[(_ranks(table.cells[order]) < n) & (table.values[order] > 0)]
         names = feature_names(model, name, table.attributes()[best])
         parts.append({"label": table.cells[best], "feature": names, "weight": model.as_weights(table.values[best])})
     listing = Listing.joined(parts)
     order = np.lexsort((-listing["weight"], listing["label"]))
     cells = listing["label"][order]
-    wanted = (np.arange(len(cells)) - cells.searchsorted(cells) < n) & (
-        label is None or cells == model.label_ids[label]
-    )
-    listing = listing.take(order[wanted])
+    listing = listing.take(order[(_ranks(cells) < n) & np.isin(cells, wanted)])
     listing["label"] = [model.labels[cell] for cell in listing["label"]]
     return listing
+
+
+def _ranks(cells: np.ndarray) -> np.ndarray:
+    """The place of each of these sorted cells among its equals."""
+    return np.arange(len(cells)) - cells.searchsorted(cells)

@@ -18,20 +18,18 @@ def template_text(model: Any) -> str:
 def describe(model: Any, top: int = 5, label: Any = None) -> dict[str, str]:
     """Sections of text, by title."""
     record = model.record
+    features = (part.kind if isinstance(part, Template) else repr(part) for part in parts_of(model.features))
     facts = {
         "model": record.get("estimator", model.kind) + " of order 2" * (model.names.order == 2),
         "trained by": record.get("source") or record.get("solver"),
         "labels": f"{len(model.labels)}: {' '.join(map(str, model.labels))}",
-        "features": ", ".join(
-            part.kind if isinstance(part, Template) else repr(part) for part in parts_of(model.features)
-        ),
+        "features": ", ".join(features),
         "weights": f"{sum(np.count_nonzero(table.values) for table in model.tables.values()):,}",
         "scheme": getattr(model, "scheme", None),
         "iterations": record.get("n_iter"),
     } | {name: record.get(name) for name in ("c1", "c2", "objective", "converged")}
-    sections = {
-        "Model": "\n".join(f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None)
-    }
+    lines = (f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None)
+    sections = {"Model": "\n".join(lines)}
     if text := template_text(model):
         sections["Template"] = "\n".join(map(cell_text, text.splitlines()))
     if record.get("statistics"):

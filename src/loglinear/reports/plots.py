@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.metrics import score_classes
+from loglinear.models.explanation import word_of
 from loglinear.models.listing import cell_text
 
 try:
@@ -38,7 +39,13 @@ def _heat_map(ax: Any, matrix: np.ndarray, rows: Any, columns: Any, titles: tupl
 
 
 def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
-    """The objective against time, less the lowest that any reached, for fitted estimators by name."""
+    """The objective against time, less the lowest that any reached, for fitted estimators by name.
+
+    >>> import loglinear as ll
+    >>> fitted = {name: ll.MaxEntClassifier(solver=name).fit([["a"], ["b"]], [0, 1]) for name in ("lbfgs", "gis")}
+    >>> len(convergence(fitted).lines)
+    2
+    """
     likelihoods = {name: each for name, each in fitted.items() if getattr(each, "solver", "perceptron") != "perceptron"}
     for name, each in likelihoods.items():
         if not hasattr(each, "history_"):
@@ -56,7 +63,11 @@ def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
 
 
 def transitions(tagger: Any, ax: Any = None) -> Any:
-    """The weights of label pairs or, for an HMM, their probabilities."""
+    """The weights of label pairs or, for an HMM, their probabilities.
+
+    >>> import loglinear as ll
+    >>> transitions(ll.HMM().fit([["2", "eggs"]], [["QTY", "NAME"]])).figure.savefig("transitions.png")
+    """
     if not hasattr(tagger, "edge_marginals"):
         raise ValueError(f"only a CRF, an MEMM or an HMM has transitions, not {type(tagger).__name__}")
     matrix, labels = tagger.model_.dense("pairs"), tagger.classes_
@@ -67,24 +78,32 @@ def transitions(tagger: Any, ax: Any = None) -> Any:
 
 
 def features(model: Any, n: int = 5, label: Any = None, ax: Any = None) -> Any:
-    """The `n` strongest features of each label, or of one."""
+    """The `n` strongest features of each label, or of one.
+
+    >>> import loglinear as ll
+    >>> features(ll.CRF().fit([["2", "eggs"]], [["QTY", "NAME"]]), 3, "QTY").figure.savefig("features.png")
+    """
     top = model.top_features(n, label)
+    labels = top.get("label", [None] * top.size)  # Feature functions have none.
     ax = _axes(ax, 7, 1 + 0.25 * top.size)
-    groups = list(dict.fromkeys(top["label"]))
-    ax.barh(range(top.size), top["weight"], color=[f"C{groups.index(each) % 10}" for each in top["label"]])
-    names = (name if own is None else f"{name} → {own}" for name, own in zip(top["feature"], top["label"], strict=True))
+    groups = list(dict.fromkeys(labels))
+    ax.barh(range(top.size), top["weight"], color=[f"C{groups.index(each) % 10}" for each in labels])
+    names = (name if own is None else f"{name} → {own}" for name, own in zip(top["feature"], labels, strict=True))
     ax.set_yticks(range(top.size), _literal(names))
     ax.set(xlabel="weight", ylim=(top.size - 0.4, -0.6))
     return ax
 
 
+def _flat(rows: Sequence[Any]) -> list[Any]:
+    return [label for row in rows for label in (row if isinstance(row, list | tuple | np.ndarray) else [row])]
+
+
 def confusion(gold: Sequence[Any], predicted: Sequence[Any], ax: Any = None) -> Any:
-    """Of labels, or of sequences of them. Colour is the share of a gold label's rows."""
-    flat = (
-        [x for row in side for x in (row if isinstance(row, list | tuple | np.ndarray) else [row])]
-        for side in (gold, predicted)
-    )
-    found = score_classes(*flat).confusion
+    """Of labels, or of sequences of them. Colour is the share of a gold label's rows.
+
+    >>> confusion(["rain", "sun", "sun"], ["rain", "rain", "sun"]).figure.savefig("confusion.png")
+    """
+    found = score_classes(_flat(gold), _flat(predicted)).confusion
     shares = found.counts / np.maximum(found.counts.sum(axis=1, keepdims=True), 1)
     ax = _heat_map(ax, shares, found.labels, found.labels, ("gold", "predicted", "share"), cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(found.counts) if len(shares) <= 25 else ():
@@ -94,7 +113,11 @@ def confusion(gold: Sequence[Any], predicted: Sequence[Any], ax: Any = None) -> 
 
 
 def marginals(tagger: Any, tokens: Sequence[Any], ax: Any = None) -> Any:
-    """Each label's probability at each token of one sequence."""
-    words = [x[0] if isinstance(x, tuple) else x if isinstance(x, str) else t for t, x in enumerate(tokens)]
+    """Each label's probability at each token of one sequence.
+
+    >>> import loglinear as ll
+    >>> marginals(ll.CRF().fit([["2", "eggs"]], [["QTY", "NAME"]]), ["3", "figs"]).figure.savefig("marginals.png")
+    """
+    words = [word_of(token, t) for t, token in enumerate(tokens)]
     matrix = tagger.predict_proba([tokens])[0].T
     return _heat_map(ax, matrix, tagger.classes_, words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1)
