@@ -2,6 +2,8 @@
 
 import gc
 import pickle
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -67,6 +69,11 @@ def _opened(module: Any, path: Path) -> Any:
     tagger = module.Tagger()
     tagger.open(str(path))
     return tagger
+
+
+def _first_tag(module: str) -> Any:
+    script = f"import {module} as m, sys; tagger = m.Tagger(); tagger.open(sys.argv[1]); print(tagger.tag([['a']]))"
+    return subprocess.check_output([sys.executable, "-c", script, usaddress.MODEL_PATH])
 
 
 def _tagging(work: str, path: Path, sequences: list[Any], prepared: bool = False) -> Row:
@@ -174,6 +181,7 @@ def run(folder: Path) -> Iterator[Row]:
     addresses = [usaddress.tokens2features(usaddress.tokenize(text)) for text in ADDRESSES] * 200
     yield _tagging("usaddress's model and nested dicts", Path(usaddress.MODEL_PATH), addresses)
     yield from _tagger("usaddress", Path(usaddress.MODEL_PATH), addresses)
+    yield _race("Start Python, open that model and tag", ["pycrfsuite", "loglinear.crfsuite"], _first_tag, same=eq)
 
     template = ll.Template(corpora.chunking_template(folder))
     crf = ll.CRF(template, all_transitions=False, tol=1e-2).fit(*corpora.chunking(folder, "train"))

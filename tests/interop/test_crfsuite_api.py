@@ -47,12 +47,20 @@ def test_tagger_answers_as_python_crfsuites(taggers, data):
     assert ours.labels() == theirs.labels()
     for items in [*data[0], *UNUSUAL, *UNUSUAL]:  # The second time, the buffers have grown.
         labels = theirs.tag(items)
-        sequence = crfsuite.ItemSequence(items)
+        sequence = crfsuite.ItemSequence(pyseq=items)
         assert sequence.items() == pycrfsuite.ItemSequence(items).items()
         assert ours.tag(iter(items)) == ours.tag(sequence) == ours.tag(items) == ours.tag() == labels
         assert ours.probability(labels) == pytest.approx(theirs.probability(labels), rel=1e-9)
         for t in range(len(items)):
             assert ours.marginal("Né", t) == pytest.approx(theirs.marginal("Né", t), abs=1e-12)
+
+
+def test_labels_may_be_asked_about_as_bytes(taggers):
+    label = "Né".encode()
+    for tagger in taggers:
+        tagger.set([{"word": "Ana"}])
+    ours, theirs = ((tagger.marginal(label, 0), tagger.probability([label])) for tagger in taggers)
+    assert ours == pytest.approx(theirs)
 
 
 def test_set_takes_a_copy(taggers):
@@ -102,6 +110,7 @@ def test_errors_are_of_the_same_types(module, crfsuite_file):
             (ValueError, trainer.select, "unknown"),
             (ValueError, trainer.append, [["a"]], ["A", "B"]),
             (TypeError, trainer.append, [["a"]], [1]),
+            (TypeError, trainer.append, [["a"]], ["A"], "1"),
         ]:
             with pytest.raises(error):
                 call(*arguments)
@@ -273,6 +282,11 @@ def test_metrics_take_scikit_learns_keywords(names):
             assert ours == theirs
     with pytest.raises(ValueError, match="95 predicted labels against 100"):
         crfsuite.metrics.flat_accuracy_score(gold, predicted[1:])
+
+
+def test_numbers_are_not_reported_against_strings():
+    with pytest.raises(ValueError, match="mix of labels"):
+        crfsuite.metrics.flat_classification_report([[1, 2]], [["1", "2"]])
 
 
 def test_sgd_stops_by_itself_no_further_from_the_optimum(train):

@@ -230,3 +230,16 @@ def test_opening_and_tagging_do_not_import_scikit_learn(crfsuite_file):
         "assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, crfsuite_file], check=True, cwd=ll.__path__[0] + "/..")
+
+
+def test_inspect_lists_the_weights_of_one_label(crfpp_bytes, tmp_path):
+    (tmp_path / "m").write_bytes(crfpp_bytes)
+
+    def inspected(*options):
+        command = [sys.executable, "-m", "loglinear", "inspect", tmp_path / "m", "--weights", *options]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.stdout.splitlines() or done.stderr
+
+    assert inspected("--label", "A")[1:] == ["U:_B-1,,A,0.5", "U:x,,A,1.0", "(transition),A,A,0.25", "B,A,A,0.25"]
+    assert "no label 'C'" in inspected("--label", "C")
+    assert "not both" in inspected("--template")

@@ -1,5 +1,6 @@
 """`loglinear inspect`"""
 
+import itertools
 import sys
 from typing import Annotated
 
@@ -12,7 +13,9 @@ from loglinear.cli.terminal import show
 def inspect(
     model: shared.ModelFile,
     top: Annotated[int, Option(metavar="N", min=0, help="Features to show for each label.")] = 5,
-    label: Annotated[str | None, Option(metavar="LABEL", help="Show the features of this label alone.")] = None,
+    label: Annotated[
+        str | None, Option(metavar="LABEL", help="Show the features, or --weights, of this label alone.")
+    ] = None,
     template: Annotated[bool, Option("--template", help="Print just the template, to copy and edit.")] = False,
     weights: Annotated[bool, Option("--weights", help="Print every weight, as CSV.")] = False,
 ) -> None:
@@ -21,8 +24,13 @@ def inspect(
     from loglinear.models.weight_lists import weight_list
     from loglinear.reports.description import describe, template_text
 
+    if template and weights:
+        raise ValueError("give --template or --weights, not both")
     opened = shared.opened(model, {})
     fitted = getattr(opened, "tagger", opened)
+    chosen = None if label is None else {str(each): each for each in fitted.labels}.get(label, label)
+    if chosen is not None:
+        fitted.label_id(chosen)  # This refuses one that the model lacks.
     if template:
         if not (text := template_text(fitted)):
             raise ValueError(f"{model} has no template")
@@ -30,6 +38,6 @@ def inspect(
     elif weights:
         listing = weight_list(fitted)
         write_csv(sys.stdout, [list(listing)])
-        write_csv(sys.stdout, listing.rows())
+        write_csv(sys.stdout, itertools.compress(listing.rows(), (chosen in (None, each) for each in listing["label"])))
     else:
-        show(describe(fitted, top, {str(each): each for each in fitted.labels}.get(label or "", label)))
+        show(describe(fitted, top, chosen))

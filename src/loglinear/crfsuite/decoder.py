@@ -19,7 +19,7 @@ from loglinear.features.items import MAX_DEPTH
 from loglinear.features.vocabulary import _look_up
 from loglinear.kernels.jit import jit
 from loglinear.kernels.objects import list_item, list_size
-from loglinear.kernels.strings import Strings, _fingerprints
+from loglinear.kernels.strings import Strings, _fingerprints, to_bytes
 from loglinear.kernels.vector import aligned_zeros, padded
 from loglinear.models.base import _first_overflow
 from loglinear.models.crf import CRFModel
@@ -43,7 +43,8 @@ class Decoder:
     """
 
     def __init__(self, model: CRFModel) -> None:
-        self.model, self.labels, self.label_ids = model, list(model.labels), model.label_ids
+        self.model, self.labels = model, list(model.labels)
+        self.label_ids = model.label_ids | {to_bytes(label): number for label, number in model.label_ids.items()}
         self.size = 0
         self.log_z: float | None = None
         self._transitions = Transitions(model.dense("pairs"))

@@ -1,5 +1,6 @@
 """The sequences that a trainer has been given."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,7 +31,7 @@ class Examples:
 
     def add(self, items: Iterable[Any], labels: Iterable[Any], group: int) -> None:
         """A sequence that is refused leaves no trace."""
-        attributes, labels = attributes_of(items, len(self._lengths)), list(labels)
+        attributes, labels, group = attributes_of(items, len(self._lengths)), list(labels), operator.index(group)
         if (length := len(attributes.offsets) - 1) != len(labels):
             raise ValueError(f"The numbers of items and labels differ: |x| = {length}, |y| = {len(labels)}")
         try:

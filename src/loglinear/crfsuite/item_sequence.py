@@ -55,9 +55,8 @@ class ItemSequence:
 
     __slots__ = ("attributes",)
 
-    def __init__(self, seq: Iterable[Any], *, number: int = 0) -> None:
-        """`number` is what an error calls this sequence."""
-        self.attributes = attributes_of(seq, number)
+    def __init__(self, pyseq: Iterable[Any]) -> None:
+        self.attributes = attributes_of(pyseq)
 
     def items(self) -> list[dict[str, float]]:
         """Each token's attributes and values. Of one that repeats, this shows the last; a model adds them."""
@@ -87,6 +86,7 @@ _scratch = _Scratch()
 
 
 def attributes_of(sequence: Iterable[Any], number: int = 0) -> Attributes:
+    """`number` is what an error calls this sequence."""
     if isinstance(sequence, ItemSequence):
         return sequence.attributes
     items = list(sequence)

@@ -86,6 +86,8 @@ def flat_classification_report(y_true: Any, y_pred: Any, labels: Any = None, **k
     # Weights would show as fractions in the column of counts, so here the labels become numbers instead.
     listed = [] if labels is None else list(labels)
     names, (gold, predicted, wanted) = number_labels(*_tokens(y_true, y_pred), listed)
+    if len({isinstance(names[each], str) for each in np.union1d(gold, predicted)}) > 1:
+        raise ValueError(f"cannot score a mix of labels that are strings and others, such as {names[0]!r}")
     if kwargs.get("target_names") is None:
         kwargs["target_names"] = list(map(str, names if labels is None else listed))
     return metrics.classification_report(gold, predicted, labels=None if labels is None else wanted, **kwargs)
