@@ -6,7 +6,7 @@ import os
 import warnings
 from pathlib import Path
 
-SUITES = ("crf", "taggers", "inference", "logistic", "text", "solvers", "extraction", "switching", "scale")
+SUITES = ("crf", "taggers", "inference", "logistic", "text", "solvers", "extraction", "switching", "files", "scale")
 
 
 def _amount(value: float, unit: str) -> str:
