@@ -74,3 +74,42 @@ def test_a_frames_model_reads_its_csv_and_inspect_prints_the_summary(run):
         line.split()[1:] for line in run("inspect model").out.splitlines()
     ]
     assert "naive-bayes" in run("compare a.csv").out and "Chosen" in run("train a.csv -o model --tune --crosses").out
+
+
+def test_a_model_of_documents_reads_them_in_any_format(run):
+    Path("a.txt").write_text("rain\tgrey sky\nsun\tblue sky\n")
+    run("train a.txt --format text -o model")
+    for name, content in {"b.csv": "text\nblue\n", "b.json": '[{"text": "blue"}]', "c.csv": "id,text\n1,blue"}.items():
+        Path(name).write_text(content)
+    assert run("predict model b.csv").out == "text,prediction\nblue,sun\n"
+    assert run("predict model b.json").out == '{"text": "blue", "prediction": "sun"}\n'
+    run("predict model c.csv", fails="c.csv: name the column of documents with --text; it has 'id', 'text'")
+    assert run("predict model c.csv --text TEXT").out.endswith("1,blue,sun\n")
+    Path("docs").mkdir()
+    Path("docs/1.txt").write_text("blue")
+    assert run("predict model docs").out == "file,prediction\n1.txt,sun\n"
+    Path("a.txt").rename("a.csv")
+    run("train a.csv --format text -o model")
+    assert run("predict model b.csv").out.endswith("\nblue\tsun\n")
+
+
+def test_a_column_of_documents_is_not_taken_for_categories(run):
+    rows = [
+        "the sky is grey and it will stay so all day long,rain",
+        "the sky is as blue as anyone ever saw it,sun",
+    ]
+    Path("a.csv").write_text("\n".join(["text,label", *rows]))
+    run("train a.csv -o model --dev a.csv")
+    assert run("predict model", "text\ngrey\nblue\n").out == "text,prediction\ngrey,rain\nblue,sun\n"
+    Path("a.csv").write_text("\n1,".join(["id,text,label", *rows]))
+    assert "each cell of 'text' is one category" in run("train a.csv -o model").err
+
+
+def test_respelt_labels_columns_and_categories(run):
+    Path("a.csv").write_text("sky,wind,label\ngrey,9,rain\nblue,1,sun\n")
+    run("train a.csv -o model")
+    clean, typed = (run("predict model -p", text).out for text in ("sky,wind\ngrey,9\n", "SKY, Wind\n Grey ,9\n"))
+    assert typed == clean.replace("sky,wind", "SKY,Wind").replace("grey", "Grey")
+    Path("b.csv").write_text("sky,wind,label\ngrey,9,Rain\ngrey,high,rain\n")
+    run("evaluate model a.csv b.csv", fails="b.csv, record 2, column 'wind'")
+    assert "'rain' and 'Rain' are two classes" in run("train a.csv b.csv -o model").err

@@ -105,3 +105,13 @@ def test_json_lines_are_answered_a_block_at_a_time(run):
 def test_help_groups_the_options(run):
     text = run("train -h").out
     assert text.index("Reading the data:") < text.index("--encoding") < text.index("Fitting:") < text.index("--c2")
+
+
+def test_prose_or_csv_is_not_tagged_as_if_each_line_were_a_token(run):
+    Path("a.txt").write_text("Li PER\nran O\n")
+    run("train a.txt -o model")
+    run("predict model", "Li flew to Rome\n", fails="--format slashed")
+    assert run("predict model --format slashed", "Li ran\n").out == "Li/PER ran/O\n"
+    assert run("predict model", "Li NNP PER\n").out == "Li NNP PER PER\n\n"
+    Path("b.csv").write_text("Li,PER\nran,O\n")
+    run("predict model b.csv", fails="b.csv, line 1: the model takes a token a line, but this looks like CSV")

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +101,15 @@ def test_what_is_written_reads_back(tmp_path, tool):
     (path := tmp_path / "out.json").write_text("".join(span_lines(records, tool)), "utf-8")
     read = read_span_records(path, predictions=True)
     assert [each[:2] for each in read] == [(text, [span[:3] for span in spans]) for text, spans in records]
+
+
+@pytest.mark.parametrize("counted_before", [False, True])
+@pytest.mark.parametrize(("old", "new"), [("é", "e\u0301"), ("\n", "\r\n")])
+def test_spans_keep_their_words_when_accents_or_line_ends_were_saved_anew(old, new, counted_before):
+    original, words = "José\nflew to Orléans today", ["José", "Orléans"]
+    saved = original.replace(old, new)
+    counted, words = (original, words) if counted_before else (saved, [word.replace(old, new) for word in words])
+    spans = [[counted.index(word), counted.index(word) + len(word), " X"] for word in words]
+    Path("a.jsonl").write_text(json.dumps({"text": saved, "label": spans}))
+    (record,) = read_span_records("a.jsonl")
+    assert [(record.text[start:end], label) for start, end, label in record.spans] == [(word, "X") for word in words]

@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 import loglinear as ll
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
+from loglinear.features.table_cells import number_of, plain_numbers
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.formats.classification import read_examples
 
@@ -133,7 +134,7 @@ def test_columns_are_found_by_name_or_else_by_position():
     assert read(fit(frame.to_numpy(), ignore=1), frame) == [["x0=x", "x2=y"], ["x0=y", "x2=z"]]
     numbered = pd.DataFrame(frame.to_numpy())
     assert read(fit(numbered, ignore=1), numbered[[2, 1, 0]]) == [["x0=x", "x2=y"], ["x0=y", "x2=z"]]
-    for X in (frame[["a", "id"]], frame.rename(columns=str.upper), [{"B": "y"}]):
+    for X in (frame[["a", "id"]], frame.add_suffix("2"), [{"c": "y"}]):
         with pytest.raises(ValueError, match=r"lacks the columns .*'b'"):
             read(table, X)
     with pytest.raises(ValueError, match="X has 2 columns, but the model was trained with 3"):
@@ -281,3 +282,34 @@ def test_adult(corpora):
     )
     model = ll.MaxEntClassifier(ll.Table(ignore=[14])).fit(train, train[14])
     assert model.score(test, test[14].str.rstrip(".")) >= 0.86
+
+
+def test_names_and_categories_are_found_in_another_spelling():
+    table = fit({"Town": ["São Paulo", "Sa\u0303o\xa0Paulo", "ab", "AB"], "n": ["x"] * 4})
+    assert table.levels()["Town"] == ["Town=AB", "Town=São Paulo", "Town=ab"]
+    typed = ["SÃO  PAULO ", "AB", "Ab"]
+    expected = [["Town=São Paulo", "n=x"], ["Town=AB", "n=x"], ["n=x"]]
+    for X in ([{" town": each, "n": "X"} for each in typed], pd.DataFrame({"N": "ｘ", "TOWN": typed})):
+        assert read(table, X) == expected
+        assert read(table, X[:1]) == expected[:1]
+
+
+@pytest.mark.parametrize("odd", ["", "NA", "nA", "#DIV/0!", "１２", " 4", "1e3", "1_0", "-nan", "inf", "-07", "e"])
+def test_a_column_of_text_is_read_as_its_cells_are(odd):
+    for cells in ([odd, "1", "-2.5"], [".5", odd]):
+        if (values := plain_numbers(cells)) is not None:
+            np.testing.assert_array_equal(values, list(map(number_of, cells)))
+        is_numeric = not any("=" in level.removesuffix("=missing") for level in fit({"a": cells}).levels()["a"])
+        assert is_numeric == (odd not in ("1_0", "-nan", "-07", "e"))
+    assert (number_of("１２．５"), number_of("−3")) == (12.5, -3)
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_every_kind_of_text_in_pandas(dtype):
+    frame = pd.DataFrame({"a": ["x", None, "y", "x"]}, dtype=dtype)
+    assert read(fit(frame), frame) == [["a=x"], ["a=missing"], ["a=y"], ["a=x"]]
+
+
+def test_amounts_with_a_unit_are_not_taken_for_categories_in_silence():
+    with pytest.warns(UserWarning, match=r"'price' holds numbers but also '\$1,000'"):
+        fit({"price": [f"${amount:,}" for amount in range(1000, 1030)]})

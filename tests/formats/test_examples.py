@@ -1,12 +1,18 @@
 import io
 import json
+from unittest import mock
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
 from loglinear.formats.classification import read_examples
+from loglinear.formats.examples import CsvExamples, write_csv
 
 TABLE = "code,size,sold\n007,1.5,yes\nNA,2,no\n"
+BAD_SPARSE_ROWS = ["1:1", "a 1:1", "1 2", "1 1:", "1 :1", "1 1:1:1", "1 1:1x", "1 1:.", "1 1:1..", "1 1:1e999", "1 1:-"]
 
 
 def written(examples, *results):
@@ -24,12 +30,43 @@ def written(examples, *results):
         TABLE.replace("1.5", '"1,5"'),
         TABLE.replace(",", " , "),
         TABLE.replace("\n", ",\r\n\r\n,,,\r\n"),
+        "sep=;\r\n" + TABLE.replace(",", ";").replace(".", ","),
+        "\ufeffsep=|\n" + TABLE.replace(",", "|"),
+        TABLE.replace("\nNA", "\n\ufeffNA"),
         ",code,size,sold\n0,007,1.5,yes\n1,NA,2,no",
     ],
 )
 def test_tables_as_people_save_them(saved, content):
     examples = read_examples(saved(content, "a.csv"))
     assert (examples.rows, examples.labels) == ({"code": ["007", "NA"], "size": ["1.5", "2"]}, ["yes", "no"])
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "expected"),
+    [
+        (",", ['"1,520.5"', "870", "NA"], ["1520.5", "870", "NA"]),
+        (",", ['"1,200,000"', '"1,500"'], ["1200000", "1500"]),
+        (";", ["1.520,5", "-0,25"], ["1520.5", "-0.25"]),
+        (";", ["1\xa0520,5", "1,500"], ["1520.5", "1.500"]),
+        (";", ["1'520.5", "7"], ["1520.5", "7"]),
+        (";", ["1.200.000", "1.500"], ["1200000", "1500"]),
+        (";", ["1.520", "2"], ["1.520", "2"]),
+        (";", ["1,2,3", "1,2"], ["1,2,3", "1,2"]),
+    ],
+)
+def test_thousands_separators_are_read_where_they_are_plain(saved, delimiter, cells, expected):
+    content = "".join(f"{cell}{delimiter}{i}\n" for i, cell in enumerate(["x", *cells]))
+    assert read_examples(saved(content, "a.csv")).rows == {"x": expected}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "Size ,SOLD,Cafe\u0301\n1,no,x\n"), ("a.json", '[\n{"Size ": 1,\n"SOLD": " no", "Cafe\u0301": "x"}]')],
+)
+def test_columns_are_found_in_another_spelling(saved, name, content):
+    examples = read_examples(saved(content, name), label="sold", columns=["café", "size", "sold"])
+    assert (examples.rows, examples.labels) == ({"café": ["x"], "size": ["1"]}, ["no"])
+    assert "SOLD" in written(examples, ["no"])
 
 
 def test_table_options(saved):
@@ -44,6 +81,15 @@ def test_headerless_prediction_without_the_label(saved):
     train = read_examples(saved("yes,1,a\n", "a.csv"), header=False, label="0")
     later = read_examples(saved("1,a\n", "b.csv"), header=False, labelled=False, label="0", columns=train.columns)
     assert later.rows == train.rows == {"1": ["1"], "2": ["a"]}
+
+
+@given(st.lists(st.tuples(*[st.text('a1-=,;"\n ', max_size=3)] * 2), min_size=1, max_size=9), st.sampled_from(",;"))
+def test_csv_is_written_as_it_would_be_cell_by_cell(rows, delimiter):
+    first, best = map(list, zip(*rows, strict=True))
+    expected = io.StringIO()
+    write_csv(expected, rows, delimiter)
+    with mock.patch("loglinear.formats.examples._CELLS_AT_ONCE", 2):
+        assert written(CsvExamples("table", {}, [], [first], delimiter=delimiter), best) == expected.getvalue()
 
 
 def test_csv_output_stays_text(saved):
@@ -61,6 +107,13 @@ def test_csv_output_stays_text(saved):
         ("a.csv", TABLE + "1,2,\n", {}, "line 4.*empty"),
         ("a.csv", TABLE + '1,2,"no\n1,2,no\n', {}, "line 4.*quoted"),
         ("a.csv", TABLE.replace("1.5", '"1,500"'), {}, "line 2.*thousands"),
+        ("a.csv", "a;b;c\n1.520;0,5;x\n", {}, "line 2: '1.520'.*thousands"),
+        ("a.csv", "a;c\n1.5;x\n2,5;x\n", {}, "line 3: '2,5'.*decimal mark"),
+        ("a.csv", "sep=;\na;b\n1;2\n3\n", {}, "line 4: found 1"),
+        ("a.csv", TABLE + "Total,3.5,\n", {}, "line 4.*totals"),
+        ("a.csv", TABLE.encode("utf-16"), {}, "line 1.*--encoding.*utf-16"),
+        ("a.json", '[{"label": 1, "t": "a"}, {"t": "b"}]', {}, "record 2.*missing"),
+        *(("a.svm", f"1 1:1\n\n{row}\n", {}, "line 3.*pairs") for row in BAD_SPARSE_ROWS),
         ("a.csv", "1,yes\n2,yes\n", {}, "--no-header"),
         ("a.csv", TABLE, {"label": "y"}, "no column 'y'"),
         ("a.csv", TABLE, {"weight": "code"}, "line 3.*weight"),
@@ -100,6 +153,18 @@ def test_libsvm(saved):
     assert written(bare, [1, -1]) == "12:1\t1\n1:4 3:1\t-1\n"
 
 
+def test_libsvm_numbers_round_as_in_python(saved):
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=1000) * 10.0 ** random.integers(-9, 20, 1000)
+    texts = [format(number, style) for number in numbers for style in ("", ".3f", "+.15g", ".16g", ".2E")]
+    texts += ["5.", "-.5", "007", "1e-999", "9" * 30]
+    path = saved("".join(f"{text}\t2:{text}#\n" for text in texts), "a.svm")
+    examples = read_examples(path)
+    assert examples.rows.data.tolist() == list(map(float, examples.labels)) == list(map(float, texts))
+    assert read_examples(saved("", "b.svm")).rows.shape == (0, 0)
+    assert read_examples(saved("? 1:2", "c.svm"), labelled=False).rows.toarray().tolist() == [[2]]
+
+
 def test_events(saved):
     path = saved("3 yes sunny heat:0.5 a:b\n", "a.events")
     examples = read_examples(path, counts=True)
@@ -117,7 +182,8 @@ def test_documents(saved):
     assert read_examples(path, "text").labels == ["a"]
     assert read_examples(path, "text", labelled=False).rows == ["one two"]
     assert read_examples(saved("one\n\ntwo"), "text", labelled=False).rows == ["one", "", "two"]
-    saved(b"\0", "set/.DS_Store")
+    for litter in (".DS_Store", "Thumbs.db", "a/Desktop.ini", "a/1.txt~", "a/~$1.docx", "__MACOSX/a/1.txt"):
+        saved(b"\0", f"set/{litter}")
     root = saved("word\t2\n", "set/a/1.txt").parents[1]
     assert read_examples(root).rows == [{"word": 2}]
     saved("Prose.", "set/b/1.txt")

@@ -43,6 +43,14 @@ def test_columns_as_people_save_them(saved, monkeypatch, content, block):
     assert lines[list(read_sentences(path))[1].line - 1].startswith("é")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16"])
+@pytest.mark.parametrize("block", [1, 4096])
+def test_joined_files_lose_each_byte_order_mark(saved, monkeypatch, encoding, block):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", block)
+    content = "\ufeffa A\r\n\r\n".removeprefix("\ufeff" * (encoding == "utf-16")).encode(encoding)
+    assert pairs(saved(content * 2), encoding=encoding) == [(["a"], ["A"])] * 2
+
+
 def test_column_options(saved):
     assert pairs(saved("New York\tLOC\nis\tO\n")) == [(["New York", "is"], ["LOC", "O"])]
     assert pairs(saved("A x\n"), label=0) == [(["x"], ["A"])]
@@ -72,6 +80,10 @@ def test_gold_column_is_optional_in_prediction(saved, content):
         ("# c\n1\ta\n", {"format": "conllu"}, "line 2: CoNLL-U needs 10"),
         (TREEBANK, {"format": "conllu", "columns": ["form", "upos"]}, "is the label"),
         ("a/A b\n", {"format": "slashed"}, "found 'b'"),
+        ("我/r 爱/v 北京/ns\n", {"format": "segmented"}, "line 1.*slashed-characters"),
+        ("\n我 / 爱 / 北京 / 。\n", {"format": "segmented"}, "line 2.*not slashes"),
+        ("我/爱/北京/。\n", {"format": "slashed-characters"}, "not slashes"),
+        ("Li ran\nAna flew home\n", {"labelled": False}, "line 2.*--format slashed"),
         ("A\tw=http://x\n", {"format": "crfsuite"}, "colon in a name"),
     ],
 )
@@ -119,9 +131,15 @@ def test_running_text(saved):
     assert pairs(saved("1/2杯\n"), "slashed-characters", labelled=False) == [(list("1/2杯"), [])]
 
 
+def test_bracketed_names_of_the_peoples_daily(saved):
+    path = saved("[中央/n  电台/n]nt  [/w  好/a  ]/w\n")
+    assert pairs(path, "slashed") == [(["中央", "电台", "[", "好", "]"], ["n", "n", "w", "a", "w"])]
+    assert pairs(saved("see [a/b c/d]\n"), "slashed", labelled=False) == [(["see", "[a/b", "c/d]"], [])]
+
+
 def test_crfsuite_data(saved):
-    (sentence,) = read_sentences(saved("@weight:2\nA\\:\ta\\:b:0.5\tc\\\\:2\td\\e\nB\tx\tx\ty \n"), "crfsuite")
-    assert sentence.tokens == [{"a:b": 0.5, "c\\": 2, "d\\e": 1}, {"x": 2, "y ": 1}]
+    (sentence,) = read_sentences(saved("@weight:2\nA\\:\ta\\:b:0.5\tc\\\\:2\td\\e\nB\tx\tx\ty \tz \n  \n"), "crfsuite")
+    assert sentence.tokens == [{"a:b": 0.5, "c\\": 2, "d\\e": 1}, {"x": 2, "y ": 1, "z": 1}]
     assert (sentence.labels, sentence.weight) == (["A:", "B"], 2)
 
 

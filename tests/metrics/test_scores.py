@@ -69,6 +69,18 @@ def test_class_scores_match_scikit_learn(n_classes):
     assert ("roc_auc" in scores) == (n_classes == 2)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("digits", [0, 1, 9])
+def test_areas_match_scikit_learn_with_ties_and_zero_weights(digits, weighted):
+    random = np.random.default_rng(0)
+    gold, chances = random.integers(2, size=99), random.random(99).round(digits)
+    weights = random.integers(3, size=99) * (chances < 0.95 if digits else 1) if weighted else None
+    scores = score_classes(gold, gold.tolist(), np.column_stack([1 - chances, chances]), [0, 1], weights)
+    assert scores.roc_auc == pytest.approx(peer.roc_auc_score(gold, chances, sample_weight=weights))
+    assert scores.pr_auc == pytest.approx(peer.average_precision_score(gold, chances, sample_weight=weights))
+    assert scores.accuracy == 1
+
+
 def test_a_class_the_model_never_saw():
     scores = score_classes(["a", "new"], ["a", "a"], [[1, 0], [1, 0]], ["a", "b"])
     assert scores.accuracy == 0.5 and 10 < scores.log_loss < 20 and scores.roc_auc is None

@@ -22,8 +22,7 @@ def _is_model(path: str) -> bool:
 
 def evaluate(
     files: Annotated[
-        list[str],
-        Argument(metavar="[MODEL] DATA", help="With no model, DATA ends in gold and predicted columns."),
+        list[str], Argument(metavar="[MODEL] DATA", help="With no model, DATA ends in gold and predicted columns.")
     ],
     predictions: Annotated[
         str | None, Option(metavar="FILE", help="Score this file against DATA, with no model.")

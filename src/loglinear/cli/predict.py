@@ -44,16 +44,13 @@ def predict(
     from loglinear.formats.predictions import Asked, write_predictions
     from loglinear.formats.reading import Reading
 
-    fitted, asked = (
-        shared.opened(model, given),
-        Asked(**{each.name: given[each.name] for each in fields(Asked)}),
-    )
+    fitted = shared.opened(model, given)
+    asked = Asked(**{each.name: given[each.name] for each in fields(Asked)})
     if dictionary:
         from loglinear.features.lexicon import Lexicon
         from loglinear.formats.word_lists import read_word_list
 
         asked.dictionary = Lexicon(read_word_list(dictionary, encoding))
     for path in data or ["-"]:
-        write_predictions(
-            fitted, path, Reading.for_model(fitted, path, **shared.reading_options(given)), asked, sys.stdout
-        )
+        reading = Reading.for_model(fitted, path, **shared.reading_options(given))
+        write_predictions(fitted, path, reading, asked, sys.stdout)

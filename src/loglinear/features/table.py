@@ -72,7 +72,7 @@ class Table(Configurable):
             role = roles.get(place) or ("categorical" if table.is_categorical(place) else "")
             if role != "ignore":
                 kind = {"categorical": Categories, "numeric": Number}.get(role)
-                columns.append(learnt_column(name, table.cells(place), weights, kind, self.bins, batch))
+                columns.append(learnt_column(name, table.coded_cells(place), weights, kind, self.bins, batch))
         return type(self)(**self.get_params())._adopt(table.names, columns, self._pairs(table.names, columns))
 
     def _roles(self, names: list[str]) -> dict[int, str]:
@@ -138,7 +138,7 @@ class Table(Configurable):
         matrix = np.empty((batch.size, len(self._numbers)))
         kept = iter(matrix.T)
         for i, column in enumerate(self._columns):
-            cells = table.cells(places[i])
+            cells = table.coded_cells(places[i])
             if i in self._numbers:
                 cells = next(kept)[:] = numbers(cells, column.name, batch)
             levels[:, i] = column.levels(cells, batch)

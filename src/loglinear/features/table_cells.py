@@ -1,9 +1,12 @@
 """What one cell of a table means. A value and the text that a CSV file has for it mean the same."""
 
 import datetime
+import itertools
 import math
 import numbers
 import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -12,12 +15,18 @@ import numpy as np
 MISSING = ""
 
 # In a column of numbers only: among categories, NA may be Namibia.
-NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
+NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "<na>", "nan", "null", "none"}).union(
+    ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+)
 
+_AS_NAN: Any = dict.fromkeys([*NO_NUMBER, *map(str.upper, NO_NUMBER), "NaN", "None"], "nan")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)")
 _CODE = re.compile(r"[-+]?0[0-9]")
+_CODE_IN_LINES = re.compile("\n" + _CODE.pattern)
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0")
 _TRUTHS = {"true": "True", "false": "False"}
+# The minus sign, and the full-width forms of + , - . / and the digits.
+_TO_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(ord("+"), ord("9") + 1)}
 
 
 def number_of(cell: Any) -> float | None:
@@ -25,9 +34,24 @@ def number_of(cell: Any) -> float | None:
     if type(cell) is float:
         return cell
     text = (cell.strip() if type(cell) is str else category_of(cell)).lower()
+    if not text.isascii():
+        text = text.translate(_TO_ASCII)
     if _NUMBER.fullmatch(text):
         return float(text)
     return math.nan if text in NO_NUMBER else None
+
+
+def plain_numbers(cells: list[Any]) -> np.ndarray | None:
+    """`number_of` each cell at once, if all are plain digits or missing, and none is a code."""
+    filled = itertools.filterfalse(_AS_NAN.__contains__, cells)
+    try:
+        float(first := next(filled))  # Spares most columns of categories the rest.
+        text = "\n".join(["", first, *filled])
+        if text.encode("ascii").translate(None, b"0123456789+-.eE\n") or _CODE_IN_LINES.search(text):
+            return None
+        return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
+    except (ValueError, TypeError, OverflowError, StopIteration):
+        return None
 
 
 def is_code(category: str) -> bool:
@@ -37,7 +61,7 @@ def is_code(category: str) -> bool:
 
 def category_of(cell: Any) -> str:
     if isinstance(cell, str):
-        text = cell.strip()
+        text = unicodedata.normalize("NFC", cell.strip()).replace("\xa0", " ")
         # One missing value makes pandas turn a column's 3 into 3.0.
         if whole := _WHOLE.fullmatch(text):
             return whole[1]
@@ -53,6 +77,28 @@ def category_of(cell: Any) -> str:
     if isinstance(cell, datetime.datetime | np.datetime64):
         return re.sub(r"( 00:00:00)?(\.0+)?$", "", str(cell).replace("T", " "))
     return category_of(str(cell))
+
+
+def folded(text: str) -> str:
+    """What stays the same in any letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def by_folded(texts: Iterable[str]) -> dict[str, str]:
+    """Each text under its folded form, unless another has that form too."""
+    found: dict[str, list[str]] = {}
+    for text in texts:
+        found.setdefault(folded(text), []).append(text)
+    return {form: text for form, (text, *others) in found.items() if not others}
+
+
+def respelt(names: Sequence[str], wanted: Collection[str | None]) -> list[str]:
+    """The names of some columns, with a wanted one that is absent in place of its only other spelling."""
+    absent = by_folded({name for name in wanted if name is not None}.difference(names))
+    if not absent:
+        return list(names)
+    spellings = {name: absent[form] for form, name in by_folded(names).items() if form in absent and name not in wanted}
+    return [spellings.get(name, name) for name in names]
 
 
 def is_number(cell: Any) -> bool:

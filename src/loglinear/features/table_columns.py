@@ -3,17 +3,30 @@
 import bisect
 import itertools
 import math
+import re
 import warnings
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from loglinear.features.batch import Batch
 from loglinear.features.quantiles import bin_edges, median
-from loglinear.features.table_cells import MISSING, category_of, is_code, is_number, number_of
-from loglinear.features.table_input import Cells
+from loglinear.features.table_cells import (
+    MISSING,
+    by_folded,
+    category_of,
+    folded,
+    is_code,
+    is_number,
+    number_of,
+    plain_numbers,
+)
+from loglinear.features.table_input import Cells, Coded
 from loglinear.features.vocabulary import UNKNOWN
+
+_AMOUNT = re.compile(r"(?=.*[$€£¥₹%,])[-(]?[$€£¥₹]? ?-?\d[\d,.]* ?[%$€]?\)?")
 
 
 class Column:
@@ -57,13 +70,19 @@ class Categories(Column):
         category = category_of(cell)
         if category in self._by_text:
             return self._by_text[category]
-        # A reader of CSV may have made NaN of NA, 7 of 007, or 2.5 of 2.50.
+        # A reader of CSV may have made NaN of NA, 7 of 007, or 2.5 of 2.50; a person may have typed Male for male.
         value = number_of(category)
         if value is not None and math.isnan(value):
             return self._by_text.get(MISSING, UNKNOWN)
         by_value = is_number(cell) or (self._all_numbers and not is_code(category))
         exact = value is not None and abs(value) < 2**53
-        return self._by_value.get(value, UNKNOWN) if by_value and exact else UNKNOWN
+        if by_value and exact:
+            return self._by_value.get(value, UNKNOWN)
+        return self._by_folded.get(folded(category), UNKNOWN)
+
+    @cached_property
+    def _by_folded(self) -> dict[str, int]:
+        return {form: self._by_text[category] for form, category in by_folded(self.categories).items()}
 
     def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
         found, which = converted(self.level, cells, self.name, batch)
@@ -85,11 +104,7 @@ class Bins(Column):
         edges = [repr(edge).removesuffix(".0") for edge in self.edges]
         if not edges:
             return ["∈(-∞,∞)"]
-        return [
-            f"<{edges[0]}",
-            *(f"∈[{low},{high})" for low, high in itertools.pairwise(edges)),
-            f"≥{edges[-1]}",
-        ]
+        return [f"<{edges[0]}", *(f"∈[{low},{high})" for low, high in itertools.pairwise(edges)), f"≥{edges[-1]}"]
 
     def level(self, cell: Any) -> int:
         value = number(cell)
@@ -137,7 +152,9 @@ def learnt_column(
 ) -> Column:
     """With no `kind`, numbers get `bins`, or stay numbers if that is None."""
     counted = weights > 0
-    if kind is Categories or (kind is None and (isinstance(cells, list) or np.isnan(cells[counted]).all())):
+    if kind is None and isinstance(cells, list) and (plain := plain_numbers(cells)) is not None:
+        cells = cells if np.isnan(plain[counted]).all() else plain
+    if kind is Categories or (kind is None and (not isinstance(cells, np.ndarray) or np.isnan(cells[counted]).all())):
         found, which = converted(category_of, cells, name, batch)
         categories = {found[each] for each in np.flatnonzero(np.bincount(which, counted)).tolist()}
         if kind is Categories or not _are_numbers(name, categories):
@@ -156,10 +173,12 @@ def _are_numbers(name: str, categories: set[str]) -> bool:
     if any(map(is_code, categories)):
         return False
     values = {category: number_of(category) for category in categories}
-    words = [category for category, value in values.items() if value is None]
+    words = sorted(category for category, value in values.items() if value is None)
+    if len(values) > 20 and all(map(_AMOUNT.fullmatch, words)):
+        words = words[:1]  # As telling as a stray word.
     if 0 < 20 * len(words) < len(values):
         warnings.warn(
-            f"the column {name!r} holds numbers but also {min(words)!r:.40}, so each of its {len(values):,} "
+            f"the column {name!r} holds numbers but also {words[0]!r:.40}, so each of its {len(values):,} "
             f"values is a category; correct it, or say categorical=[{name!r}]",
             stacklevel=2,
         )
@@ -188,6 +207,8 @@ def number(cell: Any) -> float:
 def numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         return cells
+    if isinstance(cells, list) and (values := plain_numbers(cells)) is not None:
+        return values
     found, which = converted(number, cells, name, batch)
     return np.array(found, np.float64)[which]
 
@@ -195,7 +216,9 @@ def numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
 def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch) -> tuple[list[Any], np.ndarray]:
     """`convert` of each distinct cell, and which of those each row has."""
     distinct: Any
-    if isinstance(cells, np.ndarray):
+    if isinstance(cells, Coded):
+        distinct, which = cells.distinct, cells.which
+    elif isinstance(cells, np.ndarray):
         distinct, which = np.unique(cells, return_inverse=True)
     else:
         try:

@@ -3,14 +3,25 @@
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from loglinear.features.batch import Batch
+from loglinear.features.table_cells import respelt
+
+
+@dataclass
+class Coded:
+    """A column as its distinct cells, and which of those each row has."""
+
+    distinct: list[Any]
+    which: np.ndarray
+
 
 # An array of integers or floats, or a list of anything.
-Cells = np.ndarray | list[Any]
+Cells = np.ndarray | list[Any] | Coded
 
 
 def positions(width: int) -> list[str]:
@@ -55,7 +66,7 @@ class Columns:
 
         None stands for a key that every dict leaves out.
         """
-        names = self.names
+        names = self.names if self.names == trained else respelt(self.names, trained)
         if names != trained and not self._records and set(names).isdisjoint(trained):
             unnamed = positions(len(names)) == names or positions(len(trained)) == trained
         else:
@@ -71,7 +82,16 @@ class Columns:
             raise ValueError(f"X lacks the columns {lacking!r:.200}, which the model was trained with")
         return found
 
-    def cells(self, place: int | None) -> Cells:
+    def coded_cells(self, place: int | None) -> Cells:
+        """`cells`, but with no object made for each row where pandas holds none."""
+        if self._frame is not None and place is not None:
+            column = self._frame.get_column(self._keys[place]).to_native()
+            if hasattr(column, "factorize") and column.dtype.name in ("str", "string", "category"):
+                which, distinct = column.factorize(use_na_sentinel=False)
+                return Coded(distinct.tolist(), which)
+        return self.cells(place)
+
+    def cells(self, place: int | None) -> np.ndarray | list[Any]:
         if place is None:
             return [None] * len(self._rows)
         key = self._keys[place]
@@ -124,7 +144,7 @@ def _check_rows(batch: Batch, kind: Any, expected: str) -> None:
         raise ValueError(f"{batch.where(row)} is {batch.rows[row]!r:.60}; expected {expected}")
 
 
-def _settled(cells: Cells) -> Cells:
+def _settled(cells: np.ndarray | list[Any]) -> np.ndarray | list[Any]:
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "iuf" and cells.ndim == 1:
             return cells

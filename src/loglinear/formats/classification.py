@@ -9,14 +9,20 @@ from loglinear.formats.documents import read_folders, read_labelled_lines
 from loglinear.formats.events import read_events
 from loglinear.formats.examples import ExampleRequest, Examples
 from loglinear.formats.json_lines import read_json_lines
-from loglinear.formats.libsvm import read_libsvm
 from loglinear.formats.tables import read_table
 from loglinear.formats.text import reader_named, source_name, suffix_of
+
+
+def _read_libsvm(request: ExampleRequest) -> Examples:
+    from loglinear.formats.libsvm import read_libsvm  # No other reader needs Numba, which is slow to import.
+
+    return read_libsvm(request)
+
 
 EXAMPLE_FORMATS = {
     "csv": read_table,
     "jsonl": read_json_lines,
-    "libsvm": read_libsvm,
+    "libsvm": _read_libsvm,
     "text": read_labelled_lines,
     "folders": read_folders,
     "events": read_events,
@@ -75,19 +81,5 @@ def read_examples(
         raise ValueError(f"the {format} format has no columns to name")
     if counts and format != "events":
         raise ValueError(f"only events start with a count, not rows of the {format} format")
-    return reader(
-        ExampleRequest(
-            path,
-            encoding,
-            labelled,
-            label,
-            text,
-            weight,
-            ignore,
-            header,
-            counts,
-            columns,
-            classes,
-            n_features,
-        )
-    )
+    options = label, text, weight, ignore, header, counts, columns, classes, n_features
+    return reader(ExampleRequest(path, encoding, labelled, *options))

@@ -53,7 +53,9 @@ def _split_untidy(text: str, tabs: bool, width: int, request: SentenceRequest, l
     for number, row in enumerate(rows, line):
         if len(row) != width:
             kind = "TAB-separated columns" if tabs else "columns"
-            raise bad_line(request.path, number, f"found {len(row)} {kind}, but the file's first line has {width}")
+            problem = f"found {len(row)} {kind}, but the file's first line has {width}"
+            hint = "" if tabs or request.labelled else "; for a sentence a line, use --format slashed"
+            raise bad_line(request.path, number, problem + hint)
     return list(map(list, zip(*rows, strict=True)))
 
 

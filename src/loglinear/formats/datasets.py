@@ -3,8 +3,9 @@
 import itertools
 import operator
 import re
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,13 +13,30 @@ from typing import Any
 import numpy as np
 
 from loglinear.features.batch import joined_rows, take_rows
+from loglinear.features.table_cells import folded, number_of
 from loglinear.files import FilePath
+from loglinear.formats.examples import Examples
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sentence import Sentence
-from loglinear.formats.text import source_name
+from loglinear.formats.text import place_name
+from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import to_bytes
 
 _POSITION = re.compile(r"(?:sequence|row) (\d+)(?:, token (\d+))?")
+
+
+@dataclass
+class Places:
+    """What messages call each of `count` examples. A name is spelt only if it is asked for."""
+
+    count: int
+    name: Callable[[int], str]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> str:
+        return self.name(range(self.count)[index])
 
 
 @dataclass
@@ -37,9 +55,9 @@ class Dataset:
         return len(self.y)
 
     def take(self, chosen: np.ndarray) -> "Dataset":
-        X, y, weights, where = (
-            each if each is None else take_rows(each, chosen) for each in (self.X, self.y, self.weights, self.where)
-        )
+        X, y, weights = (each if each is None else take_rows(each, chosen) for each in (self.X, self.y, self.weights))
+        places = self.where
+        where = Places(len(chosen), lambda index: places[chosen[index]])
         return replace(self, X=X, y=y, weights=weights, where=where)
 
     def folds(self, count: int, seed: int = 0) -> Iterator[tuple["Dataset", "Dataset"]]:
@@ -60,7 +78,7 @@ class Dataset:
 
 
 @contextmanager
-def located(where: Sequence[Any]) -> Iterator[None]:
+def located(where: Sequence[str] | Places) -> Iterator[None]:
     """Let an error that names a sequence or a row by its number name its file and line instead."""
     try:
         yield
@@ -139,17 +157,18 @@ def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, A
 
 def words_in(sentence: Sentence, reading: Reading) -> Iterable[str]:
     if reading.format in OF_CHARACTERS:
-        marked = (
-            " " + token if label[0] in "BS" else token
-            for token, label in zip(sentence.tokens, sentence.labels, strict=True)
-        )
-        return "".join(marked).split()
+        pairs = zip(sentence.tokens, sentence.labels, strict=True)
+        return "".join([" " + token if label[0] in "BS" else token for token, label in pairs]).split()
     return sentence.tokens if isinstance(sentence.tokens[0], str) else [token[0] for token in sentence.tokens]
 
 
 def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     parts = [reading.examples(paths[0])]
-    reading = replace(reading, label=parts[0].label, columns=parts[0].columns)
+    reading, is_new = replace(reading, label=parts[0].label, columns=parts[0].columns), reading.documents is None
+    if is_new:
+        reading.documents = False
+        if parts[0].kind == "table" and (name := _column_of_documents(parts[0])):
+            reading.text, parts[0].kind, parts[0].rows = name, "text", parts[0].rows[name]
     parts += map(reading.examples, paths[1:])
     if len({part.kind for part in parts}) > 1:
         raise ValueError(f"the files hold different kinds of rows: {', '.join(part.kind for part in parts)}")
@@ -160,10 +179,37 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
             part.rows.resize(len(part), reading.width)
     X, y = joined_rows([part.rows for part in parts]), joined_rows([part.labels for part in parts])
     weights = None if parts[0].weights is None else joined_rows([part.weights for part in parts])
-    where = joined_rows([row_names(path, len(part)) for path, part in zip(paths, parts, strict=True)])
-    return Dataset(reading, X, y, weights, where, parts[0].kind)
+    if is_new:
+        _warn_of_respelt_labels(y)
+    starts = offsets_of(list(map(len, parts)))
+
+    def place(row: int) -> str:
+        part = int(starts.searchsorted(row, "right")) - 1
+        return row_name(paths[part], row - starts[part])
+
+    return Dataset(reading, X, y, weights, Places(len(y), place), parts[0].kind)
 
 
-def row_names(path: FilePath, count: int, first: int = 1) -> list[str]:
-    name = source_name(path)
-    return [f"{name}, record {row}" for row in range(first, first + count)]
+def _column_of_documents(table: Examples) -> str | None:
+    """A table's only column, if its cells are long and seldom repeat. As categories they would teach nothing."""
+    alone = len(table.rows) == 1
+    for name, cells in table.rows.items():
+        sample = cells[:: len(cells) // 1000 + 1]
+        is_long = sum(map(len, sample)) > (12 if alone else 40) * len(sample)
+        if is_long and 4 * len(set(sample)) > 3 * len(sample) and None in map(number_of, sample):
+            if alone:
+                return name
+            warnings.warn(f"each cell of {name!r} is one category; if they are documents, use --text", stacklevel=1)
+    return None
+
+
+def _warn_of_respelt_labels(labels: list[str]) -> None:
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if (other := spellings.setdefault(folded(label), label)) != label:
+            warnings.warn(f"{other!a} and {label!a} are two classes; if they are one, spell them alike", stacklevel=1)
+            return
+
+
+def row_name(path: FilePath, row: int, before: int = 0) -> str:
+    return place_name(path, f"record {before + row + 1}")

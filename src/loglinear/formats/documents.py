@@ -7,6 +7,8 @@ from loglinear.formats.examples import CsvExamples, ExampleRequest, Examples
 from loglinear.formats.text import bad_line, read_blocks, read_lines
 
 _FREQUENCY = re.compile(r"([^\t]+)\t *(\d+(?:\.\d+)?)\s*")
+# What operating systems and editors leave among a user's files.
+_LITTER = re.compile(r"\..*|__MACOSX|(?:eh)?thumbs\.db|desktop\.ini|icon\r|~\$.*|.*~", re.IGNORECASE)
 
 
 def read_labelled_lines(request: ExampleRequest) -> Examples:
@@ -49,11 +51,11 @@ def read_folders(request: ExampleRequest) -> Examples:
     if not root.is_dir():
         raise ValueError(f"{root} is not a folder")
     found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    files = sorted(path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
+    files = sorted(path for path in found if not any(map(_LITTER.fullmatch, path.parts)))
     if request.labelled and (loose := [path for path in files if len(path.parts) == 1]):
         raise ValueError(f"{root / loose[0]} has no class: each file belongs in a folder named after its class")
     texts = ["".join(block for _, block in read_blocks(root / path, request.encoding)) for path in files]
     labels = [path.parts[0] for path in files] if request.labelled else []
     counts = _frequencies(texts)
-    records = [[path.as_posix()] for path in files]
+    records = [[path.as_posix() for path in files]]
     return CsvExamples("features" if counts else "text", counts or texts, labels, records, header=["file"])

@@ -3,15 +3,21 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TextIO
 
+import numpy as np
+
+from loglinear.features.table_cells import respelt
 from loglinear.files import FilePath
 from loglinear.formats.text import source_name
 
-# What a spreadsheet would run: a leading sign, unless the cell is a plain number or just the sign.
-_FORMULA = re.compile(r"(?![-+][\d.,]*(?:[eE][-+]?\d+)?\Z)\s*[-+=@]")
+# What a spreadsheet would run: a leading sign, unless the cell is a plain number or just the sign. NULs part cells.
+_FORMULA = re.compile(r"\0(?![-+][\d.,]*+(?:[eE][-+]?\d+)?\0)\s*+[-+=@]")
+_CELLS_AT_ONCE = 1 << 14
+
+Columns = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class ExampleRequest:
     columns: Sequence[str]
     classes: Collection[Any]
     n_features: int | None
+
+    def respelt(self, names: Sequence[str]) -> list[str]:
+        """A file's columns, with those that were asked for spelt as they were asked for."""
+        return respelt(names, {*self.columns, self.label, self.text, self.weight, *self.ignore})
 
     def input_columns(self, names: Sequence[str], label: str | None) -> list[str]:
         """Which of a file's named columns are input, once sure that those asked for are there."""
@@ -68,30 +78,34 @@ class Examples:
         return len(self.records)
 
     def write(
-        self,
-        stream: TextIO,
-        predictions: Sequence[Any],
-        probabilities: Any = None,
-        classes: Sequence[Any] = (),
+        self, stream: TextIO, predictions: Sequence[Any], probabilities: Any = None, classes: Sequence[Any] = ()
     ) -> None:
         """Write the input's rows in order, each with its prediction and any probabilities of `classes`."""
         names = [] if probabilities is None else list(map(str, classes))
-        table = [()] * len(self) if probabilities is None else probabilities
-        results = (
-            (record, str(prediction), dict(zip(names, (f"{p:.6g}" for p in row), strict=True)))
-            for record, prediction, row in zip(self.records, predictions, table, strict=True)
-        )
-        self._write(stream, results, names)
+        table = np.empty((len(self), 0)) if probabilities is None else np.asarray(probabilities)
+        if len(predictions) != len(self) or (len(self) and table.shape != (len(self), len(names))):
+            raise ValueError(f"expected a prediction, and any probabilities, for each of the {len(self):,} rows")
+        self._write_header(stream, names)
+        step = _CELLS_AT_ONCE // (len(self.columns) + len(names) + 1) + 1
+        for rows in (slice(first, first + step) for first in range(0, len(self), step)):
+            chances = [("%.6g " * len(column) % tuple(column)).split() for column in table[rows].T.tolist()]
+            self._write(stream, rows, list(map(str, predictions[rows])), names, chances)
 
-    def _write(self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]) -> None:
-        for line, prediction, chances in results:
-            stream.write("\t".join([line, prediction, *map(":".join, chances.items())]) + "\n")
+    def _write_header(self, stream: TextIO, classes: list[str]) -> None:
+        pass
+
+    def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
+        named = (map(f"{name}:".__add__, column) for name, column in zip(classes, chances, strict=True))
+        stream.write("\n".join(map("\t".join, zip(self.records[rows], best, *named, strict=True))) + "\n")
+
+
+def _as_text(cells: Sequence[Any]) -> Sequence[Any]:
+    """Text that a spreadsheet would run gets an apostrophe before it."""
+    return ["'" + cell if isinstance(cell, str) and _FORMULA.match(f"\0{cell}\0") else cell for cell in cells]
 
 
 def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
-    """Text that a spreadsheet would run gets an apostrophe before it."""
-    safe = (["'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows)
-    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(safe)
+    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(map(_as_text, rows))
 
 
 def _unused(name: str, taken: Collection[str]) -> str:
@@ -102,29 +116,42 @@ def _unused(name: str, taken: Collection[str]) -> str:
 
 @dataclass
 class CsvExamples(Examples):
-    """Records are lists of cells, under `header` if there is one."""
+    """`records` holds each column's cells, under `header` if there is one."""
 
     header: list[str] = field(default_factory=list)
     delimiter: str = ","
 
-    def _write(self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]) -> None:
+    def __len__(self) -> int:
+        return len(self.records[0])
+
+    def _write_header(self, stream: TextIO, classes: list[str]) -> None:
         if self.header:
             added = ["prediction", *(f"p({name})" for name in classes)]
             write_csv(stream, [[*self.header, *(_unused(name, self.header) for name in added)]], self.delimiter)
-        # Spreadsheets that part cells with semicolons read a decimal comma.
-        point = "," if self.delimiter == ";" else "."
-        rows = ([*cells, best, *(p.replace(".", point) for p in chances.values())] for cells, best, chances in results)
-        write_csv(stream, rows, self.delimiter)
+
+    def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
+        if self.delimiter == ";":  # Spreadsheets that part cells so read a decimal comma.
+            chances = [[p.replace(".", ",") for p in column] for column in chances]
+        columns = [*(column[rows] for column in self.records), best, *chances]
+        text = "\0".join(["", *map("\0".join, columns), ""])
+        if _FORMULA.search(text):
+            columns = list(map(_as_text, columns))
+        lines = zip(*columns, strict=True)
+        if any(mark in text for mark in (self.delimiter, '"', "\n", "\r")):
+            csv.writer(stream, delimiter=self.delimiter, lineterminator="\n").writerows(lines)
+        else:  # Nothing needs quotes, and joining is five times quicker.
+            stream.write("\n".join(map(self.delimiter.join, lines)) + "\n")
 
 
 class JsonExamples(Examples):
     """Records are JSON objects."""
 
-    def _write(self, stream: TextIO, results: Iterator[tuple[Any, str, dict[str, str]]], classes: list[str]) -> None:
-        for record, prediction, chances in results:
+    def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
+        encode, lines = json.JSONEncoder(ensure_ascii=False).encode, []
+        for record, prediction, *row in zip(self.records[rows], best, *chances, strict=True):
             added: dict[str, Any] = {_unused("prediction", record): prediction}
-            if chances:
-                added[_unused("probabilities", record)] = {name: float(p) for name, p in chances.items()}
-            line = json.dumps(record | added, ensure_ascii=False)
-            # Half a surrogate pair is valid JSON only as an escape.
-            stream.write(line.encode("utf-8", "backslashreplace").decode() + "\n")
+            if row:
+                added[_unused("probabilities", record)] = dict(zip(classes, map(float, row), strict=True))
+            lines.append(encode(record | added) + "\n")
+        # Half a surrogate pair is valid JSON only as an escape.
+        stream.write("".join(lines).encode("utf-8", "backslashreplace").decode())

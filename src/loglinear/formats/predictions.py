@@ -1,18 +1,20 @@
 """A file's input written back with a model's predictions, a block at a time."""
 
 import json
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
 
 from loglinear.files import FilePath
-from loglinear.formats.datasets import located, row_names
+from loglinear.formats.datasets import Places, located, row_name
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sentence import Sentence
-from loglinear.formats.text import Block, Watched, read_blocks
+from loglinear.formats.text import Block, Watched, read_blocks, suffix_of
 
 _BY_LINE = ("text", "libsvm", "events")
 
@@ -55,23 +57,24 @@ def _classify(model: Any, path: FilePath, reading: Reading, asked: Asked, out: T
     asked.refuse_all_but("a classifier", "probabilities", "explain")
     blocks: Iterable[Any] = [path]
     # JSON lines can be read in pieces only if the model knows its columns, since a record may leave some out.
-    if reading.format in _BY_LINE or (reading.format == "jsonl" and reading.columns):
+    # A `.json` file may be one list.
+    if reading.format in _BY_LINE or (reading.format == "jsonl" and reading.columns and suffix_of(path) != ".json"):
         pieces = (Block(path, *block) for block in read_blocks(path, reading.encoding))
         blocks = (piece for piece in pieces if reading.format == "text" or piece.text.strip())
     done = 0
     for block in blocks:
         examples = reading.examples(block, False, model.labels)
-        with located(names := row_names(path, len(examples), done + 1)):
+        with located(names := Places(len(examples), partial(row_name, path, before=done))):
             if asked.explain:
                 from loglinear.features.batch import take_rows
                 from loglinear.models.explanation import explain_rows
 
-                for row, name in enumerate(names):
+                for row in range(len(names)):
                     explained = explain_rows(model, take_rows(examples.rows, np.array([row])))
-                    out.write(f"# {name}\n{explained.text()}\n\n")
+                    out.write(f"# {names[row]}\n{explained.text()}\n\n")
             else:
                 chances = model.predict_proba(examples.rows)
-                best = [model.labels[label] for label in chances.argmax(axis=1)]
+                best = [model.labels[label] for label in chances.argmax(axis=1).tolist()]
                 examples.write(out, best, chances if asked.probabilities else None, model.labels)
         done += len(examples)
         out.flush()
@@ -84,7 +87,7 @@ def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: Te
     blocks: Iterable[list[str]] = (
         list(map(_text_in, block[:-1].split("\n"))) for _, block in read_blocks(path, reading.encoding)
     )
-    if str(path).lower().removesuffix(".gz").endswith((".json", ".jsonl")) and is_span_data(path, reading.encoding):
+    if suffix_of(path) in (".json", ".jsonl") and is_span_data(path, reading.encoding):
         blocks = [[record.text for record in read_span_records(path, reading.encoding)]]
     if asked.uncertain_first:
         texts = [text for block in blocks for text in block]
@@ -117,17 +120,17 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
 
     def flush() -> None:
         sentences, pending[:] = pending[:], []
-        X, allowed = (
-            [each.tokens for each in sentences],
-            [each.labels for each in sentences] if asked.pins else None,
-        )
+        X = [each.tokens for each in sentences]
+        allowed = [each.labels for each in sentences] if asked.pins else None
         if sentences and reading.format == "columns" and not asked.pins:
+            if sentences[0].line == 1:
+                _check_token_a_line(model, sentences, reading)
             _check_last_column(model, sentences, reading)
-        with located(_Places(sentences)):
+        with located(Places(len(sentences), lambda index: sentences[index].where)):
             texts = list(answer(sentences, X, allowed))
-            out.write(
-                "".join(_least_certain_first(texts, model.entropy(X, allowed)) if asked.uncertain_first else texts)
-            )
+            if asked.uncertain_first:
+                texts = _least_certain_first(texts, model.entropy(X, allowed))
+        out.write("".join(texts))
         out.flush()
 
     names = {str(label): label for label in model.labels}
@@ -141,15 +144,23 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
     flush()
 
 
+def _check_token_a_line(model: Any, sentences: list[Sentence], reading: Reading) -> None:
+    """A model reads only its own columns, so it would take a line of prose or of CSV for one token."""
+    first, names = sentences[0], set(map(str, model.labels))
+    token, lines = first.tokens[0], first.text.split("\n")
+    is_csv = suffix_of(first.path) == ".csv" and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2])
+    is_wide = reading.width == 1 and isinstance(token, tuple) and len(token) > 2 and names.isdisjoint(token[1:])
+    if is_csv or (is_wide and "\t" not in first.text and all(len(each.tokens) == 1 for each in sentences)):
+        found = "CSV" if is_csv else "a sentence on one line, which --format slashed reads"
+        raise ValueError(f"{first.where}: the model takes a token a line, but this looks like {found}")
+
+
 def _check_last_column(model: Any, sentences: list[Sentence], reading: Reading) -> None:
     """A file that lacks an input column, but has gold labels, is as wide as one that is right."""
     first = sentences[0].tokens[0]
     if isinstance(first, str) or reading.stacked or reading.label or reading.width not in (None, len(first)):
         return
-    names, cells = (
-        set(map(str, model.labels)),
-        [token[-1] for each in sentences[:20] for token in each.tokens],
-    )
+    names, cells = set(map(str, model.labels)), [token[-1] for each in sentences[:20] for token in each.tokens]
     if len(cells) < 5 or sum(cell in names for cell in cells) < 0.9 * len(cells):
         return
     try:
@@ -163,13 +174,6 @@ def _check_last_column(model: Any, sentences: list[Sentence], reading: Reading) 
             raise ValueError(problem) from None
         # Nothing is known of this model's training data, whose input may have been another tagger's labels.
         warnings.warn(problem, stacklevel=1)
-
-
-class _Places(list[Any]):
-    """Names a sentence only if it is at fault."""
-
-    def __getitem__(self, index: Any) -> Any:
-        return super().__getitem__(index).where
 
 
 def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Iterable[str]]:
@@ -187,9 +191,8 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
     def spans(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         for tokens, found in zip(X, model.predict_spans(X, allowed), strict=True):
             words = [token[0] if isinstance(token, tuple) else token for token in tokens]
-            yield (
-                json.dumps({"tokens": words, "spans": [span._asdict() for span in found]}, ensure_ascii=False) + "\n"
-            )
+            record = {"tokens": words, "spans": [span._asdict() for span in found]}
+            yield json.dumps(record, ensure_ascii=False) + "\n"
 
     def explained(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         from loglinear.models.explanation import explain_sequence
@@ -209,12 +212,10 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
         for i, labels in enumerate(model.predict(X, allowed, asked.decode)):
             extra = {}
             if marginals is not None:
-                extra["Probability"] = [
-                    f"{row[model.label_ids[label]]:.6f}" for row, label in zip(marginals[i], labels, strict=True)
-                ]
-            yield ("" if entropy is None else f"# entropy = {entropy[i]:.6g}\n") + sentences[i].annotated(
-                labels, **extra
-            )
+                chosen = marginals[i][range(len(labels)), list(map(model.label_ids.__getitem__, labels))]
+                extra["Probability"] = ("%.6f " * len(labels) % tuple(chosen.tolist())).split()
+            text = sentences[i].annotated(labels, **extra)
+            yield text if entropy is None else f"# entropy = {entropy[i]:.6g}\n{text}"
 
     for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
         if getattr(asked, name):

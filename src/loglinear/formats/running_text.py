@@ -1,13 +1,18 @@
 """A sentence a line: words parted by spaces, bare or as `word/TAG`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from loglinear.chain.words import cut_words, word_edges
 from loglinear.formats.sentence import Sentence, SentenceRequest
-from loglinear.formats.text import bad_line, read_lines, split_fields
+from loglinear.formats.text import Watched, bad_line, read_lines, split_fields
+
+# The People's Daily corpus brackets a name of several words: [中央/n 电台/n]nt
+_BRACKETED = re.compile(r"(?<!\S)\[((?:[^\s\[\]]+/\w++\s++)++[^\s\[\]]+/\w++)\]/?\w*(?!\S)")
+_LINES_JUDGED = 20
 
 
 @lru_cache(maxsize=4096)
@@ -41,8 +46,22 @@ class _Characters(_Line):
         return " ".join(words)
 
 
+def _lines(request: SentenceRequest, tagged: bool) -> Iterator[tuple[int, str]]:
+    """Refuses labelled text whose slashes would pass for characters of words."""
+    lines = read_lines(request.path, request.encoding)
+    head = list(islice(lines, _LINES_JUDGED if request.labelled and not isinstance(request.path, Watched) else 0))
+    items = [item for _, text in head for item in text.split()]
+    slashes = sum(item.count("/") for item in items)
+    unspaced = len(items) <= len(head) and slashes >= 2 * len(items)
+    if slashes > 2 and (unspaced if tagged else 3 * slashes >= len(items)):
+        problem = "words must be parted by spaces, not slashes"
+        hint = "" if tagged else "; for word/TAG, use --format slashed-characters"
+        raise bad_line(request.path, next(line for line, text in head if "/" in text), problem + hint)
+    return chain(head, lines)
+
+
 def read_segmented(request: SentenceRequest) -> Iterator[Sentence]:
-    for line, text in read_lines(request.path, request.encoding):
+    for line, text in _lines(request, tagged=False):
         words = text.split()
         if not request.labelled:
             yield _Characters(list("".join(words)), [], text, request.path, line)
@@ -53,9 +72,9 @@ def read_segmented(request: SentenceRequest) -> Iterator[Sentence]:
 
 def _slashed_lines(request: SentenceRequest, characters: bool) -> Iterator[tuple[int, str, list[str], list[str]]]:
     """Each line's number, its text without tags, its words and, if they were asked for, their tags."""
-    tagged = False
-    for line, text in read_lines(request.path, request.encoding):
-        items = text.split() if characters else split_fields(text)
+    tagged, split = False, str.split if characters else split_fields
+    for line, text in _lines(request, tagged=True):
+        items = split(_BRACKETED.sub(r"\1", text) if "]" in text else text)
         parts = [item.rpartition("/") for item in items]
         words, tags = [part[0] for part in parts], [part[2] for part in parts]
         complete = all(words) and all(tags)
@@ -66,11 +85,10 @@ def _slashed_lines(request: SentenceRequest, characters: bool) -> Iterator[tuple
             if items:
                 yield line, "".join(words), words, tags
             continue
-        # One item with a slash, such as a date or an unspaced sentence,
-        # is raw text unless tagged lines precede it.
+        # One item with a slash, such as a date or an unspaced sentence, is raw text unless tagged lines precede it.
         if items:
             tagged = complete and (tagged or len(items) > 1)
-        yield (line, "".join(words), words, []) if tagged else (line, text, items, [])
+        yield (line, "".join(words), words, []) if tagged else (line, text, split(text), [])
 
 
 def read_slashed(request: SentenceRequest) -> Iterator[Sentence]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from loglinear.files import FilePath
-from loglinear.formats.text import source_name
+from loglinear.formats.text import place_name
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Sentence:
     @property
     def where(self) -> str:
         """The file and first line, for messages."""
-        return f"{source_name(self.path)}, line {self.line}"
+        return place_name(self.path, self.line)
 
     def annotated(self, labels: Sequence[Any], **extra: Sequence[Any]) -> str:
         """The input with a label, and any extra values, added to each token; ready to be written out."""

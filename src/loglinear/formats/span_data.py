@@ -2,18 +2,16 @@
 
 import itertools
 import json
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from loglinear.files import FilePath
-from loglinear.formats.span_offsets import Counting, counting_of, from_utf16
+from loglinear.formats.json_lines import read_objects
+from loglinear.formats.span_offsets import Counting, as_annotated, counting_of, from_utf16
 from loglinear.formats.span_tools import SPAN_TOOLS, holds_spans, parsed
-from loglinear.formats.text import bad_line, read_lines, reader_named, source_name
+from loglinear.formats.text import place_name, reader_named, source_name
 from loglinear.models.alignment import CharacterSpan, each_record, tidy_spans
-
-_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|\]|$)")
 
 
 class SpanRecord(NamedTuple):
@@ -44,7 +42,7 @@ def read_span_records(path: FilePath, encoding: str = "utf-8", predictions: bool
     if left_out := [where for where in objects if where not in kept]:
         _warn(left_out, "left out, as rejected, skipped or not labelled")
 
-    names, marked = list(kept), list(kept.values())
+    names, marked = list(kept), [(as_annotated(text, spans), spans) for text, spans in kept.values()]
     countings = each_record(lambda number: counting_of(*marked[number]), len(names), names)
     # One tool wrote the file, so the records that show how it counts speak for those that do not.
     shown = set(countings) - {Counting.EITHER, Counting.UNCLEAR}
@@ -87,26 +85,8 @@ def is_span_data(path: FilePath, encoding: str = "utf-8") -> bool:
 
 def _objects(path: FilePath, encoding: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """The objects of JSON lines or of one JSON list, each with its name."""
-    lines = read_lines(path, encoding)
-    for count, (line, text) in enumerate(each for each in lines if each[1].strip()):
-        if not count and _LIST_OF_OBJECTS.match(text):
-            listed = _json("\n".join([text, *(rest for _, rest in lines)]), path, line)
-            found = [(f"record {number}", each) for number, each in enumerate(listed, 1)]
-        else:
-            found = [(f"line {line}", _json(text, path, line))]
-        for place, record in found:
-            where = f"{source_name(path)}, {place}"
-            if not isinstance(record, dict):
-                raise ValueError(f"{where}: expected a JSON object")
-            yield where + (f" (id {record['id']!r:.40})" if "id" in record else ""), record
-
-
-def _json(text: str, path: FilePath, line: int) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        problem = f"expected one JSON object a line, or one list of them ({getattr(error, 'msg', error)})"
-        raise bad_line(path, line + getattr(error, "lineno", 1) - 1, problem) from None
+    for place, record in read_objects(path, encoding):
+        yield place_name(path, place) + (f" (id {record['id']!r:.40})" if "id" in record else ""), record
 
 
 def span_line(text: str, spans: Sequence[Sequence[Any]], tool: str) -> str:

@@ -1,8 +1,9 @@
-"""Telling whether a tool counted characters or, as a browser does, UTF-16 units, in which an emoji is two."""
+"""Telling what a tool counted: characters, the UTF-16 units of a browser, or an earlier form of the text."""
 
 import bisect
 import enum
 import re
+import unicodedata
 
 from loglinear.features.tokenizer import Tokenizer
 from loglinear.formats.span_tools import Marked
@@ -35,9 +36,25 @@ def counting_of(text: str, spans: list[Marked]) -> Counting:
         return Counting.EITHER if converted == spans else Counting.CHARACTERS
     if wrong:
         return Counting.UTF16
+    fits = [_on_edges(text, way) for way in (spans, converted)]
+    if fits[0] == fits[1]:
+        return Counting.UNCLEAR
+    return Counting.CHARACTERS if fits[0] else Counting.SEEMS_UTF16
+
+
+def as_annotated(text: str, spans: list[Marked]) -> str:
+    """The text with its accents composed, or its CRLFs as LFs, if its spans fit only that."""
+    composed = unicodedata.normalize("NFC", text)
+    forms = dict.fromkeys([text, composed, text.replace("\r\n", "\n"), composed.replace("\r\n", "\n")])
+    if len(forms) == 1:
+        return text
+    return max(forms, key=lambda form: (not _misquoted(form, spans), _on_edges(form, spans)))
+
+
+def _on_edges(text: str, spans: list[Marked]) -> bool:
+    """Whether every span starts and ends where a word does."""
     starts, ends = map(set, Tokenizer().cut([text]).places.T.tolist())
-    fits = [all(span.start in starts and span.end in ends for span in way) for way in (spans, converted)]
-    return Counting.UNCLEAR if fits[0] == fits[1] else Counting.CHARACTERS if fits[0] else Counting.SEEMS_UTF16
+    return all(span.start in starts and span.end in ends for span in spans)
 
 
 def from_utf16(text: str, spans: list[Marked]) -> list[Marked]:
@@ -59,5 +76,6 @@ def _misquoted(text: str, spans: list[Marked]) -> Marked | None:
 
 
 def _same(saved: str, found: str) -> bool:
+    saved, found = (unicodedata.normalize("NFC", each) for each in (saved, found))
     # Label Studio saves a line end as a backslash and an n.
     return saved.strip() in (found.strip(), _LINE_END.sub(r"\\n", found).strip())

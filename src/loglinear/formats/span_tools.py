@@ -59,13 +59,18 @@ def _text(fields: dict[str, Any], *keys: Any) -> str:
 
 def _marked(span: Any) -> Marked:
     if not isinstance(span, dict):
-        return Marked(*checked_span(span), None)
+        return _tidy(span, None)
     start, end = (span.get(key, span.get(f"{key}_offset")) for key in ("start", "end"))
     labels = span.get("labels", [span.get("label")])
     if not isinstance(labels, list) or len(labels) != 1:
         raise ValueError(f"the span from {start} to {end} must have one label, not {labels!r:.60}")
     text = span.get("text")
-    return Marked(*checked_span((start, end, labels[0])), text if isinstance(text, str) else None)
+    return _tidy((start, end, labels[0]), text if isinstance(text, str) else None)
+
+
+def _tidy(span: Any, text: str | None) -> Marked:
+    start, end, label = checked_span(span)
+    return Marked(start, end, label.strip() or label, text)
 
 
 def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:
@@ -107,22 +112,14 @@ def _doccano(text: str, spans: Sequence[Sequence[Any]]) -> dict[str, Any]:
 
 
 def _prodigy(text: str, spans: Sequence[Sequence[Any]]) -> dict[str, Any]:
-    return {
-        "text": text,
-        "spans": [_placed(text, span) | {"label": span[2]} | _score(span) for span in spans],
-    }
+    return {"text": text, "spans": [_placed(text, span) | {"label": span[2]} | _score(span) for span in spans]}
 
 
 def _label_studio(text: str, spans: Sequence[Sequence[Any]]) -> dict[str, Any]:
     # The names are those of Label Studio's own template for named entities.
     control = {"from_name": "label", "to_name": "text", "type": "labels"}
     result = [
-        {
-            "id": f"span{number}",
-            **control,
-            "value": _placed(text, span) | {"labels": [span[2]]},
-            **_score(span),
-        }
+        {"id": f"span{number}", **control, "value": _placed(text, span) | {"labels": [span[2]]}, **_score(span)}
         for number, span in enumerate(spans)
     ]
     return {"data": {"text": text}, "predictions": [{"model_version": "loglinear", "result": result}]}

@@ -49,8 +49,13 @@ def source_name(path: FilePath) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
-def bad_line(path: FilePath, line: int, problem: str) -> ValueError:
-    return ValueError(f"{source_name(path)}, line {line}: {problem}")
+def place_name(path: FilePath, line: int | str) -> str:
+    """`line` is a number, or names a place in a file that does not go by lines."""
+    return f"{source_name(path)}, {line}" if isinstance(line, str) else f"{source_name(path)}, line {line}"
+
+
+def bad_line(path: FilePath, line: int | str, problem: str) -> ValueError:
+    return ValueError(f"{place_name(path, line)}: {problem}")
 
 
 def suffix_of(path: FilePath) -> str:
@@ -64,7 +69,7 @@ def reader_named(name: str, readers: Mapping[str, Reader]) -> Reader:
     return readers[name]
 
 
-def parse_number(text: str, what: str, path: FilePath, line: int, minimum: float = -math.inf) -> float:
+def parse_number(text: str, what: str, path: FilePath, line: int | str, minimum: float = -math.inf) -> float:
     """A finite number, or an error that says what it was meant to be."""
     try:
         number = float(text)
@@ -88,8 +93,7 @@ def _decoder(encoding: str) -> io.IncrementalNewlineDecoder:
         "".encode(encoding)
     except LookupError:
         raise ValueError(f"unknown text encoding {encoding!r}") from None
-    name = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(name)(), translate=True)
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
 
 
 def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
@@ -114,7 +118,7 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise bad_line(path, line, f"damaged gzip data ({error})") from None
             if "\0" in text:
-                raise bad_line(path, line + text.count("\n", 0, text.index("\0")), not_text)
+                raise bad_line(path, line + text.count("\n", 0, text.index("\0")), f"found a NUL, so {not_text}")
             if not more and (length or text) and not text.endswith("\n"):
                 text += "\n"
             whole, newline, rest = text.rpartition("\n")
@@ -122,7 +126,8 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
             if length > MAX_LINE_LENGTH:
                 raise bad_line(path, line, f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
             if newline:
-                yield line, "".join([*unfinished, whole, newline])
+                # Files that were joined bring a byte-order mark each.
+                yield line, "".join([*unfinished, whole, newline]).removeprefix("\ufeff").replace("\n\ufeff", "\n")
                 line, unfinished, length = line + text.count("\n"), [], len(rest)
             unfinished.append(rest)
 
@@ -133,12 +138,12 @@ def read_lines(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
         yield from enumerate(block[:-1].split("\n"), first)
 
 
-def read_paragraphs(path: FilePath, encoding: str, trim: str = " \t") -> Iterator[tuple[int, str]]:
-    """Each run of non-blank lines, less the `trim` characters that end them, with the number of its first."""
+def read_paragraphs(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
+    """Each run of non-blank lines, less the spaces and TABs that end them, with the number of its first."""
     line, held = 1, []
     for _, block in read_blocks(path, encoding):
-        if any(character + "\n" in block for character in trim):
-            block = "\n".join([text.rstrip(trim) for text in block.split("\n")])
+        if " \n" in block or "\t\n" in block:
+            block = "\n".join([text.rstrip(" \t") for text in block.split("\n")])
         held.append(block)
         if block[0] == "\n" or "\n\n" in block:
             *pieces, rest = "".join(held).split("\n\n")

@@ -72,8 +72,17 @@ def score_classes(
     log_loss = float(np.average(-np.log(np.maximum(of_gold, np.finfo(float).eps)), weights=weights))
     if len(classes) != 2 or not confusion.counts.sum(axis=1)[columns].all():
         return ClassScores(len(gold), confusion, log_loss)
+    return ClassScores(len(gold), confusion, log_loss, *_areas(column == 1, table[:, 1], weights))
 
-    from sklearn.metrics import average_precision_score, roc_auc_score
 
-    areas = (area(column == 1, table[:, 1], sample_weight=weights) for area in (roc_auc_score, average_precision_score))
-    return ClassScores(len(gold), confusion, log_loss, *map(float, areas))
+def _areas(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
+    """The area under the ROC curve, and average precision. Rows with equal scores cross a threshold together."""
+    if not np.isfinite(scores).all():
+        raise ValueError("probabilities must be finite")
+    order = np.argsort(-scores)
+    last_of_ties = np.append(np.diff(scores[order]) != 0, True)
+    weight = 1.0 if weights is None else weights[order]
+    right, wrong = (np.cumsum(side[order] * weight)[last_of_ties] for side in (positive, ~positive))
+    recall = np.append(0, right / right[-1])
+    precision = right / np.maximum(right + wrong, np.finfo(float).tiny)
+    return float(np.trapezoid(recall, np.append(0, wrong / wrong[-1]))), float(np.sum(np.diff(recall) * precision))

@@ -1,6 +1,6 @@
 """Precision, recall and F1 from counts, and the confusion of labels."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,7 +78,15 @@ class Confusion:
 
 def number_labels(*columns: Sequence[Hashable]) -> tuple[list[Any], list[np.ndarray]]:
     """The sorted labels of all the columns, and each column as positions among them."""
-    distinct: Iterable[Any] = set().union(*columns)
-    labels = sorted(distinct, key=lambda label: (isinstance(label, str), label))
+    parts = [_distinct(column) for column in columns]
+    labels = sorted(set().union(*(found for found, _ in parts)), key=lambda label: (isinstance(label, str), label))
     position = {label: i for i, label in enumerate(labels)}.__getitem__
-    return labels, [np.fromiter(map(position, column), np.intp, len(column)) for column in columns]
+    return labels, [np.fromiter(map(position, found), np.intp, len(found))[which] for found, which in parts]
+
+
+def _distinct(column: Sequence[Any]) -> tuple[Sequence[Any], Any]:
+    """Some labels, and the index that makes the column of them. An array's numbers are not visited one by one."""
+    if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
+        found = np.unique(column)
+        return found.tolist(), found.searchsorted(column)
+    return column.tolist() if hasattr(column, "tolist") else column, slice(None)

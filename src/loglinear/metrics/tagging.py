@@ -25,11 +25,8 @@ class UnknownWords:
     @classmethod
     def of(cls, known: np.ndarray, right: np.ndarray) -> "UnknownWords":
         n_known, n_unknown = known.sum(), (~known).sum()
-        return cls(
-            share(n_unknown, len(known)),
-            share(right[known].sum(), n_known),
-            share(right[~known].sum(), n_unknown),
-        )
+        rate = share(n_unknown, len(known))
+        return cls(rate, share(right[known].sum(), n_known), share(right[~known].sum(), n_unknown))
 
 
 @dataclass(frozen=True)

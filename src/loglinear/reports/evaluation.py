@@ -14,6 +14,15 @@ from loglinear.formats.text import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, score_classes, score_spans, score_tags
 from loglinear.models.listing import Listing
 
+_TITLES = {
+    "f1": "F1",
+    "exact_match": "whole records right",
+    "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "pr_auc": "PR AUC",
+}
+_NOT_SHARES = ("log_loss", "roc_auc", "pr_auc")
+
 
 class Outcome(NamedTuple):
     """Gold and predicted labels as text, or spans, for each example of `data`."""
@@ -30,16 +39,15 @@ def evaluate(model: Any, data: Dataset) -> Outcome:
     if not gold:
         raise ValueError("there is nothing to evaluate: the data has no labels")
     if gold.isdisjoint(names):
-        raise ValueError(
-            f"the model knows none of the data's labels: it has {_few(names)}, and the data has {_few(gold)}"
-        )
+        labels = f"it has {_few(names)}, and the data has {_few(gold)}"
+        raise ValueError(f"the model knows none of the data's labels: {labels}")
     with located(data.where):
         if task == "extract":
             predicted = model.predict(data.X)
             return Outcome(data, predicted, score_spans(data.y, predicted))
         if task == "classify":
             chances = model.predict_proba(data.X)
-            predicted = [names[label] for label in chances.argmax(axis=1)]
+            predicted = [names[label] for label in chances.argmax(axis=1).tolist()]
             return Outcome(data, predicted, score_classes(data.y, predicted, chances, names, data.weights))
         predicted = [list(map(str, labels)) for labels in model.predict(data.X)]
     return Outcome(data, predicted, score_tags(data.y, predicted, **_known_words(model, data)))
@@ -48,7 +56,8 @@ def evaluate(model: Any, data: Dataset) -> Outcome:
 def _gold_labels(data: Dataset) -> set[Any]:
     if data.reading.task == "classify":
         return set(data.y)
-    return {x[2] if data.kind == "spans" else x for row in data.y for x in row}
+    labels = set(itertools.chain.from_iterable(data.y))
+    return {span[2] for span in labels} if data.kind == "spans" else labels
 
 
 def unknown_labels(model: Any, data: Dataset) -> str:
@@ -71,24 +80,25 @@ def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
     known = set(itertools.compress(words, np.isin(word_digests(words), digests)))
     if data.reading.format in OF_CHARACTERS:
         return {"characters": data.X, "vocabulary": known}
-    return {
-        "known": [[(token if isinstance(token, str) else token[0]) in known for token in tokens] for tokens in data.X]
-    }
+    sentences = (
+        tokens if tokens and isinstance(tokens[0], str) else [token[0] for token in tokens] for tokens in data.X
+    )
+    return {"known": [list(map(known.__contains__, tokens)) for tokens in sentences]}
 
 
 def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = None) -> Outcome:
     """Score `predictions`, a file like the gold one, or else the last column against the one before."""
+    reading = replace(reading, documents=False)
     data = read_dataset([path], reading)
     if predictions is None:
         if reading.format != "columns" or not data.y or isinstance(data.X[0][0], str):
-            raise ValueError(
-                f"give a model before {source_name(path)}, or a file that ends in gold and predicted columns"
-            )
+            name = source_name(path)
+            raise ValueError(f"give a model before {name}, or a file that ends in gold and predicted columns")
         gold = [[token[-1] for token in tokens] for tokens in data.X]
         return Outcome(replace(data, y=gold), data.y, score_tags(gold, data.y))
-    other = read_dataset(
-        [predictions], replace(reading, label="prediction") if reading.format in ("csv", "jsonl") else reading
-    )
+    if reading.format in ("csv", "jsonl"):
+        reading = replace(reading, label="prediction")
+    other = read_dataset([predictions], reading)
     if reading.task == "extract" and other.X != data.X:
         spans = dict(zip(other.X, other.y, strict=True))  # They may have been sorted by uncertainty.
         if missing := [where for text, where in zip(data.X, data.where, strict=True) if text not in spans]:
@@ -115,24 +125,14 @@ def score_tables(scores: Any) -> dict[str, Listing]:
             "known words right": unknown.known_right,
             "unknown words right": unknown.unknown_right,
         }
-    titles = {
-        "f1": "F1",
-        "exact_match": "whole records right",
-        "log_loss": "log loss",
-        "roc_auc": "ROC AUC",
-        "pr_auc": "PR AUC",
-    }
-    shown = [
-        f"{value:.4f}" if name in ("log_loss", "roc_auc", "pr_auc") else f"{value:.2%}"
-        for name, value in figures.items()
-    ]
+    shown = [f"{value:.4f}" if name in _NOT_SHARES else f"{value:.2%}" for name, value in figures.items()]
     spans = scores if isinstance(scores, SpanScores) else getattr(scores, "spans", None)
-    overall = titles if spans else titles | {"f1": "macro F1"}
+    overall = _TITLES if spans else _TITLES | {"f1": "macro F1"}
     tables = {"Overall": Listing({"measure": [overall.get(name, name) for name in figures], "value": shown})}
     parts: dict[Any, Matches] = spans.by_type if spans else scores.confusion.by_label
     columns: dict[str, Any] = {"type" if spans else "label": [name or "word" for name in parts]}
     for name in ("precision", "recall", "f1"):
-        columns[titles.get(name, name)] = [f"{getattr(each, name):.2%}" for each in parts.values()]
+        columns[_TITLES.get(name, name)] = [f"{getattr(each, name):.2%}" for each in parts.values()]
     counts = {name: [round(getattr(each, name)) for each in parts.values()] for name in ("gold", "predicted")}
     tables["By type" if spans else "By label"] = Listing(columns | counts)
     if isinstance(scores, ClassScores):
@@ -144,17 +144,9 @@ def confusion_table(labels: Sequence[Any], counts: np.ndarray) -> Listing:
     """A matrix or, where that would be too wide, the commonest confusions."""
     counts = counts.round().astype(int)
     if len(labels) <= 12:
-        return Listing(
-            {"gold \\ predicted": list(labels)} | {str(label): counts[:, i] for i, label in enumerate(labels)}
-        )
+        columns = {str(label): counts[:, i] for i, label in enumerate(labels)}
+        return Listing({"gold \\ predicted": list(labels)} | columns)
     wrong = counts * (1 - np.eye(len(labels), dtype=int))
-    gold, predicted = np.unravel_index(
-        np.argsort(-wrong, None, "stable")[: min(20, np.count_nonzero(wrong))], wrong.shape
-    )
-    return Listing(
-        {
-            "gold": [labels[i] for i in gold],
-            "predicted": [labels[i] for i in predicted],
-            "count": wrong[gold, predicted],
-        }
-    )
+    commonest = np.argsort(-wrong, None, "stable")[: min(20, np.count_nonzero(wrong))]
+    gold, predicted = ([labels[i] for i in side] for side in np.unravel_index(commonest, wrong.shape))
+    return Listing({"gold": gold, "predicted": predicted, "count": wrong.flat[commonest]})

@@ -55,12 +55,7 @@ def _tokens(model: Any, outcome: Outcome) -> _Decisions:
         words, t = [x[0] if isinstance(x, tuple) else f"{x!s:.40}" for x in data.X[s]], i - starts[s]
         before = ["…"] * int(t > _WORDS_AROUND) + words[max(t - _WORDS_AROUND, 0) : t]
         after = words[t + 1 : t + 1 + _WORDS_AROUND] + ["…"] * int(t + 1 + _WORDS_AROUND < len(words))
-        return (
-            data.where[s],
-            gold[i],
-            predicted[i],
-            (gap.join([*before, ""]), words[t], gap.join(["", *after])),
-        )
+        return data.where[s], gold[i], predicted[i], (gap.join([*before, ""]), words[t], gap.join(["", *after]))
 
     return _Decisions(confidence, np.array(gold, object) == np.array(predicted, object), describe)
 
@@ -88,12 +83,8 @@ def _spans(model: Any, outcome: Outcome) -> _Decisions:
         i, (start, end, label, *_) = found[k]
         text = data.X[i]
         gold = ", ".join(f"{name} “{text[a:b]}”" for a, b, name in data.y[i] if a < end and start < b) or "nothing"
-        return (
-            data.where[i],
-            gold,
-            label,
-            ("…" * (start > 60) + text[max(start - 60, 0) : start], text[start:end], _start(text[end:], 60)),
-        )
+        before = "…" * (start > 60) + text[max(start - 60, 0) : start]
+        return data.where[i], gold, label, (before, text[start:end], _start(text[end:], 60))
 
     right = np.array([span[:3] in map(tuple, data.y[i]) for i, span in found], bool)
     return _Decisions(np.array([span.probability for _, span in found]), right, describe)
