@@ -32,6 +32,7 @@ def run(folder: Path) -> Iterator[Row]:
         nltk.data.path.append(scratch)  # NLTK reads from nowhere else.
         yield from _sentences(folder, Path(scratch))
         yield from _rows(folder, Path(scratch))
+        yield from _embeddings(Path(scratch))
     yield from _tables(folder)
     yield from _scores(folder)
 
@@ -39,7 +40,7 @@ def run(folder: Path) -> Iterator[Row]:
 def _race(work: str, peer: str, theirs: Callable[[], Any], ours: Callable[[], Any], note: str = "") -> Row:
     def best(function: Callable[[], Any]) -> float:
         first = timed(function)[0]
-        return first if first > 1 else timed(function, 5)[0]
+        return min(first, timed(function, 2 if first > 0.1 else 6)[0])
 
     ours()  # Loads the compiled code.
     return Row(work, peer, best(theirs), best(ours), note)
@@ -120,9 +121,25 @@ def _csv(name: str, path: Path) -> Iterator[Row]:
     )
 
 
+def _embeddings(scratch: Path) -> Iterator[Row]:
+    path, vectors = scratch / "data", np.random.default_rng(0).normal(size=(10_000, 100))
+    pd.DataFrame(vectors).rename("w{}".format).to_csv(path, sep=" ", header=False, float_format="%.5f")
+    yield _race(
+        "Read 10,000 word vectors of 100 numbers",
+        "pandas",
+        lambda: pd.read_csv(path, sep=" ", header=None, index_col=0),
+        lambda: ll.read_embeddings(path),
+    )
+
+
 def _tables(folder: Path) -> Iterator[Row]:
     """Naive Bayes only counts, so nearly all the time goes to encoding."""
-    adult = pd.read_csv(folder / "adult/adult-train.csv.gz", header=None, skipinitialspace=True).rename(columns=str)
+    path = folder / "adult/adult-train.csv.gz"
+
+    def frame() -> pd.DataFrame:
+        return pd.read_csv(path, header=None, skipinitialspace=True).rename(columns=str)
+
+    adult = frame()
     labels, peer = adult.pop("14").to_numpy(), "KBinsDiscretizer and OneHotEncoder"
     bins = KBinsDiscretizer(10), adult.select_dtypes("number").columns
     encoder = make_column_transformer(bins, remainder=OneHotEncoder(handle_unknown="ignore"))
@@ -133,6 +150,12 @@ def _tables(folder: Path) -> Iterator[Row]:
     for rows in (adult, adult[:1]):
         answers = (lambda model=model, rows=rows: model.predict_proba(rows) for model in models)
         yield _race(f"Classify a frame, {len(rows):,} of those rows", peer, *answers)
+    yield _race(
+        "Read and classify that CSV file",
+        f"pandas, {peer}",
+        lambda: models[0].predict_proba(frame()),
+        lambda: models[1].predict_proba(ll.read_examples(path, header=False).rows),
+    )
 
 
 def _scores(folder: Path) -> Iterator[Row]:

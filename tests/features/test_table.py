@@ -16,9 +16,10 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, train_test_split
 
 import loglinear as ll
+from loglinear.features import table_columns
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
-from loglinear.features.table_cells import number_of, plain_numbers
+from loglinear.features.table_cells import number_of
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.formats.classification import read_examples
 
@@ -294,13 +295,16 @@ def test_names_and_categories_are_found_in_another_spelling():
         assert read(table, X[:1]) == expected[:1]
 
 
-@pytest.mark.parametrize("odd", ["", "NA", "nA", "#DIV/0!", "１２", " 4", "1e3", "1_0", "-nan", "inf", "-07", "e"])
-def test_a_column_of_text_is_read_as_its_cells_are(odd):
-    for cells in ([odd, "1", "-2.5"], [".5", odd]):
-        if (values := plain_numbers(cells)) is not None:
-            np.testing.assert_array_equal(values, list(map(number_of, cells)))
-        is_numeric = not any("=" in level.removesuffix("=missing") for level in fit({"a": cells}).levels()["a"])
-        assert is_numeric == (odd not in ("1_0", "-nan", "-07", "e"))
+@pytest.mark.parametrize("odd", ["", "NA", "nA", "#DIV/0!", "１２", " 4", "1e3", "1_0", "-nan", "inf", "-07", "1\n2"])
+def test_a_column_of_text_is_read_as_its_cells_are(odd, monkeypatch):
+    for cells in ([odd, "1", "-2.5"] * 30, [".5", odd] * 40):
+        table = fit({"a": cells})
+        with monkeypatch.context() as patch:
+            patch.setattr(table_columns, "_MANY_CELLS", 1000)
+            expected = read(fit({"a": cells}), {"a": cells})
+        assert read(table, {"a": cells}) == expected
+        is_numeric = not any("=" in level.removesuffix("=missing") for level in table.levels()["a"])
+        assert is_numeric == (odd not in ("1_0", "-nan", "-07", "1\n2"))
     assert (number_of("１２．５"), number_of("−3")) == (12.5, -3)
 
 

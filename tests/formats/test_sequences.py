@@ -147,7 +147,10 @@ def test_embeddings(saved):
     for header in ("", "2 2\n"):
         words, matrix = read_embeddings(saved(header + "a 1 2 \n. . 3 4\n"))
         assert (words, matrix.tolist(), matrix.dtype) == (["a", ". ."], [[1, 2], [3, 4]], "float32")
-    for content in ("a 1 2\nb 1\n", "a 1 2\nb 1 2 3\n", "a 1 nan\n", "3 1\na 1\n", ""):
+    assert read_embeddings(saved("é\t1  2\n\n b 3 4e0"))[1].tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(ValueError, match="line 4: expected a word and 2"):
+        read_embeddings(saved("a 1 2\n\nb 1 2\nc 1\nd 1 2\n"))
+    for content in ("a 1 2\nb 1\n", "a 1 2\nb 1 2 3\n", "a 1 nan\n", "a 1 2\nb  1\n", "a 1 1e39\n", "3 1\na 1\n", ""):
         with pytest.raises(ValueError, match=r"data\.txt"):
             read_embeddings(saved(content))
 

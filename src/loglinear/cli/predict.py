@@ -36,7 +36,7 @@ def predict(
     lexicons: shared.Lexicons = None,
     dictionary: Annotated[str | None, Option(metavar="FILE", help="Segmenting: words to keep whole.")] = None,
     to: Annotated[str, Option(metavar="TOOL", help="Extracting: doccano, prodigy or label-studio.")] = "doccano",
-    jobs: Annotated[int, Option(metavar="N", help="Threads, to segment or extract; -1 is all.")] = -1,
+    jobs: Annotated[int, Option(metavar="N", help="Threads, to tag, segment or extract; -1 is all.")] = -1,
     seed: shared.Seed = 0,
 ) -> None:
     """Write the input back with its predicted labels."""

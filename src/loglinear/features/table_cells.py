@@ -1,7 +1,6 @@
 """What one cell of a table means. A value and the text that a CSV file has for it mean the same."""
 
 import datetime
-import itertools
 import math
 import numbers
 import re
@@ -19,10 +18,8 @@ NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "<na>", "nan", "null", "none"}
     ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 )
 
-_AS_NAN: Any = dict.fromkeys([*NO_NUMBER, *map(str.upper, NO_NUMBER), "NaN", "None"], "nan")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)")
-_CODE = re.compile(r"[-+]?0[0-9]")
-_CODE_IN_LINES = re.compile("\n" + _CODE.pattern)
+_CODE = re.compile(r"\n[-+]?0[0-9]")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0")
 _TRUTHS = {"true": "True", "false": "False"}
 # The minus sign, and the full-width forms of + , - . / and the digits.
@@ -41,22 +38,9 @@ def number_of(cell: Any) -> float | None:
     return math.nan if text in NO_NUMBER else None
 
 
-def plain_numbers(cells: list[Any]) -> np.ndarray | None:
-    """`number_of` each cell at once, if all are plain digits or missing, and none is a code."""
-    filled = itertools.filterfalse(_AS_NAN.__contains__, cells)
-    try:
-        float(first := next(filled))  # Spares most columns of categories the rest.
-        text = "\n".join(["", first, *filled])
-        if text.encode("ascii").translate(None, b"0123456789+-.eE\n") or _CODE_IN_LINES.search(text):
-            return None
-        return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
-    except (ValueError, TypeError, OverflowError, StopIteration):
-        return None
-
-
-def is_code(category: str) -> bool:
-    """Whether it starts as 007 does, with a zero that a number would lose."""
-    return _CODE.match(category) is not None
+def has_code(cells: Iterable[str]) -> bool:
+    """Whether any starts as 007 does, with a zero that a number would lose."""
+    return _CODE.search("\n".join(["", *cells])) is not None
 
 
 def category_of(cell: Any) -> str:

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -13,19 +14,12 @@ import numpy as np
 
 from loglinear.features.batch import Batch
 from loglinear.features.quantiles import bin_edges, median
-from loglinear.features.table_cells import (
-    MISSING,
-    by_folded,
-    category_of,
-    folded,
-    is_code,
-    is_number,
-    number_of,
-    plain_numbers,
-)
+from loglinear.features.table_cells import MISSING, by_folded, category_of, folded, has_code, is_number, number_of
 from loglinear.features.table_input import Cells, Coded
 from loglinear.features.vocabulary import UNKNOWN
+from loglinear.kernels.numbers import numbers_in
 
+_MANY_CELLS = 64  # Fewer do not repay compiled code.
 _AMOUNT = re.compile(r"(?=.*[$€£¥₹%,])[-(]?[$€£¥₹]? ?-?\d[\d,.]* ?[%$€]?\)?")
 
 
@@ -59,7 +53,7 @@ class Categories(Column):
         self._by_text = dict(zip(categories + [MISSING] * missing, itertools.count()))
         values = list(map(number_of, categories))
         self._by_value = dict(zip(values, itertools.count()))
-        self._all_numbers = None not in values and not any(map(is_code, categories))
+        self._all_numbers = None not in values and not has_code(categories)
 
     def _levels(self) -> list[str]:
         return ['="missing"' if each == "missing" else f"={each}" for each in self.categories]
@@ -74,7 +68,7 @@ class Categories(Column):
         value = number_of(category)
         if value is not None and math.isnan(value):
             return self._by_text.get(MISSING, UNKNOWN)
-        by_value = is_number(cell) or (self._all_numbers and not is_code(category))
+        by_value = is_number(cell) or (self._all_numbers and not has_code([category]))
         exact = value is not None and abs(value) < 2**53
         if by_value and exact:
             return self._by_value.get(value, UNKNOWN)
@@ -152,8 +146,8 @@ def learnt_column(
 ) -> Column:
     """With no `kind`, numbers get `bins`, or stay numbers if that is None."""
     counted = weights > 0
-    if kind is None and isinstance(cells, list) and (plain := plain_numbers(cells)) is not None:
-        cells = cells if np.isnan(plain[counted]).all() else plain
+    if kind is None and isinstance(cells, list) and (plain := _plain_numbers(cells)) is not None:
+        cells = cells if np.isnan(plain[counted]).all() or has_code(cells) else plain
     if kind is Categories or (kind is None and (not isinstance(cells, np.ndarray) or np.isnan(cells[counted]).all())):
         found, which = converted(category_of, cells, name, batch)
         categories = {found[each] for each in np.flatnonzero(np.bincount(which, counted)).tolist()}
@@ -170,7 +164,7 @@ def learnt_column(
 
 
 def _are_numbers(name: str, categories: set[str]) -> bool:
-    if any(map(is_code, categories)):
+    if has_code(categories):
         return False
     values = {category: number_of(category) for category in categories}
     words = sorted(category for category, value in values.items() if value is None)
@@ -207,10 +201,24 @@ def number(cell: Any) -> float:
 def numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         return cells
-    if isinstance(cells, list) and (values := plain_numbers(cells)) is not None:
+    if isinstance(cells, list) and (values := _plain_numbers(cells)) is not None:
         return values
     found, which = converted(number, cells, name, batch)
     return np.array(found, np.float64)[which]
+
+
+def _plain_numbers(cells: list[Any]) -> np.ndarray | None:
+    """`number_of` many cells at once, if each is the bare text of a number or says that it is missing."""
+    if len(cells) < _MANY_CELLS or type(cells[0]) is not str or number_of(cells[0]) is None:
+        return None
+    try:
+        values = numbers_in("\n".join(cells), "\n")
+    except TypeError:
+        return None
+    if len(values) > len(cells):
+        return None
+    others = map(number_of, {cells[row] for row in np.flatnonzero(np.isnan(values)).tolist()})
+    return values if all(value is not None and math.isnan(value) for value in others) else None
 
 
 def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch) -> tuple[list[Any], np.ndarray]:
@@ -222,7 +230,7 @@ def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Bat
         distinct, which = np.unique(cells, return_inverse=True)
     else:
         try:
-            distinct = dict(zip(dict.fromkeys(cells), itertools.count()))
+            distinct = defaultdict(itertools.count().__next__)
             which = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
         except TypeError:  # A cell such as a list, which `convert` will name.
             distinct, which = cells, np.arange(len(cells))

@@ -21,16 +21,14 @@ class _TreebankSentence(Sentence):
 
     def annotated(self, labels: Sequence[Any], **extra: Sequence[Any]) -> str:
         """Labels go in their own field and extra values in MISC, so that the result is still CoNLL-U."""
-        lines = self.text.split("\n")
-        words = [i for i, line in enumerate(lines) if not _NOT_A_WORD.match("\n" + line)]
-        for i, label, *values in zip(words, labels, *extra.values(), strict=True):
-            fields = lines[i].split("\t")
+        lines = [line.split("\t") for line in self.text.split("\n")]
+        words = [fields for fields in lines if fields[0].isdigit()]
+        for fields, label in zip(words, labels, strict=True):
             fields[self.label_field] = str(label)
-            if values:
-                notes = [f"{name}={value}" for name, value in zip(extra, values, strict=True)]
-                fields[-1] = "|".join(notes if fields[-1] == "_" else [fields[-1], *notes])
-            lines[i] = "\t".join(fields)
-        return "\n".join(lines) + "\n\n"
+        for name, values in extra.items():
+            for fields, value in zip(words, values, strict=True):
+                fields[-1] = f"{name}={value}" if fields[-1] == "_" else f"{fields[-1]}|{name}={value}"
+        return "\n".join(map("\t".join, lines)) + "\n\n"
 
 
 def _field(name: str | int) -> int:

@@ -9,7 +9,10 @@ _VALUED = re.compile(r".+:[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|i
 
 
 def _features(fields: list[str], request: ExampleRequest, line: int) -> dict[str, float]:
-    row: dict[str, float] = {}
+    row = dict.fromkeys(fields, 1.0)
+    if len(row) == len(fields) and ":" not in "".join(fields):
+        return row
+    row = {}
     for field in fields:
         name, value = field, 1.0
         # Field by field, so that a feature means the same in every file.

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from loglinear.files import FilePath
@@ -42,20 +43,18 @@ def read_json_lines(request: ExampleRequest) -> Examples:
     if not objects:
         raise ValueError(f"{source_name(request.path)} is empty")
     records, label = list(objects.values()), request.label or "label"
-    found = list(dict.fromkeys(key for record in records for key in record))
+    found = list(dict.fromkeys(chain.from_iterable(records)))
     names = replace(request, label=label).respelt(found)
     keys, inputs = dict(zip(names, found, strict=True)), request.input_columns(names, label)
 
     def column(name: str, required: bool) -> list[str]:
-        cells, key = [], keys.get(name, name)
-        for place, record in objects.items():
-            value = record.get(key)
-            if isinstance(value, dict | list):
-                raise bad_line(request.path, place, f"{key!r} must be a string or a number")
-            if value is None and required:
-                raise bad_line(request.path, place, f"{key!r} is missing")
-            cells.append("" if value is None else str(value))
-        return cells
+        key = keys.get(name, name)
+        values = [record.get(key) for record in records]
+        if wrong := {dict, list, *([type(None)] if required else [])}.intersection(map(type, values)):
+            place, value = next(each for each in zip(objects, values, strict=True) if type(each[1]) in wrong)
+            problem = "is missing" if value is None else "must be a string or a number"
+            raise bad_line(request.path, place, f"{key!r} {problem}")
+        return ["" if value is None else str(value) for value in values]
 
     result = JsonExamples("table", None, [], records, columns=names, label=label)
     values = [record.get(keys.get(inputs[0], "")) for record in records]

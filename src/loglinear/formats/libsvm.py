@@ -1,15 +1,13 @@
 """LIBSVM's sparse rows: `label index:value ...`, with indices from 1."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from loglinear.formats.examples import ExampleRequest, Examples
 from loglinear.formats.text import bad_line, read_blocks
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import address_of, clear_error
+from loglinear.kernels.numbers import DIGIT_0, DIGIT_9, number_at
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import to_bytes
 
@@ -23,11 +21,7 @@ _PROBLEMS = (
     "indices must ascend",
 )
 _FINE, _MALFORMED, _ZERO, _TOO_HIGH, _DESCENDING = range(5)
-_NEWLINE, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _DIGIT_0, _DIGIT_9, _COLON = b"\n #+-.09:"
-_EXACT_DIGITS = 15
-_POWERS_OF_TEN = np.array([float(10**k) for k in range(_EXACT_DIGITS + 1)])
-
-_string_to_double: Any = types.ExternalFunction("PyOS_string_to_double", types.float64(*[types.intp] * 3))
+_NEWLINE, _SPACE, _HASH, _COLON = b"\n #:"
 
 
 def read_libsvm(request: ExampleRequest) -> Examples:
@@ -58,34 +52,6 @@ def _class_names(labels: np.ndarray) -> list[str]:
     return np.array([repr(label).removesuffix(".0") for label in distinct.tolist()], object)[which].tolist()
 
 
-@jit(inline=True)
-def _ends_field(byte: int) -> bool:
-    return byte <= _SPACE or byte == _HASH
-
-
-@jit(inline=True)
-def _number(data: np.ndarray, first: int, stop: int, scratch: np.ndarray) -> float:
-    """The value of a field, or NaN if it is no number."""
-    at = first + (data[first] == _MINUS or data[first] == _PLUS)
-    digits = whole = 0
-    point = stop - 1
-    while at < stop:
-        if _DIGIT_0 <= data[at] <= _DIGIT_9:
-            whole, digits = whole * 10 + (data[at] - _DIGIT_0), digits + 1
-        elif data[at] == _POINT and point == stop - 1:
-            point = at
-        else:
-            break
-        at += 1
-    # Both sides of this division are exact, so it rounds as Python's own parser does.
-    if at == stop and 0 < digits <= _EXACT_DIGITS:
-        value = whole / _POWERS_OF_TEN[stop - 1 - point]
-        return -value if data[first] == _MINUS else value
-    value = _string_to_double(address_of(data, first), address_of(scratch, 0), 0)
-    clear_error()
-    return value if first < stop and scratch[0] == address_of(data, stop) else math.nan
-
-
 @jit(holds_gil=True)
 def _parse(
     data: np.ndarray,
@@ -105,14 +71,14 @@ def _parse(
                 at += 1
                 continue
             first, index = at, 0
-            while _DIGIT_0 <= data[at] <= _DIGIT_9:
-                index, at = min(index * 10 + (data[at] - _DIGIT_0), MAX_INDEX + 1), at + 1
+            while DIGIT_0 <= data[at] <= DIGIT_9:
+                index, at = min(index * 10 + (data[at] - DIGIT_0), MAX_INDEX + 1), at + 1
             is_pair, start = at > first and data[at] == _COLON, first
             if is_pair:
                 start = at = at + 1
-            while not _ends_field(data[at]) and data[at] != _COLON:
+            while data[at] > _SPACE and data[at] != _HASH and data[at] != _COLON:
                 at += 1
-            value = _number(data, start, at, scratch)
+            value = number_at(data, start, at, scratch)
             is_label = count < 0 and not is_pair
             if data[at] == _COLON or not (math.isfinite(value) or (is_label and not labelled)):
                 return line, _MALFORMED

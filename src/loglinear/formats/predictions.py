@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, TextIO
 
 import numpy as np
@@ -15,6 +16,7 @@ from loglinear.formats.datasets import Places, located, row_name
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sentence import Sentence
 from loglinear.formats.text import Block, Watched, read_blocks, suffix_of
+from loglinear.kernels.offsets import offsets_of, split
 
 _BY_LINE = ("text", "libsvm", "events")
 
@@ -206,16 +208,16 @@ def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Itera
         found = character_labels(model, [sentence.text for sentence in sentences], asked.dictionary, asked.jobs)
         return (sentence.annotated(labels) for sentence, labels in zip(sentences, found, strict=True))
 
-    def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
-        marginals = model.predict_proba(X, allowed) if asked.probabilities else None
-        entropy = model.entropy(X, allowed) if asked.entropy else None
-        for i, labels in enumerate(model.predict(X, allowed, asked.decode)):
-            extra = {}
-            if marginals is not None:
-                chosen = marginals[i][range(len(labels)), list(map(model.label_ids.__getitem__, labels))]
-                extra["Probability"] = ("%.6f " * len(labels) % tuple(chosen.tolist())).split()
-            text = sentences[i].annotated(labels, **extra)
-            yield text if entropy is None else f"# entropy = {entropy[i]:.6g}\n{text}"
+    def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterable[str]:
+        found = model.predict(X, allowed, asked.decode, asked.jobs)
+        extras: Iterable[dict[str, Any]] = [{}] * len(found)
+        if asked.probabilities and found:
+            ids = np.fromiter(map(model.label_ids.__getitem__, chain.from_iterable(found)), np.intp)
+            chosen = np.vstack(model.predict_proba(X, allowed))[np.arange(len(ids)), ids]
+            cells = ("%.6f " * len(ids) % tuple(chosen.tolist())).split()
+            extras = ({"Probability": each} for each in split(cells, offsets_of(list(map(len, found)))))
+        texts = (each.annotated(labels, **extra) for each, labels, extra in zip(sentences, found, extras, strict=True))
+        return map("# entropy = {:.6g}\n{}".format, model.entropy(X, allowed), texts) if asked.entropy else texts
 
     for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
         if getattr(asked, name):

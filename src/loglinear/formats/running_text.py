@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import accumulate, chain, filterfalse, islice
 from typing import Any
 
 from loglinear.chain.words import cut_words, word_edges
@@ -37,13 +37,11 @@ class _Characters(_Line):
     __slots__ = ()
 
     def _joined(self, labels: Sequence[Any]) -> str:
-        words, first = [], 0
-        for word in cut_words([self.text], *word_edges(labels))[0]:
-            if not word.isspace():
-                tag = labels[first][2:]
-                words.append(f"{word}/{tag}" if tag else word)
-                first += len(word)
-        return " ".join(words)
+        words = list(filterfalse(str.isspace, cut_words([self.text], *word_edges(labels))[0]))
+        if len("".join(labels)) == len(labels):  # None has a tag.
+            return " ".join(words)
+        tags = (labels[first][2:] for first in accumulate(map(len, words), initial=0))
+        return " ".join([f"{word}/{tag}" if tag else word for word, tag in zip(words, tags, strict=False)])
 
 
 def _lines(request: SentenceRequest, tagged: bool) -> Iterator[tuple[int, str]]:
