@@ -14,6 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+HELD = 8 * LANES  # numbers that fit in registers, with some to spare
 
 
 def padded(size: int) -> int:
@@ -121,6 +122,21 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])
 
     return types.void(array, index), emit
+
+
+@intrinsic
+def registers(_: Any, like: Any) -> Any:
+    """Room for `HELD` numbers, in the precision of `like`. With constant indices it never touches memory."""
+    kind = types.Array(like.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_data_type(like.dtype), size=HELD)
+        size, step = (context.get_constant(types.intp, n) for n in (HELD, like.dtype.bitwidth // 8))
+        array = context.make_array(kind)(context, builder)
+        context.populate_array(array, data=data, shape=[size], strides=[step], itemsize=step, meminfo=None)
+        return array._getvalue()
+
+    return kind(like), emit
 
 
 @intrinsic

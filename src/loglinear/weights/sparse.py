@@ -12,8 +12,7 @@ import numpy as np
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
-from loglinear.kernels.rows import TILE, add_tile, plus_scaled, store_tile, tile_of
-from loglinear.kernels.vector import padded, prefetch
+from loglinear.kernels.vector import HELD, LANES, load, padded, prefetch, registers, store
 from loglinear.weights.table import Table
 
 _AHEAD = 24
@@ -57,10 +56,10 @@ class SparseBlock:
         return split
 
     def add_scores(self, split: Split, packed: np.ndarray, scores: np.ndarray) -> None:
-        _add_scores(*split, *self._parts(packed), scores, scores.reshape(-1))
+        _add_scores(split, *self._parts(packed), scores)
 
     def add_counts(self, split: Split, residual: np.ndarray, counts: np.ndarray) -> None:
-        _add_counts(*split, residual, residual.reshape(-1), *self._parts(counts))
+        _add_counts(split, *self._parts(counts), residual)
 
     def mapped(self, split: Split, function: Callable[[np.ndarray], np.ndarray]) -> Split:
         return split._replace(row_values=function(split.row_values), weight_values=function(split.weight_values))
@@ -126,62 +125,53 @@ def _split(
 
 
 @jit(inline=True)
-def _fetch_soon(table: np.ndarray, rows: np.ndarray, k: np.uint64) -> None:
-    row = rows[min(k + np.uint64(_AHEAD), np.uint64(len(rows) - 1))]
-    prefetch(table, row * table.shape[1])
-    prefetch(table, (row + 1) * table.shape[1] - 1)
-
-
-@jit
-def _add_scores(
-    offsets: np.ndarray,
-    rows: np.ndarray,
-    row_values: np.ndarray,
-    weights: np.ndarray,
-    cells: np.ndarray,
-    weight_values: np.ndarray,
-    table: np.ndarray,
-    singles: np.ndarray,
-    scores: np.ndarray,
-    flat: np.ndarray,
-) -> None:
-    for at in range(0, scores.shape[1], TILE):
+def _apply(adjoint: bool, split: Split, table: np.ndarray, singles: np.ndarray, scores: np.ndarray) -> None:
+    """Add weights to scores or, as the `adjoint`, residuals to counts."""
+    offsets, rows, values = split.offsets, split.rows, split.row_values
+    held, last, width = registers(scores), np.uint64(len(rows) - 1), scores.shape[1]
+    for at in range(0, width, HELD):
         for example in range(len(scores)):
-            tile = plus_scaled(tile_of(scores, 0), scores, example, at, 1.0)
+            if offsets[example] == offsets[example + 1]:
+                continue
+            for j in range(0, HELD, LANES):
+                if j < width - at:
+                    store(held, j, load(scores, (example, at + j)))
             for k in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
-                _fetch_soon(table, rows, k)
-                tile = plus_scaled(tile, table, np.int64(rows[k]), at, row_values[k] if len(row_values) else 1.0)
-            store_tile(scores, example, at, tile)
-    if len(weight_values):
-        for j in range(len(weights)):
-            flat[cells[j]] += weight_values[j] * singles[weights[j]]
+                soon = rows[min(k + np.uint64(_AHEAD), last)] * width + at
+                prefetch(table, soon)
+                prefetch(table, soon + min(width - 1, 2 * LANES))
+                row, value = rows[k], values[k] if len(values) else 1.0
+                for j in range(0, HELD, LANES):
+                    if j >= width - at:
+                        break
+                    if adjoint:
+                        store(table, (row, at + j), load(table, (row, at + j)) + load(held, j) * value)
+                    else:
+                        store(held, j, load(held, j) + load(table, (row, at + j)) * value)
+            for j in range(0, HELD, LANES):
+                if j < width - at and not adjoint:
+                    store(scores, (example, at + j), load(held, j))
+    if adjoint:
+        _add_each(scores.reshape(-1), split.cells, split.weight_values, singles, split.weights)
     else:
-        for j in range(len(weights)):
-            flat[cells[j]] += singles[weights[j]]
+        _add_each(singles, split.weights, split.weight_values, scores.reshape(-1), split.cells)
+
+
+@jit(inline=True)
+def _add_each(source: np.ndarray, origins: np.ndarray, factors: np.ndarray, out: np.ndarray, to: np.ndarray) -> None:
+    if len(factors):
+        for j in range(len(to)):
+            out[to[j]] += factors[j] * source[origins[j]]
+    else:
+        for j in range(len(to)):
+            out[to[j]] += source[origins[j]]
 
 
 @jit
-def _add_counts(
-    offsets: np.ndarray,
-    rows: np.ndarray,
-    row_values: np.ndarray,
-    weights: np.ndarray,
-    cells: np.ndarray,
-    weight_values: np.ndarray,
-    residual: np.ndarray,
-    flat: np.ndarray,
-    table: np.ndarray,
-    singles: np.ndarray,
-) -> None:
-    for at in range(0, residual.shape[1], TILE):
-        for example in range(len(residual)):
-            tile = plus_scaled(tile_of(residual, 0), residual, example, at, 1.0)
-            for k in range(np.uint64(offsets[example]), np.uint64(offsets[example + 1])):
-                _fetch_soon(table, rows, k)
-                add_tile(table, np.int64(rows[k]), at, tile, row_values[k] if len(row_values) else 1.0)
-    if len(weight_values):
-        for j in range(len(weights)):
-            singles[weights[j]] += weight_values[j] * flat[cells[j]]
-    else:
-        for j in range(len(weights)):
-            singles[weights[j]] += flat[cells[j]]
+def _add_scores(split: Split, table: np.ndarray, singles: np.ndarray, scores: np.ndarray) -> None:
+    _apply(False, split, table, singles, scores)
+
+
+@jit
+def _add_counts(split: Split, table: np.ndarray, singles: np.ndarray, residual: np.ndarray) -> None:
+    _apply(True, split, table, singles, residual)
