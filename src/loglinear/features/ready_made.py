@@ -30,35 +30,40 @@ U-2lower:%x[-2,0|lower]
 U-1lower:%x[-1,0|lower]
 U+1lower:%x[1,0|lower]
 U+2lower:%x[2,0|lower]
-U-1suffix3:%x[-1,0|lower|suffix:3]
-U+1suffix3:%x[1,0|lower|suffix:3]
+U-1shape:%x[-1,0|shape]
+U+1shape:%x[1,0|shape]
+Uaround:%x[-1,0|lower]/%x[1,0|lower]
+
+# The word with a neighbour: each whole, or by its ending or its shape
 U-1pair:%x[-1,0|lower]/%x[0,0|lower]
 U+1pair:%x[0,0|lower]/%x[1,0|lower]
 U-1before:%x[-1,0|lower]/%x[0,0|lower|suffix:2]
+U+1after:%x[0,0|lower|suffix:2]/%x[1,0|lower]
 U-1ending:%x[-1,0|lower|suffix:2]/%x[0,0|lower]
 U+1ending:%x[0,0|lower]/%x[1,0|lower|suffix:2]
+U-1wordshape:%x[-1,0|lower]/%x[0,0|shape]
+U+1wordshape:%x[0,0|lower]/%x[1,0|shape]
+U-1shapeword:%x[-1,0|shape]/%x[0,0|lower]
+U+1shapeword:%x[0,0|shape]/%x[1,0|lower]
 U-1shapes:%x[-1,0|shape]/%x[0,0|shape]
 U+1shapes:%x[0,0|shape]/%x[1,0|shape]
 """
 
+# Characters two away are left out: on held-out text they cost more in noise than they tell.
 _CHARACTERS = """\
-# Characters
+# Characters, and pairs of them
 Ubias
-U-2char:%x[-2,0|nfkc]
 U-1char:%x[-1,0|nfkc]
 Uchar:%x[0,0|nfkc]
 U+1char:%x[1,0|nfkc]
-U+2char:%x[2,0|nfkc]
-
-# Pairs of them
-U-2pair:%x[-2,0|nfkc]/%x[-1,0|nfkc]
 U-1pair:%x[-1,0|nfkc]/%x[0,0|nfkc]
 U+1pair:%x[0,0|nfkc]/%x[1,0|nfkc]
-U+2pair:%x[1,0|nfkc]/%x[2,0|nfkc]
-Uaround:%x[-1,0|nfkc]/%x[1,0|nfkc]
 
-# Their classes: digit, numeral, letter, punctuation and so on
+# With their classes: digit, numeral, letter, punctuation and so on
+U-1pairclass:%x[-1,0|nfkc]/%x[0,0|nfkc]/%x[1,0|nfkc|class]
+U+1classpair:%x[-1,0|nfkc|class]/%x[0,0|nfkc]/%x[1,0|nfkc]
 Uclasses:%x[-1,0|nfkc|class]/%x[0,0|nfkc|class]/%x[1,0|nfkc|class]
+Uclasses5:%x[-2,0|nfkc|class]/%x[-1,0|nfkc|class]/%x[0,0|nfkc|class]/%x[1,0|nfkc|class]/%x[2,0|nfkc|class]
 """
 
 _OTHER_COLUMN = """
