@@ -6,9 +6,9 @@ their time between calls, and they visit every label where only those of the spa
 
 import numpy as np
 
-from loglinear.chain.edges import NO_EDGES, Edges, Factors
+from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Factors
 from loglinear.chain.inference import Inference
-from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
+from loglinear.chain.scaled import Work, forward_backward
 from loglinear.chain.schemes import SpanRules
 from loglinear.chain.viterbi import viterbi
 from loglinear.kernels.jit import jit

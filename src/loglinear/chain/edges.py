@@ -8,6 +8,8 @@ import numpy as np
 from loglinear.kernels.jit import jit
 from loglinear.kernels.vector import aligned_zeros, padded
 
+SAFE_SPAN = {4: 32.0, 8: 200.0}  # of pair scores in the scaled recursion, by the size of a float
+
 
 class Edges(NamedTuple):
     """Position t adds Σ values[k] · matrix[ids[k]], over k in offsets[t] : offsets[t + 1], to the shared scores.
@@ -82,6 +84,15 @@ class Transitions:
 
     def factors(self, dtype: np.dtype) -> Factors:
         return self._double if dtype == np.float64 else self._single
+
+    def rounded(self, dtype: np.dtype) -> np.ndarray:
+        """The scores as the scaled recursion sees them, so that rounding cancels in a loss."""
+        return self.scores if dtype == np.float64 else self._rounded
+
+    @cached_property
+    def _rounded(self) -> np.ndarray:
+        forward, _, shift, span, _ = self._single
+        return np.log(forward[:, : self.labels], dtype=np.float64) + shift if span <= SAFE_SPAN[4] else self.scores
 
     @cached_property
     def _double(self) -> Factors:

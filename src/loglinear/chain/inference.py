@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loglinear.chain import lattice as log_space
-from loglinear.chain.edges import NO_EDGES, Edges, Transitions
+from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions
 from loglinear.chain.lattice import Lattice
 from loglinear.chain.path_score import score_paths
 from loglinear.chain.paths import best_paths, sample_paths, span_probabilities
-from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward, sample_backward
+from loglinear.chain.scaled import Work, forward_backward, sample_backward
 from loglinear.chain.schemes import SpanRules
 from loglinear.chain.viterbi import viterbi
 

@@ -29,7 +29,6 @@ from loglinear.kernels.rows import (
 )
 from loglinear.kernels.vector import LANES, exp, filled, larger, largest, load, store, total
 
-SAFE_SPAN = {4: 32.0, 8: 200.0}  # by the size of a float
 _TINY = 1e-100
 _TOKENS_A_BLOCK = 128
 

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from loglinear.chain.edges import Edges, Factors, Transitions
+from loglinear.chain.edges import SAFE_SPAN, Edges, Factors, Transitions
 from loglinear.chain.inference import Inference
 from loglinear.chain.path_score import score_paths
-from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward
+from loglinear.chain.scaled import Work, forward_backward
 from loglinear.chain.viterbi import viterbi
 from loglinear.crfsuite.item_sequence import ItemSequence, attributes_of, read_plain, reading_buffers
 from loglinear.features.items import MAX_DEPTH
-from loglinear.features.vocabulary import _look_up
+from loglinear.features.vocabulary import look_up
 from loglinear.kernels.jit import jit
 from loglinear.kernels.objects import list_item, list_size
-from loglinear.kernels.strings import Strings, _fingerprints, to_bytes
+from loglinear.kernels.strings import fill_fingerprints, to_bytes
 from loglinear.kernels.vector import aligned_zeros, padded
-from loglinear.models.base import _first_overflow
+from loglinear.models.base import first_overflow
 from loglinear.models.crf import CRFModel
-from loglinear.weights.table import _add_scores
+from loglinear.weights.table import add_row_scores
 
 _increase_count = types.ExternalFunction("Py_IncRef", types.void(types.intp))
 _set_item: Any = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))
@@ -48,8 +48,7 @@ class Decoder:
         self.size = 0
         self.log_z: float | None = None
         self._transitions = Transitions(model.dense("pairs"))
-        model.names.nodes.ids(Strings.of([]))  # This builds the look-up table.
-        self._weights = model.names.nodes._slots, *model.tables["nodes"]._for_scoring, self._transitions.scores
+        self._weights = model.names.nodes.slots, *model.tables["nodes"].for_scoring, self._transitions.scores
         self._allocate(64, 1 << 12, 1 << 17)
 
     def _allocate(self, tokens: int, attributes: int, size: int) -> None:
@@ -168,13 +167,13 @@ def _tag_names(
     if tokens > tables.shape[1] or max(tokens, count) > shorts.shape[1]:
         return _UNREAD
     node, ids, path, fingerprints = tables[_NODE, :tokens], shorts[_IDS, :count], shorts[_PATH], longs[:count]
-    _fingerprints(data, ends, fingerprints)
-    _look_up(slots, fingerprints, ids, 0, 0, fingerprints[:0])
+    fill_fingerprints(data, ends, fingerprints)
+    look_up(slots, fingerprints, ids, 0, 0, fingerprints[:0])
     for t in range(tokens):
         for label in range(node.shape[1]):
             node[t, label] = 0.0 if label < len(pairs) else -np.inf
-    _add_scores(offsets, ids, values, starts, cells, weights, node)
-    overflow = _first_overflow(node, len(pairs)) if len(values) else -1
+    add_row_scores(offsets, ids, values, starts, cells, weights, node)
+    overflow = first_overflow(node, len(pairs)) if len(values) else -1
     if overflow >= 0:
         return overflow
     longs[0], longs[1] = 0, tokens  # where the one sequence starts and stops

@@ -49,6 +49,13 @@ class Vocabulary:
             self._parts = [Strings(data, np.concatenate([shifts[:1], *ends]))]
         return self._parts[0]
 
+    @property
+    def slots(self) -> np.ndarray:
+        """The table that `look_up` takes, which is built when it is first needed."""
+        if self._slots is None:
+            self._slots = _table(self.strings.fingerprints())
+        return self._slots
+
     def names(self, ids: np.ndarray | None = None) -> list[str]:
         if self.buckets:
             return [f"#{bucket}" for bucket in (range(self.buckets) if ids is None else ids)]
@@ -62,17 +69,15 @@ class Vocabulary:
         if self.buckets:
             return (fingerprints % self.buckets).astype(np.int32)
         ids = np.empty(len(fingerprints), np.int32)
-        if self._slots is None:
-            self._slots = _table(self.strings.fingerprints())
         if not self.growing:
-            _look_up(self._slots, fingerprints, ids, 0, self._size, _NOWHERE)
+            look_up(self.slots, fingerprints, ids, 0, self._size, _NOWHERE)
             return ids
         done, new = 0, []
         while done < len(ids):
-            if 5 * self._size >= 2 * len(self._slots):
-                self._slots = _table(_fingerprints_in(self._slots, self._size), spare=2)
-            firsts = np.empty(min(len(self._slots) // 2 - self._size, len(ids) - done), np.int64)
-            done, added = _look_up(self._slots, fingerprints, ids, done, self._size, firsts)
+            if 5 * self._size >= 2 * len(self.slots):
+                self._slots = _table(_fingerprints_in(self.slots, self._size), spare=2)
+            firsts = np.empty(min(len(self.slots) // 2 - self._size, len(ids) - done), np.int64)
+            done, added = look_up(self.slots, fingerprints, ids, done, self._size, firsts)
             self._size += added
             new.append(firsts[:added])
             if self._size > MAX_ATTRIBUTES:
@@ -141,7 +146,7 @@ def _fill(slots: np.ndarray, fingerprints: np.ndarray) -> None:
 
 
 @jit
-def _look_up(
+def look_up(
     slots: np.ndarray, fingerprints: np.ndarray, ids: np.ndarray, first: int, size: int, firsts: np.ndarray
 ) -> tuple[int, int]:
     """Fill `ids` from `first` on. New names are added, and their positions noted, until `firsts` is full.

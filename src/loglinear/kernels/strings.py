@@ -77,7 +77,7 @@ class Strings(NamedTuple):
 
     def fingerprints(self) -> np.ndarray:
         out = np.empty(self.size, np.int64)
-        _fingerprints(self.data, self.offsets, out)
+        fill_fingerprints(self.data, self.offsets, out)
         return out
 
     def pieces(self) -> np.ndarray:
@@ -131,7 +131,7 @@ def power_of_base(length: int) -> int:
 
 
 @jit
-def _fingerprints(data: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+def fill_fingerprints(data: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = extend(0, data, offsets[i], offsets[i + 1])
 

@@ -79,7 +79,7 @@ class Model:
             else:
                 self.tables["matrix"].add_scores(Rows.of_matrix(encoded.matrix), scores)
         valued = encoded.matrix is not None or (encoded.nodes is not None and len(encoded.nodes.values))
-        if valued and (row := _first_overflow(scores, len(self.labels))) >= 0:
+        if valued and (row := first_overflow(scores, len(self.labels))) >= 0:
             raise ValueError(f"{batch.where(row)}: the feature values are so large that the scores overflow")
         return scores
 
@@ -153,7 +153,7 @@ class Model:
 
 
 @jit
-def _first_overflow(scores: np.ndarray, labels: int) -> int:
+def first_overflow(scores: np.ndarray, labels: int) -> int:
     for row in range(len(scores)):
         for label in range(labels):
             if not abs(scores[row, label]) < 1e300:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loglinear.chain.edges import NO_EDGES, Edges, Transitions, padded_cells
+from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions, padded_cells
 from loglinear.chain.inference import NOTHING, Inference, NoPath
 from loglinear.chain.path_score import score_paths, subtract_paths
-from loglinear.chain.scaled import SAFE_SPAN, Work, forward_backward, sample_backward
+from loglinear.chain.scaled import Work, forward_backward, sample_backward
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.objective import Batch, Keep, Objective, Scratch, unmoved, variances
@@ -20,7 +20,6 @@ from loglinear.weights.layout import Layout, Views
 class _Weights(NamedTuple):
     packed: Views
     transitions: Transitions
-    rounded: np.ndarray  # the transitions as the recursion sees them, so that rounding cancels in the loss
     edge_scores: np.ndarray
 
 
@@ -45,10 +44,7 @@ class ChainObjective(Objective):
 
     def _prepared(self, packed: Views) -> _Weights:
         transitions = Transitions(packed["pairs"].reshape(self.labels, -1))
-        factors, rounded = transitions.factors(self.dtype), transitions.scores
-        if self.dtype == np.float32 and factors.span <= SAFE_SPAN[4]:
-            rounded = np.log(factors.forward[:, : self.labels], dtype=np.float64) + factors.shift
-        return _Weights(packed, transitions, rounded, packed.get("edges", NOTHING).astype(np.float64, copy=False))
+        return _Weights(packed, transitions, packed.get("edges", NOTHING).astype(np.float64, copy=False))
 
     @cached_property
     def _edge_cells(self) -> np.ndarray:
@@ -80,7 +76,7 @@ class ChainObjective(Objective):
         scores = self._with_margins(batch, weights, scratch)
         if shard.choices is None:
             true = np.empty(len(shard.weights))
-            score_paths(scores, shard.starts, weights.rounded, edges, shard.labels, true)
+            score_paths(scores, shard.starts, weights.transitions.rounded(self.dtype), edges, shard.labels, true)
             log_z = self._expect(scores, shard, shard.weights, weights, edges, scratch)
             subtract_paths(shard.starts, shard.weights, edges, shard.labels, scores, *self._pair_counts(scratch.counts))
         else:

@@ -103,10 +103,10 @@ class Table:
 
     def add_scores(self, rows: Rows, scores: np.ndarray) -> None:
         """scores[row, cell] += Σ value · weight. `scores` is padded."""
-        _add_scores(*rows, *self._for_scoring, scores)
+        add_row_scores(*rows, *self.for_scoring, scores)
 
     @cached_property
-    def _for_scoring(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def for_scoring(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """With the fuller rows filled out to the padded width, so that they are added a vector at a time."""
         width, lengths = padded(self.width), np.diff(self.starts)
         filled = lengths > max(2, width // 6)
@@ -120,7 +120,7 @@ class Table:
         return starts, cells, values
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_for_scoring"}
+        return {name: value for name, value in self.__dict__.items() if name != "for_scoring"}
 
     def state(self) -> dict[str, Any]:
         return {
@@ -142,7 +142,7 @@ class Table:
 
 
 @jit
-def _add_scores(
+def add_row_scores(
     offsets: np.ndarray,
     ids: np.ndarray,
     values: np.ndarray,
