@@ -7,10 +7,11 @@ import numpy as np
 
 from loglinear.estimators.corpus import Corpus
 from loglinear.features.base import Ties
-from loglinear.features.encoded import Rows
+from loglinear.features.encoded import ALL_ONES, Rows
 from loglinear.kernels.memory import require
 from loglinear.models.base import Model
 from loglinear.objectives.shard import Shard, co_occurrences
+from loglinear.weights.blocks import add_transposed
 from loglinear.weights.layout import Tables
 from loglinear.weights.table import Table
 
@@ -56,9 +57,10 @@ def frequent(corpus: Corpus, name: str, height: int, min_count: float) -> np.nda
     """Whether each attribute occurs often enough."""
 
     def count(shard: Shard) -> np.ndarray:
-        rows: Rows = shard.inputs[name]
-        plain = min_count <= 1 or np.all(shard.weights == 1)
-        return np.bincount(rows.ids, None if plain else shard.row_weights().repeat(np.diff(rows.offsets)), height)
+        rows, counts = shard.inputs[name], np.zeros(height)
+        weights = np.array(shard.row_weights()) if min_count > 1 else np.ones(shard.size)
+        add_transposed(rows.offsets, rows.ids, ALL_ONES, weights.reshape(-1, 1), counts)
+        return counts
 
     return corpus.total(count) >= max(min_count, 1)
 

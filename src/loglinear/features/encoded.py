@@ -49,6 +49,10 @@ class Rows(NamedTuple):
     def explicit_values(self) -> np.ndarray:
         return self.values if len(self.values) else np.ones(len(self.ids))
 
+    def without_ones(self) -> Self:
+        """With no values if all are 1, as those of indicators are."""
+        return self._replace(values=ALL_ONES) if np.all(self.values[:99] == 1) and np.all(self.values == 1) else self
+
     def between(self, first: int, stop: int) -> "Rows":
         a, b = self.offsets[first], self.offsets[stop]
         return Rows(self.offsets[first : stop + 1] - a, self.ids[a:b], self.values[a:b])

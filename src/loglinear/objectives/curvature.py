@@ -204,13 +204,29 @@ def _add_pairs(
                 value[count] = values[k] if len(values) else 1.0
                 mean[count] = value[count] * probabilities[row, np.uint32(labels[j])]
                 count += np.uint64(1)
+        if probabilities.shape[1] == 1:
+            _add_square(place, value, count, weights[row] * probabilities[row, 0] * (1 - probabilities[row, 0]), out)
+            continue
         for i in range(count):
             target, factor = out[place[i]], weights[row] * mean[i]
             same = factor * (1 - probabilities[row, label[i]])
             target[place[i]] += same * value[i] / 2
-            if probabilities.shape[1] == 1:
-                for j in range(i):
-                    target[place[j]] += same * value[j]
-            else:
-                for j in range(i):
-                    target[place[j]] += same * value[j] if label[j] == label[i] else -factor * mean[j]
+            for j in range(i):
+                target[place[j]] += same * value[j] if label[j] == label[i] else -factor * mean[j]
+
+
+@jit(inline=True)
+def _add_square(place: np.ndarray, value: np.ndarray, count: np.uint64, factor: float, out: np.ndarray) -> None:
+    """Half of factor · v vᵀ, two rows at a time, since such short loops cost more to start than to run."""
+    one = np.uint64(1)
+    if count & one:
+        out[place[0], place[0]] += factor * value[0] * value[0] / 2
+    for i in range(count & one, count, np.uint64(2)):
+        upper, lower, a, b = out[place[i]], out[place[i + one]], factor * value[i], factor * value[i + one]
+        for j in range(i):
+            at, size = place[j], value[j]
+            upper[at] += a * size
+            lower[at] += b * size
+        upper[place[i]] += a * value[i] / 2
+        lower[place[i]] += b * value[i]
+        lower[place[i + one]] += b * value[i + one] / 2

@@ -63,7 +63,7 @@ class VectorBlock(MatrixBlock):
         _times_vector(*rows, packed, scores)
 
     def add_counts(self, rows: Any, residual: np.ndarray, counts: np.ndarray) -> None:
-        _vector_times(*rows, residual, counts)
+        add_transposed(*rows, residual, counts)
 
     def mapped(self, rows: Rows, function: ValueMap) -> Rows:
         return rows._replace(values=function(rows.values))
@@ -89,7 +89,7 @@ def _times_vector(offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, w: n
 
 
 @jit
-def _vector_times(
+def add_transposed(
     offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, residual: np.ndarray, out: np.ndarray
 ) -> None:
     for row in range(len(residual)):
