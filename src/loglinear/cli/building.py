@@ -41,11 +41,9 @@ def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
         choices = ", ".join(CLASSIFIERS if classifies else TAGGERS)
         raise ValueError(f"--model {model} cannot learn from the {data.reading.format} format; choose from {choices}")
     estimator = getattr(ll, (TAGGERS | CLASSIFIERS)[model])()
-    takes = (
-        _BY_KIND.get(data.kind, ())
-        if model != "hmm" and data.reading.format != "crfsuite"
-        else ("tokenizer",) * (data.kind == "spans")
-    )
+    takes = _BY_KIND.get(data.kind, ())
+    if model == "hmm" or data.reading.format == "crfsuite":
+        takes = ("tokenizer",) if data.kind == "spans" else ()
     if stray := [name for name in used_features(given) if name not in takes]:
         raise ValueError(f"{flag(stray[0])} does not apply to --model {model} on this data")
     if model != "hmm":
@@ -69,11 +67,8 @@ def configure(estimator: Any, given: Mapping[str, Any]) -> None:
     if given.get("bernoulli"):
         chosen["kind"] = "bernoulli"
     if weights := given.get("class_weight"):
-        by_label = (
-            ()
-            if weights == ["balanced"]
-            else pairs(weights, "--class-weight", "=", "LABEL=WEIGHT, or balanced", last=True)
-        )
+        named = [] if weights == ["balanced"] else weights
+        by_label = pairs(named, "--class-weight", "=", "LABEL=WEIGHT, or balanced", last=True)
         try:
             chosen["class_weight"] = {label: float(weight) for label, weight in by_label} or "balanced"
         except ValueError:
@@ -94,22 +89,13 @@ def configure(estimator: Any, given: Mapping[str, Any]) -> None:
 
 def _features(model: str, data: Any, given: Mapping[str, Any]) -> Any:
     if data.kind == "table":
-        # Whoever fits with no penalty wants a coefficient for each number.
-        bins = (
-            given.get("bins")
-            if given.get("bins") is not None
-            else 0
-            if given.get("c2") == 0 and not given.get("c1")
-            else 10
-        )
+        if (bins := given.get("bins")) is None:  # Whoever fits with no penalty wants a coefficient for each number.
+            bins = 0 if given.get("c2") == 0 and not given.get("c1") else 10
         crosses = pairs(given.get("cross"), "--cross", ",", "two columns with a comma between them")
         kinds = {name: listed(given.get(name)) for name in ("categorical", "numeric")}
         return ll.Table(bins or None, bool(given.get("crosses")) or crosses, **kinds)
     if data.kind == "text":
-        words, characters = (
-            (1 if given.get("ngrams") is None else given["ngrams"]),
-            given.get("character_ngrams"),
-        )
+        words, characters = 1 if given.get("ngrams") is None else given["ngrams"], given.get("character_ngrams")
         values = given.get("values") or ("count" if model == "naive-bayes" else "tfidf")
         return ll.Text((1, words) if words else None, (1, characters) if characters else None, values)
     if data.kind not in ("sequences", "spans") or data.reading.format == "crfsuite":

@@ -75,7 +75,7 @@ def train(
     class_weight: Annotated[Names, Option(metavar="LABEL=X", help="A label's weight; or balanced.")] = None,
     solver: Annotated[
         str | None,
-        Option(metavar="NAME", help="auto, lbfgs, newton, bfgs, dfp, cg, gd, sgd, gis, iis or perceptron."),
+        Option(metavar="NAME", help="auto, lbfgs, dual, newton, bfgs, dfp, cg, gd, sgd, gis, iis or perceptron."),
     ] = None,
     max_iter: shared.MaxIter = None,
     tol: Annotated[float | None, Option(metavar="X", help="Stop within this share of the optimum.")] = None,
@@ -120,7 +120,7 @@ def train(
         )
         label = record["reading"].get("label")
         column = f" of the column {label!r}" if label else ""
-        size = f"{len(estimator.classes_)} labels{column}"
+        size = f"{len(estimator.classes_)} label{'s' * (len(estimator.classes_) > 1)}{column}"
         size += f", {record['n_weights']:,} weights" if "n_weights" in record else ""
         say(f"Saved {output}: {size}{steps}, in {time.perf_counter() - started:.1f} s.")
 

@@ -7,7 +7,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from loglinear.chain.edges import SAFE_SPAN, Edges, Factors, Transitions
 from loglinear.chain.inference import Inference
@@ -18,15 +17,12 @@ from loglinear.crfsuite.item_sequence import ItemSequence, attributes_of, read_p
 from loglinear.features.items import MAX_DEPTH
 from loglinear.features.vocabulary import look_up
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import list_item, list_size
+from loglinear.kernels.objects import hold, list_item, list_size, set_list_item
 from loglinear.kernels.strings import fill_fingerprints, to_bytes
 from loglinear.kernels.vector import aligned_zeros, padded
 from loglinear.models.base import first_overflow
 from loglinear.models.crf import CRFModel
 from loglinear.weights.table import add_row_scores
-
-_increase_count = types.ExternalFunction("Py_IncRef", types.void(types.intp))
-_set_item: Any = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))
 
 _DONE, _UNREAD = -1, -2  # Any other status is the token at which the scores overflow.
 _SAFE_SPAN = SAFE_SPAN[8]
@@ -180,8 +176,8 @@ def _tag_names(
     viterbi(node, longs[:2], pairs, tables[_BEST], path)
     for t in range(tokens):
         label = list_item(labels, path[t])
-        _increase_count(label)
-        _set_item(out, t, label)
+        hold(label)
+        set_list_item(out, t, label)
     return _DONE
 
 

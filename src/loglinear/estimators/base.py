@@ -30,19 +30,13 @@ _ESTIMATORS = {
 
 
 def check_number(name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False) -> None:
-    if (
-        not isinstance(value, numbers.Integral if whole else numbers.Real)
-        or not least <= float(value) <= most
-        or value == math.inf
-    ):
-        span = (
-            f"from {least:g} to {most:,}"
-            if most < math.inf
-            else "above 0"
-            if 0 < least < 1e-99
-            else f"of at least {least:g}"
-        )
-        raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}")
+    kind = numbers.Integral if whole else numbers.Real
+    if isinstance(value, kind) and least <= float(value) <= most and value != math.inf:
+        return
+    span = "above 0" if 0 < least < 1e-99 else f"of at least {least:g}"
+    if most < math.inf:
+        span = f"from {least:g} to {most:,}"
+    raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}")
 
 
 class Estimator(BaseEstimator):

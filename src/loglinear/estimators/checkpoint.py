@@ -15,6 +15,9 @@ from loglinear.models import file
 from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run
 
+# These change neither the objective nor the weights that it has.
+_FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
+
 
 class Checkpoint:
     """`settings` are the parameters that shape the result; a file made with others, or other data, is refused."""
@@ -23,7 +26,7 @@ class Checkpoint:
         self._path, self._due, self._size = Path(path), -math.inf, size
         names = np.concatenate([corpus.names.nodes.strings.data, corpus.names.edges.strings.data])
         self._data = f"{corpus.total(_digest):x} {_digest_of(names):x} {corpus.names.labels}"
-        self._settings = {name: repr(value) for name, value in settings.items()}
+        self._settings = {name: repr(value) for name, value in settings.items() if name not in _FREE_ON_RESUMING}
 
     def resumed(self, run: Run) -> Run:
         """The run that was saved, or `run` if there is none."""

@@ -15,7 +15,7 @@ from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import MAX_LABELS, Model
 from loglinear.models.labels import check_exhausted, labels_for, number_labels
-from loglinear.objectives.objective import Keep, unmoved
+from loglinear.objectives.passes import Keep, unmoved
 from loglinear.objectives.shard import UNKNOWN_LABEL, Shard, summed
 from loglinear.weights.layout import Layout
 

@@ -3,7 +3,7 @@
 import math
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from loglinear.estimators.base import Estimator, check_number
 from loglinear.estimators.checkpoint import Checkpoint
+from loglinear.estimators.class_weights import label_weights
 from loglinear.estimators.corpus import Corpus, Labelled, read_against, read_corpus
 from loglinear.estimators.given import given_tables
 from loglinear.estimators.patterns import carried, require_room, with_ties
@@ -30,8 +31,6 @@ from loglinear.solvers.problem import Anchor, Problem
 from loglinear.weights.layout import Layout, Tables
 
 _SPILL_AFTER = 1 << 26  # bytes
-# These change neither the objective nor the weights that it has.
-_FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
 
 
 class _Leading(Estimator):
@@ -244,24 +243,7 @@ class Trained(_Leading):
         return float(c1), float(c2)
 
     def _class_weights(self, corpus: Corpus) -> np.ndarray | None:
-        """The weight of each label."""
-        if self.class_weight is None:
-            return None
-        labels = corpus.names.labels
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            totals = corpus.label_totals()
-            return np.divide(
-                totals.sum() / np.count_nonzero(totals), totals, out=np.ones(len(labels)), where=totals > 0
-            )
-        if not isinstance(self.class_weight, Mapping):
-            raise ValueError(
-                f"class_weight must be 'balanced' or a dict from labels to weights, not {self.class_weight!r}"
-            )
-        if (unknown := self.class_weight.keys() - set(labels)) and set(labels) - self.class_weight.keys():
-            raise ValueError(f"class_weight names labels that the data does not have: {sorted(unknown, key=repr)}")
-        for label, weight in self.class_weight.items():
-            check_number(f"class_weight[{label!r}]", weight, 1e-300 if self._name == "crf" else 0)
-        return np.array([self.class_weight.get(label, 1.0) for label in labels], np.float64)
+        return label_weights(self.class_weight, corpus, may_be_zero=self._name != "crf")
 
     def _problem(self, corpus: Corpus, threads: Threads, previous: Model | None = None) -> Problem:
         tables = self._tables(corpus)
@@ -292,20 +274,15 @@ class Trained(_Leading):
             layout = problem.objective.layout
             run = Run(layout.weights())
             if incremental and previous:
-                problem.anchor = self._anchor(problem, run.weights, previous, corpus)
+                problem.anchor = Anchor.at(run.weights, problem, self._known_curvature(layout, previous, corpus))
             name = checked("lbfgs" if incremental else self.solver, problem)
             dev_error = checkpoint = None
             if dev is not None:
                 held_out = read_against(corpus, self._labelled(*dev, None, corpus.features))
                 dev_error = self._objective(held_out, layout, threads, None).error_rate
             if self.checkpoint is not None:
-                settings = self._record()["parameters"] | {
-                    "c1": problem.c1,
-                    "c2": problem.c2,
-                    "model": self._name,
-                }
-                kept = {name: value for name, value in settings.items() if name not in _FREE_ON_RESUMING}
-                checkpoint = Checkpoint(self.checkpoint, corpus, kept, layout.size)
+                settings = self._record()["parameters"] | {"c1": problem.c1, "c2": problem.c2, "model": self._name}
+                checkpoint = Checkpoint(self.checkpoint, corpus, settings, layout.size)
                 run = checkpoint.resumed(run)
 
             def on_step(step: Step) -> bool:
@@ -335,15 +312,12 @@ class Trained(_Leading):
         """More facts for the model's record, while the data is still there."""
         return {}
 
-    def _anchor(self, problem: Problem, weights: np.ndarray, previous: Model, corpus: Corpus) -> Anchor:
-        layout = problem.objective.layout
-        known = carried(self.__dict__.get("_curvature_", {}), previous, corpus, layout.filled(np.zeros(layout.size)))
-        # At the earlier optimum, the earlier data's slope just balanced that of the penalties.
-        slope = -problem.per_weight(2 * problem.c2) * weights - problem.per_weight(problem.c1) * np.sign(weights)
-        if "_curvature_" in self.__dict__:
-            return Anchor(weights, slope, np.abs(layout.weights(self._completed(known, corpus))))
-        unseen = problem.objective.evaluate(np.zeros(layout.size), diagonal=True).diagonal
-        return Anchor(weights, slope, unseen * (weights != 0))
+    def _known_curvature(self, layout: Layout, previous: Model, corpus: Corpus) -> np.ndarray | None:
+        """What earlier calls of `partial_fit` left, for the present weights."""
+        if "_curvature_" not in self.__dict__:
+            return None
+        known = carried(self._curvature_, previous, corpus, layout.filled(np.zeros(layout.size)))
+        return np.abs(layout.weights(self._completed(known, corpus)))
 
     def _keep(self, corpus: Corpus, layout: Layout, run: Run, facts: dict[str, Any], prune: bool = True) -> None:
         c1, c2 = self._penalties(corpus.features)

@@ -7,7 +7,7 @@ import numpy as np
 from loglinear.features.ascii_views import LONGEST_ANSWER, apply_view
 from loglinear.kernels.jit import jit
 from loglinear.kernels.objects import STR, address_of, copy_bytes, list_item, type_of, utf8_of
-from loglinear.kernels.strings import extend, power_of_base
+from loglinear.kernels.strings import extend, home, power_of_base
 
 NOT_KNOWN = -1
 # What `counts` holds: pieces, filled slots, and scratch.
@@ -17,7 +17,7 @@ PIECES, CELLS, SCRATCH = range(3)
 @jit(inline=True)
 def _slot(slots: np.ndarray, key: int) -> Any:
     """Open addressing. A slot is (key, first piece), and zeros while free."""
-    slot = np.int64(np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & (len(slots) - 1)
+    slot = np.int64(home(slots, key))
     while slots[slot, 0] and slots[slot, 0] != key:
         slot = (slot + 1) & (len(slots) - 1)
     return slot

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.kernels.strings import home
 from loglinear.kernels.vector import prefetch
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
@@ -34,12 +35,6 @@ class Matcher:
 
 
 @jit(inline=True)
-def _home(table: np.ndarray, fingerprint: int) -> Any:
-    scattered = np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)
-    return np.int64(scattered) & (len(table) - 1)
-
-
-@jit(inline=True)
 def _signature(key: int) -> Any:
     """Two of a word's 64 bits."""
     scattered = np.uint64(key) * np.uint64(0xC2B2AE3D27D4EB4F)
@@ -53,7 +48,7 @@ def _has(word: int, key: int) -> bool:
 
 @jit(inline=True)
 def _slot(slots: np.ndarray, key: int) -> Any:
-    slot = _home(slots, key)
+    slot = np.int64(home(slots, key))
     while slots[slot] and slots[slot] != key:
         slot = (slot + 1) & (len(slots) - 1)
     return slot
@@ -66,7 +61,7 @@ def _index(entries: np.ndarray, bits: np.ndarray, slots: np.ndarray) -> int:
     for byte in entries:
         if length:
             key = fingerprint if byte else fingerprint + _WHOLE
-            bits[_home(bits, fingerprint)] |= _signature(key)
+            bits[home(bits, fingerprint)] |= _signature(key)
             if not byte:
                 slots[_slot(slots, key)] = key
         longest = max(longest, length)
@@ -106,7 +101,7 @@ def _match(
                 if totals[u + 1, 1] - totals[t, 1] >= len(powers):
                     break
                 fingerprint = _run(totals, powers, t, u + 1)
-                word, key = bits[_home(bits, fingerprint)], fingerprint + _WHOLE
+                word, key = bits[home(bits, fingerprint)], fingerprint + _WHOLE
                 if _has(word, key) and slots[_slot(slots, key)] and totals[u + 1, 1] > totals[u, 1]:
                     last = u
                 if not _has(word, fingerprint):
@@ -116,5 +111,5 @@ def _match(
             following = max(t, last) + 1
             for ahead in range(t + _AHEAD, min(following + _AHEAD, len(marks) - 2)):
                 for size in range(1, 4):
-                    prefetch(bits, _home(bits, _run(totals, powers, ahead, ahead + size)))
+                    prefetch(bits, home(bits, _run(totals, powers, ahead, ahead + size)))
             t = following

@@ -50,6 +50,9 @@ class Template(Features):
         try:
             text = Path(path).read_text(encoding)
             return cls.from_wapiti(text) if is_wapiti(text) else cls(text)
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise ValueError(f"{path}, line {line}: it is not {encoding}; save it so, or give its encoding") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 

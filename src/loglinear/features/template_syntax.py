@@ -50,7 +50,7 @@ def parse(template: str) -> list[Line]:
     """The `U` and `B` lines of a template."""
     lines = []
     for number, text in numbered_lines(template):
-        text = text.lstrip(" \t")
+        text = text.lstrip()
         if text.startswith(("U", "B")):
             try:
                 lines.append(Line(number, text, _pieces(text)))
@@ -62,7 +62,8 @@ def parse(template: str) -> list[Line]:
             message = f"template line {number} ({text:.60}) starts with neither U nor B; like CRF++, we skip it"
             warnings.warn(message, stacklevel=3)
     if not lines:
-        raise ValueError("the template has no line that starts with U or B; to read a file, use Template.from_file")
+        advice = "; to read a file, use Template.from_file" if len(template.split()) == 1 else ""
+        raise ValueError(f"the template has no line that starts with U or B{advice}")
     return lines
 
 

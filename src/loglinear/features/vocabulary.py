@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.kernels.strings import Strings
+from loglinear.kernels.strings import Strings, home
 from loglinear.kernels.vector import prefetch
 
 UNKNOWN = -1
@@ -123,16 +123,10 @@ def _fingerprints_in(slots: np.ndarray, size: int) -> np.ndarray:
 
 
 @jit(inline=True)
-def _home(slots: np.ndarray, fingerprint: int) -> Any:
-    # Names that differ in their last byte have neighbouring fingerprints; this scatters them.
-    return (np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & np.uint64(len(slots) - 1)
-
-
-@jit(inline=True)
 def _slot(slots: np.ndarray, fingerprints: np.ndarray, i: int) -> Any:
     """The slot that holds fingerprint i, or the free one where it belongs."""
-    prefetch(slots, 2 * np.int64(_home(slots, fingerprints[min(i + 16, len(fingerprints) - 1)])))
-    slot = _home(slots, fingerprints[i])
+    prefetch(slots, 2 * np.int64(home(slots, fingerprints[min(i + 16, len(fingerprints) - 1)])))
+    slot = home(slots, fingerprints[i])
     while slots[slot, 0] != fingerprints[i] and slots[slot, 1]:
         slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
     return slot

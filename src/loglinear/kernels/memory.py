@@ -67,7 +67,10 @@ class Spill:
         if array.nbytes > len(self._free):
             self.close()
             size = max(array.nbytes, _CHUNK)
-            self._file = tempfile.TemporaryFile(dir=self._folder, prefix="loglinear-")  # noqa: SIM115
+            try:
+                self._file = tempfile.TemporaryFile(dir=self._folder, prefix="loglinear-")  # noqa: SIM115
+            except OSError as error:  # It would name the file that it made up.
+                raise OSError(error.errno, error.strerror, os.fspath(self._folder or tempfile.gettempdir())) from None
             self._file.truncate(size)
             self._free = np.frombuffer(mmap.mmap(self._file.fileno(), size), np.uint8)
         # Written rather than assigned, so that a full disk is an error and not a bus fault.

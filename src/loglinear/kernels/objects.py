@@ -1,4 +1,4 @@
-"""Reading Python's lists, dicts and strings from compiled code, through CPython's stable interface.
+"""Reading and making Python's lists, dicts and strings in compiled code, through CPython's stable interface.
 
 An object is passed as its `id`. Callers hold the GIL, keep the object alive and look only at exact
 built-in types, so no Python code runs meanwhile and nothing can change under them.
@@ -36,6 +36,19 @@ clear_error = _function("PyErr_Clear", types.void, 0)
 _str_data = _function("PyUnicode_AsUTF8AndSize", types.intp, 2)
 _bytes_data = _function("PyBytes_AsString", types.intp, 1)
 _bytes_size = _function("PyBytes_Size", types.intp, 1)
+
+new_list = _function("PyList_New", types.intp, 1)
+new_tuple = _function("PyTuple_New", types.intp, 1)
+new_int = _function("PyLong_FromSsize_t", types.intp, 1)
+new_float: Any = types.ExternalFunction("PyFloat_FromDouble", types.intp(types.float64))
+substring = _function("PyUnicode_Substring", types.intp, 3)
+call = _function("PyObject_CallObject", types.intp, 2)
+append = _function("PyList_Append", types.intc, 2)
+set_list_item = _function("PyList_SetItem", types.intc, 3)  # Both setters take over the reference.
+set_tuple_item = _function("PyTuple_SetItem", types.intc, 3)
+hold = _function("Py_IncRef", types.void, 1)
+release = _function("Py_DecRef", types.void, 1)  # allows NULL
+untrack = _function("PyObject_GC_UnTrack", types.void, 1)
 
 
 @intrinsic

@@ -130,6 +130,15 @@ def power_of_base(length: int) -> int:
     return power
 
 
+@jit(inline=True)
+def home(table: np.ndarray, fingerprint: int) -> Any:
+    """Where to start looking in a table whose length is a power of two.
+
+    Names that differ in their last byte have neighbouring fingerprints; this scatters them.
+    """
+    return (np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & np.uint64(len(table) - 1)
+
+
 @jit
 def fill_fingerprints(data: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):

@@ -5,33 +5,28 @@ collector. It stops watching a plain tuple of strings and numbers by itself, but
 going over those again and again took longer than tagging.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.core import types
 
 from loglinear.features.tokenizer import Tokens
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import clear_error, error_occurred, list_item
-
-_OBJECT = types.intp
-
-
-def _function(name: str, result: Any, *arguments: Any) -> Any:
-    return types.ExternalFunction(name, result(*arguments))
-
-
-_new_list = _function("PyList_New", _OBJECT, types.intp)
-_new_tuple = _function("PyTuple_New", _OBJECT, types.intp)
-_new_int = _function("PyLong_FromSsize_t", _OBJECT, types.intp)
-_new_float = _function("PyFloat_FromDouble", _OBJECT, types.float64)
-_substring = _function("PyUnicode_Substring", _OBJECT, _OBJECT, types.intp, types.intp)
-_call = _function("PyObject_CallObject", _OBJECT, _OBJECT, _OBJECT)
-_append = _function("PyList_Append", types.intc, _OBJECT, _OBJECT)
-_give = _function("PyTuple_SetItem", types.intc, _OBJECT, types.intp, _OBJECT)  # takes over the reference
-_hold = _function("Py_IncRef", types.void, _OBJECT)
-_release = _function("Py_DecRef", types.void, _OBJECT)  # allows NULL
-_untrack = _function("PyObject_GC_UnTrack", types.void, _OBJECT)
+from loglinear.kernels.objects import (
+    append,
+    call,
+    clear_error,
+    error_occurred,
+    hold,
+    list_item,
+    new_float,
+    new_int,
+    new_list,
+    new_tuple,
+    release,
+    set_tuple_item,
+    substring,
+    untrack,
+)
 
 
 class Entity(NamedTuple):
@@ -79,28 +74,28 @@ def _fill(
 ) -> bool:
     shift, i = starts[first], 0
     for text in range(first, stop):
-        own = _new_list(0)
+        own = new_list(0)
         while not error_occurred() and i < len(spans) and shift + spans[i, 0] < starts[text + 1]:
             start, end = places[shift + spans[i, 0], 0], places[shift + spans[i, 1] - 1, 1]
-            fields, arguments, entity = _new_tuple(5), _new_tuple(2), 0
+            fields, arguments, entity = new_tuple(5), new_tuple(2), 0
             if fields and arguments:
-                _give(fields, 0, _new_int(start))
-                _give(fields, 1, _new_int(end))
-                _give(fields, 2, _held(list_item(labels, spans[i, 2])))
-                _give(fields, 3, _substring(list_item(texts, text), start, end))
-                _give(fields, 4, _new_float(probabilities[i]))
-                _give(arguments, 0, _held(entity_type))
-                _give(arguments, 1, _held(fields))
-                entity = 0 if error_occurred() else _call(new, arguments)
+                set_tuple_item(fields, 0, new_int(start))
+                set_tuple_item(fields, 1, new_int(end))
+                set_tuple_item(fields, 2, _held(list_item(labels, spans[i, 2])))
+                set_tuple_item(fields, 3, substring(list_item(texts, text), start, end))
+                set_tuple_item(fields, 4, new_float(probabilities[i]))
+                set_tuple_item(arguments, 0, _held(entity_type))
+                set_tuple_item(arguments, 1, _held(fields))
+                entity = 0 if error_occurred() else call(new, arguments)
             if entity:
-                _untrack(entity)
-                _append(own, entity)
+                untrack(entity)
+                append(own, entity)
             for spent in (entity, arguments, fields):
-                _release(spent)
+                release(spent)
             i += 1
         if own:
-            _append(found, own)
-        _release(own)
+            append(found, own)
+        release(own)
         if error_occurred():
             clear_error()
             return False
@@ -109,5 +104,5 @@ def _fill(
 
 @jit(inline=True)
 def _held(address: int) -> int:
-    _hold(address)
+    hold(address)
     return address

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.chain.edges import Transitions, add_ends
+from loglinear.chain.edges import SAFE_SPAN, Transitions, add_ends
 from loglinear.chain.inference import Inference
-from loglinear.chain.scaled import SAFE_SPAN
 from loglinear.chain.searched import SearchedInference
 from loglinear.features.batch import Batch
 from loglinear.kernels.offsets import ends

@@ -12,7 +12,8 @@ from loglinear.chain.path_score import score_paths, subtract_paths
 from loglinear.chain.scaled import Work, forward_backward, sample_backward
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
-from loglinear.objectives.objective import Batch, Keep, Objective, Scratch, unmoved, variances
+from loglinear.objectives.objective import Objective, variances
+from loglinear.objectives.passes import Batch, Keep, Scratch, unmoved
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
 

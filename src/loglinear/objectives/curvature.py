@@ -15,7 +15,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.hessian import Hessian
-from loglinear.objectives.objective import Batch
+from loglinear.objectives.passes import Batch
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout
 

@@ -17,7 +17,8 @@ from loglinear.kernels.rows import exponentiate, row_maximum, scale_row
 from loglinear.kernels.vector import LANES, exp, filled, load, padded, store, total
 from loglinear.objectives.curvature import Design
 from loglinear.objectives.hessian import MAX_DENSE, Hessian
-from loglinear.objectives.objective import Batch, Objective, Scratch, variances
+from loglinear.objectives.objective import Objective, variances
+from loglinear.objectives.passes import Batch, Scratch
 from loglinear.weights.layout import Views
 
 

@@ -29,6 +29,15 @@ class Anchor(NamedTuple):
     slope: np.ndarray
     curvature: np.ndarray
 
+    @classmethod
+    def at(cls, optimum: np.ndarray, problem: "Problem", curvature: np.ndarray | None) -> "Anchor":
+        """With no `curvature`, each weight in use is as certain as the problem's own data makes it."""
+        # At the earlier optimum, the earlier data's slope just balanced that of the penalties.
+        slope = -problem.per_weight(2 * problem.c2) * optimum - problem.per_weight(problem.c1) * np.sign(optimum)
+        if curvature is None:
+            curvature = problem.objective.evaluate(np.zeros(problem.size), diagonal=True).diagonal * (optimum != 0)
+        return cls(optimum, slope, curvature)
+
 
 @dataclass
 class Problem:
