@@ -41,10 +41,7 @@ def _chunking(folder: Path, scratch: Path) -> Iterator[Row]:
     crf.set_params(n_jobs=-1)
     yield Row("Tag dicts, in a batch", "CRFsuite", tagging, timed(lambda: crf.predict(test), 5)[0], "47,377 tokens")
     yield Row(
-        "Tag dicts, a sentence a call",
-        "CRFsuite",
-        tagging,
-        timed(lambda: [crf.predict([x]) for x in test], 5)[0],
+        "Tag dicts, a sentence a call", "CRFsuite", tagging, timed(lambda: [crf.predict([x]) for x in test], 5)[0]
     )
     crf.save(scratch / "ours")
     yield Row(
@@ -108,12 +105,7 @@ def _commands(folder: Path, scratch: Path) -> Iterator[Row]:
     yield Row("`--help`", "crf_test", best(tag, "--version"), best(*LOGLINEAR, "--help"))
     command = *LOGLINEAR, "train", one, "-o", ours
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(scratch / "cache")):
-        yield Row(
-            "`train` on one sentence",
-            "its own first run, which compiles",
-            measured(*command)[0],
-            best(*command),
-        )
+        yield Row("`train` on one sentence", "its own first run, which compiles", measured(*command)[0], best(*command))
 
 
 def _shapes(folder: Path, scratch: Path) -> Iterator[Row]:

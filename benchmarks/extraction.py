@@ -88,12 +88,7 @@ def _spanish(folder: Path) -> Iterator[Row]:
     raw = ll.Extractor().fit(*as_raw_text(*train)).score(texts, spans)
     note = f"F1 {raw:.2%} against {columns:.2%}"
     yield Row(
-        "Spanish NER from raw text: 100 − F1",
-        "ours, from columns",
-        100 - 100 * columns,
-        100 - 100 * raw,
-        note,
-        "%",
+        "Spanish NER from raw text: 100 − F1", "ours, from columns", 100 - 100 * columns, 100 - 100 * raw, note, "%"
     )
     yield from _lexicon(train, test[0] * 4, crf)
 

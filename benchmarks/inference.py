@@ -31,10 +31,7 @@ def run(folder: Path) -> Iterator[Row]:
     f1 = [ll.score_tags(gold, each.predict(test)).f1 for each in (crf, partial)]
     yield Row("Train with half the labels hidden", "ours with all", cold, seconds, f"F1 {f1[0]:.2%} / {f1[1]:.2%}")
 
-    earlier, goal = (
-        ll.CRF(template).fit(X[: len(X) * 20 // 21], y[: len(X) * 20 // 21]),
-        crf.objective_ * (1 + 1e-4),
-    )
+    earlier, goal = (ll.CRF(template).fit(X[: len(X) * 20 // 21], y[: len(X) * 20 // 21]), crf.objective_ * (1 + 1e-4))
     earlier.set_params(warm_start=True, callback=lambda step: step.objective <= goal)
     warm = timed(lambda: copy.copy(earlier).fit(X, y), 2)[0]
     yield Row("A warm start after 5% more sentences", "our cold fit", cold, warm, "to within 1e-4 of its objective")

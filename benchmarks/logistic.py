@@ -46,12 +46,7 @@ def _solvers(X: Any, y: np.ndarray, C: float, l1: bool) -> dict[str, Fit]:
         return fit
 
     def of_glum(tol: float) -> np.ndarray:
-        settings = {
-            "alpha": 1 / (C * len(y)),
-            "l1_ratio": float(l1),
-            "fit_intercept": False,
-            "gradient_tol": tol,
-        }
+        settings = {"alpha": 1 / (C * len(y)), "l1_ratio": float(l1), "fit_intercept": False, "gradient_tol": tol}
         return glum.GeneralizedLinearRegressor(family="binomial", **settings).fit(X, y).coef_[None]
 
     def of_skglm(tol: float) -> np.ndarray:
@@ -109,9 +104,7 @@ def run(folder: Path) -> Iterator[Row]:
     yield race("a9a, C=1", *_libsvm(folder / "a9a/a9a.gz"), 1)
     yield race("w8a, L1, C=1", *_libsvm(folder / "w8a/w8a.gz"), 1, l1=True)
     yield race(
-        "Dense 300,000 × 100, C=1",
-        *datasets.make_classification(300_000, 100, n_informative=50, random_state=0),
-        1,
+        "Dense 300,000 × 100, C=1", *datasets.make_classification(300_000, 100, n_informative=50, random_state=0), 1
     )
     X, y = datasets.load_iris(return_X_y=True)
     yield race("Iris, C=1", X, y, 1)

@@ -14,13 +14,7 @@ if __name__ == "__main__":
     X, y = corpora.chinese(folder, "train")
     cut = len(X) * 9 // 10
     for name, features, train, dev, measure in (
-        (
-            "English XPOS",
-            "words",
-            corpora.english(folder, "train"),
-            corpora.english(folder, "dev"),
-            "accuracy",
-        ),
+        ("English XPOS", "words", corpora.english(folder, "train"), corpora.english(folder, "dev"), "accuracy"),
         ("Spanish NER", "words", corpora.spanish(folder, "train"), corpora.spanish(folder, "testa"), "f1"),
         ("Chinese", "characters", (X[:cut], y[:cut]), (X[cut:], y[cut:]), "f1"),
     ):

@@ -30,11 +30,7 @@ def run(folder: Path) -> Iterator[Row]:
         )
         ours = _an_iteration(ll.MaxEntClassifier(c2=0, solver=solver, max_iter=30, all_states=False), rows, topics)
         yield Row(
-            f"An iteration of {solver.upper()}, 1,000 R8 documents",
-            "NLTK",
-            (three - one) / 2,
-            ours,
-            "the same weights",
+            f"An iteration of {solver.upper()}, 1,000 R8 documents", "NLTK", (three - one) / 2, ours, "the same weights"
         )
 
     template = ll.Template(corpora.chunking_template(folder))

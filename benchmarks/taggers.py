@@ -54,10 +54,7 @@ def _against_nltk(train: Any, test: Any) -> Iterator[Row]:
         tagger.train(pairs)
         return tagger
 
-    for kind, peer, make in (
-        (ll.HMM, "NLTK TnT", trained_tnt),
-        (ll.MEMM, "NLTK perceptron", trained_perceptron),
-    ):
+    for kind, peer, make in ((ll.HMM, "NLTK TnT", trained_tnt), (ll.MEMM, "NLTK perceptron", trained_perceptron)):
         kind().fit(train[0][:2000], train[1][:2000]).predict(test[0][:9])
         (theirs, tagger), (ours, model) = timed(make), timed(lambda kind=kind: kind().fit(*train), 2)
         tagging, tagged = timed(lambda tagger=tagger: tagger.tag_sents(test[0]))
@@ -66,10 +63,6 @@ def _against_nltk(train: Any, test: Any) -> Iterator[Row]:
             ll.score_tags(test[1], each).accuracy for each in ([[tag for _, tag in row] for row in tagged], predicted)
         ]
         yield Row(
-            f"English XPOS, {kind.__name__}: train",
-            peer,
-            theirs,
-            ours,
-            f"accuracy {scores[0]:.2%} / {scores[1]:.2%}",
+            f"English XPOS, {kind.__name__}: train", peer, theirs, ours, f"accuracy {scores[0]:.2%} / {scores[1]:.2%}"
         )
         yield Row(f"English XPOS, {kind.__name__}: tag", peer, tagging, seconds, "25,094 tokens, at the first call")

@@ -37,10 +37,7 @@ def test_a_full_disk():
     X, y = toy_words()
     crf = ll.CRF(checkpoint="state").fit(X, y)
     crf.save("model")
-    before, limits = (
-        {path: path.read_bytes() for path in Path().iterdir()},
-        resource.getrlimit(resource.RLIMIT_FSIZE),
-    )
+    before, limits = ({path: path.read_bytes() for path in Path().iterdir()}, resource.getrlimit(resource.RLIMIT_FSIZE))
     resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
     try:
         for attempt in (lambda: crf.save("model"), lambda: ll.CRF(spill=".").fit(X, y)):

@@ -84,11 +84,7 @@ def test_features_are_bars_with_the_strongest_on_top():
 def test_confusion_has_counts_on_shares_of_the_gold_label(gold, predicted):
     ax = ll.plots.confusion(gold, predicted)
     assert cells(ax) == pytest.approx(np.array([[1 / 3, 2 / 3], [0, 1]]))
-    assert {text.get_position(): text.get_text() for text in ax.texts} == {
-        (0, 0): "1",
-        (1, 0): "2",
-        (1, 1): "1",
-    }
+    assert {text.get_position(): text.get_text() for text in ax.texts} == {(0, 0): "1", (1, 0): "2", (1, 1): "1"}
 
 
 def test_marginals_have_a_column_for_each_token_on_the_axes_given(crf):

@@ -42,8 +42,7 @@ def test_spans_match_a_plain_loop(sequences):
 
 
 @pytest.mark.parametrize(
-    "labels",
-    [["NN", "-LRB-", "S", "B", "E"], [0, 1], ["S", "M", "L"], ["B", "M"], ["O"], [], ["N", "V", "S-V"]],
+    "labels", [["NN", "-LRB-", "S", "B", "E"], [0, 1], ["S", "M", "L"], ["B", "M"], ["O"], [], ["N", "V", "S-V"]]
 )
 def test_plain_tag_sets_have_no_spans(labels):
     rules = SpanRules(labels)

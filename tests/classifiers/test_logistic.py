@@ -26,12 +26,7 @@ def objective(model, X, y, C, l1_ratio=0):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "options",
-    [
-        {"C": 2},
-        {"C": 0.5, "l1_ratio": 1},
-        {"l1_ratio": 0.5, "fit_intercept": False},
-        {"class_weight": "balanced"},
-    ],
+    [{"C": 2}, {"C": 0.5, "l1_ratio": 1}, {"l1_ratio": 0.5, "fit_intercept": False}, {"class_weight": "balanced"}],
 )
 def test_it_has_scikit_learns_coefficients(form, classes, options):
     X, y = toy_rows(classes=classes)
@@ -80,11 +75,7 @@ def test_a_shift_of_the_columns_changes_nothing(width, classes):
 def test_the_summary_is_statsmodels(classes, tmp_path):
     X, y = toy_rows(300, 3, classes)
     frame = pd.DataFrame(
-        {
-            "age": 100 * X[:, 0],
-            "year": 2000 + X[:, 1],
-            "town": np.array(list("cab"))[(3 * X[:, 2]).astype(int)],
-        }
+        {"age": 100 * X[:, 0], "year": 2000 + X[:, 1], "town": np.array(list("cab"))[(3 * X[:, 2]).astype(int)]}
     )
     design = sm.add_constant(pd.get_dummies(frame, drop_first=True, prefix_sep="=").astype(float))
     theirs = (sm.Logit if classes == 2 else sm.MNLogit)(y, design).fit(disp=0)
@@ -112,12 +103,7 @@ def test_the_summary_is_statsmodels(classes, tmp_path):
 )
 @pytest.mark.parametrize(
     ("y", "separated"),
-    [
-        ([0, 0, 0, 1, 1, 1], True),
-        ([0, 0, 1, 0, 1, 1], True),
-        ([0, 1, 0, 1, 2, 2], True),
-        ([0, 1, 0, 1, 0, 1], False),
-    ],
+    [([0, 0, 0, 1, 1, 1], True), ([0, 0, 1, 0, 1, 1], True), ([0, 1, 0, 1, 2, 2], True), ([0, 1, 0, 1, 0, 1], False)],
 )
 def test_every_solver_reports_separation_alike(solver, y, separated):
     with warnings.catch_warnings(record=True, action="always") as caught:

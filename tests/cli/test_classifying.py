@@ -94,10 +94,7 @@ def test_a_model_of_documents_reads_them_in_any_format(run):
 
 
 def test_a_column_of_documents_is_not_taken_for_categories(run):
-    rows = [
-        "the sky is grey and it will stay so all day long,rain",
-        "the sky is as blue as anyone ever saw it,sun",
-    ]
+    rows = ["the sky is grey and it will stay so all day long,rain", "the sky is as blue as anyone ever saw it,sun"]
     Path("a.csv").write_text("\n".join(["text,label", *rows]))
     run("train a.csv -o model --dev a.csv")
     assert run("predict model", "text\ngrey\nblue\n").out == "text,prediction\ngrey,rain\nblue,sun\n"

@@ -1,6 +1,7 @@
 """Slips that a first-time user makes, and what the commands say to them."""
 
 import json
+import unicodedata
 from pathlib import Path
 
 import loglinear as ll
@@ -115,3 +116,27 @@ def test_prose_or_csv_is_not_tagged_as_if_each_line_were_a_token(run):
     assert run("predict model", "Li NNP PER\n").out == "Li NNP PER PER\n\n"
     Path("b.csv").write_text("Li,PER\nran,O\n")
     run("predict model b.csv", fails="b.csv, line 1: the model takes a token a line, but this looks like CSV")
+
+
+def test_plain_tokens_are_not_taken_for_attributes(run, columns):
+    run("train train.txt -o m")
+    run("convert m exported --to crfsuite")
+    run("predict exported", "two\nfigs\n", fails="line 1: the model takes ready-made attributes")
+    run("predict exported", "two\tCD\n" * 20, fails="finds none that it knows")
+    assert run("predict exported", "?\tUbias\n" * 20).out.count("\n") >= 20
+
+
+def test_accents_mean_the_same_composed_or_not(run):
+    X, y = [["José", "côté", "ﬁn"], ["Jose", "cote", "x"]], [["A", "B", "C"], ["B", "A", "A"]]
+    apart, crf = [[unicodedata.normalize("NFKD", token) for token in X[0]]], ll.CRF("words").fit(X, y)
+    assert crf.predict_proba(apart)[0].tolist() == crf.predict_proba(X[:1])[0].tolist()
+    crf.save("m")
+    Path("gold.txt").write_text("ﬁn C\nnew A\n", "utf-8")
+    assert json.loads(run("evaluate m gold.txt --json").out)["unknown_words"]["rate"] == 0.5
+
+
+def test_a_template_file_in_trouble_is_told_why(run, columns):
+    for content, problem in ((b"", "starts with U or B\n"), (b"U0:%x[0,0]\n# caf\xe9", "line 2: it is not utf-8")):
+        Path("template").write_bytes(content)
+        run("train train.txt -o m --template template", fails=problem)
+    assert ll.Template("\xa0U0:%x[0,0]").attributes(["a"]) == [["U0:a"]]

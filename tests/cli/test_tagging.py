@@ -83,11 +83,7 @@ def test_the_ways_of_predicting(run):
     assert [row[-1] for row in blocks(run("predict model --pins", "w2 2 O\nw5 5 O|O\n").out)[0]] == ["O", "O"]
     assert blocks(run("predict model --forbid 'B-X I-X' --scheme iob2", text).out)[0][1][-1] != "I-X"
     assert run("predict model --uncertain-first", "w0 0\n\n" + 5 * text).out.startswith("w2")
-    run(
-        "predict model --pins --scheme iob2",
-        "w1 1 ?\n\nw2 2 O\nw5 5 I-X\n",
-        fails="standard input, line 3, token 2",
-    )
+    run("predict model --pins --scheme iob2", "w1 1 ?\n\nw2 2 O\nw5 5 I-X\n", fails="standard input, line 3, token 2")
     run("predict model --nbest 2 --spans", text, fails="--spans does not apply to --nbest")
 
 
@@ -119,12 +115,7 @@ def test_embeddings_and_lexicons_are_in_the_model(run):
     Path("template").write_text("B")
     run("train a.txt -o model --template template --embeddings vectors --lexicon city=cities --c2 0.01")
     Path("cities").write_text("Oslo\n")
-    assert run("predict model --lexicon city=cities", "dog\n\nOslo\n").out.split() == [
-        "dog",
-        "N",
-        "Oslo",
-        "C",
-    ]
+    assert run("predict model --lexicon city=cities", "dog\n\nOslo\n").out.split() == ["dog", "N", "Oslo", "C"]
 
 
 def test_segmenting_and_slashed_text(run):
@@ -170,12 +161,7 @@ def test_the_report_keeps_text_as_text(run):
 
 
 def test_compare_races_models_and_solvers(run):
-    assert [line.split()[0] for line in run("compare train.txt").out.splitlines()] == [
-        "name",
-        "crf",
-        "memm",
-        "hmm",
-    ]
+    assert [line.split()[0] for line in run("compare train.txt").out.splitlines()] == ["name", "crf", "memm", "hmm"]
     out = run("compare train.txt --solvers lbfgs,iis,perceptron,adam --test test.txt --max-iter 9 --plot race.png").out
     assert "crf iis" in out and "no solver 'adam'" in out and Path("race.png").read_bytes().startswith(b"\x89PNG")
 
@@ -191,10 +177,7 @@ def test_compare_races_models_and_solvers(run):
         ("train train.txt words -o out", "words, line 1: found 2 columns, but train.txt, line 1 has 3"),
         ("train empty -o out", "nothing to train on"),
         ("train latin -o out", "--encoding"),
-        (
-            "train train.txt -o out --template leaky",
-            "train.txt, line 1, token 1 of the sentence has 2 input columns",
-        ),
+        ("train train.txt -o out --template leaky", "train.txt, line 1, token 1 of the sentence has 2 input columns"),
         ("train train.txt -o out --model hmm --c2 1", "--c2 does not apply to HMM"),
         ("train train.txt -o out --bins 3", "--bins does not apply"),
         ("train train.txt -o out --model logistic", "--format"),

@@ -145,10 +145,7 @@ def test_columns_are_found_by_name_or_else_by_position():
 def test_numbers_that_are_kept_take_the_median_where_missing():
     table = fit({"a": [1.0, None, 2.0, 90.0], "b": [1, 2, 3, 3], "c": ["x"] * 4}, bins=None)
     assert (table.column_count, table.column_names(), table.levels()) == (2, ["a", "b"], {"c": ["c=x"]})
-    assert read(table, {"a": [None, 5], "b": [7, None], "c": ["x", "y"]}) == [
-        ["a=missing", "c=x", 2, 7],
-        [5, 3],
-    ]
+    assert read(table, {"a": [None, 5], "b": [7, None], "c": ["x", "y"]}) == [["a=missing", "c=x", 2, 7], [5, 3]]
     with pytest.raises(ValueError, match="row 0, column 'b' is infinity"):
         read(table, [[1, np.inf, "x"]])
 
@@ -172,13 +169,7 @@ def test_crosses_pair_the_attributes_of_a_row():
 def test_a_crossed_name_can_be_looked_up_by_its_spelling():
     table = fit(PEOPLE, crosses=[("age", "member")])
     names = Names(Vocabulary.of(["age∈[30,60) & member=False"]), Vocabulary())
-    assert np.diff(table.encode(Batch.of_rows(PEOPLE), names).nodes.known().offsets).tolist() == [
-        0,
-        1,
-        0,
-        0,
-        1,
-    ]
+    assert np.diff(table.encode(Batch.of_rows(PEOPLE), names).nodes.known().offsets).tolist() == [0, 1, 0, 0, 1]
 
 
 def test_bins_hold_equal_shares():

@@ -168,11 +168,7 @@ def test_libsvm_numbers_round_as_in_python(saved):
 def test_events(saved):
     path = saved("3 yes sunny heat:0.5 a:b\n", "a.events")
     examples = read_examples(path, counts=True)
-    assert (examples.rows, examples.labels, examples.weights) == (
-        [{"sunny": 1, "heat": 0.5, "a:b": 1}],
-        ["yes"],
-        [3],
-    )
+    assert (examples.rows, examples.labels, examples.weights) == ([{"sunny": 1, "heat": 0.5, "a:b": 1}], ["yes"], [3])
     for later in (path, saved("sunny heat:0.5 a:b\n", "b.events")):
         assert read_examples(later, counts=True, labelled=False, classes=["yes"]).rows == examples.rows
 

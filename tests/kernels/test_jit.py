@@ -23,9 +23,7 @@ def call():
 def test_the_cache_notices_a_change_to_a_helper_in_another_file():
     package = Path("loglinear")
     shutil.copytree(
-        Path(loglinear.__file__).parent / "kernels",
-        package / "kernels",
-        ignore=shutil.ignore_patterns("__pycache__"),
+        Path(loglinear.__file__).parent / "kernels", package / "kernels", ignore=shutil.ignore_patterns("__pycache__")
     )
     (package / "__init__.py").touch()
     (package / "caller.py").write_text(CALLER)

@@ -56,10 +56,7 @@ def test_a_callback_can_stop_and_an_interrupt_keeps_the_weights():
             raise KeyboardInterrupt
 
     X, y = toy_words()
-    stopped, interrupted = (
-        ll.CRF(callback=lambda step: step.iteration == 3).fit(X, y),
-        ll.CRF(callback=interrupt),
-    )
+    stopped, interrupted = (ll.CRF(callback=lambda step: step.iteration == 3).fit(X, y), ll.CRF(callback=interrupt))
     with pytest.raises(KeyboardInterrupt):
         interrupted.fit(X, y)
     assert stopped.n_iter_ == 3 and not stopped.converged_
@@ -67,8 +64,7 @@ def test_a_callback_can_stop_and_an_interrupt_keeps_the_weights():
 
 
 @pytest.mark.parametrize(
-    ("kind", "data"),
-    [(ll.CRF, toy_items(60)), (ll.MEMM, toy_items(60)), (ll.LogisticRegression, toy_rows(300))],
+    ("kind", "data"), [(ll.CRF, toy_items(60)), (ll.MEMM, toy_items(60)), (ll.LogisticRegression, toy_rows(300))]
 )
 def test_tuning_picks_the_better_penalties_and_fits_with_them(kind, data):
     model = kind().tune(*data, c1=[0, 1e3], c2=[1e5, 0.5])
@@ -81,10 +77,7 @@ def test_a_checkpoint_resumes_and_refuses_another_run(tmp_path):
     whole = ll.CRF().fit(X, y)
     ll.CRF(checkpoint=path, callback=lambda step: step.iteration == 4).fit(X, y)
     saved = path.read_bytes()
-    for crf, labels, message in [
-        (ll.CRF(c2=3), y, "another c2"),
-        (ll.CRF(), [row[::-1] for row in y], "other data"),
-    ]:
+    for crf, labels, message in [(ll.CRF(c2=3), y, "another c2"), (ll.CRF(), [row[::-1] for row in y], "other data")]:
         with pytest.raises(ValueError, match=message):
             crf.set_params(checkpoint=path).fit(X, labels)
     assert path.read_bytes() == saved
@@ -104,7 +97,7 @@ def test_iterators_in_many_shards_on_disk_train_the_same(kind, tmp_path, monkeyp
     monkeypatch.setattr(memory, "_CHUNK", 512)
     assert kind(spill=tmp_path).fit(iter(X), iter(y)).objective_ == pytest.approx(whole.objective_)
     assert not list(tmp_path.iterdir())
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(FileNotFoundError, match=r"missing'$"):
         kind(spill=tmp_path / "missing").fit(X, y)
 
 

@@ -32,10 +32,7 @@ CASES = {
     "binary and sparse": (ll.LogisticRegression(), sparse_rows(2)),
     "multinomial": (ll.LogisticRegression(class_weight="balanced"), toy_rows()),
     "multinomial and sparse": (ll.LogisticRegression(), sparse_rows(3)),
-    "repeated attributes": (
-        ll.MaxEntClassifier(all_states=False),
-        ([["a", "a", "b"], ["b"], ["a"]], [0, 1, 2]),
-    ),
+    "repeated attributes": (ll.MaxEntClassifier(all_states=False), ([["a", "a", "b"], ["b"], ["a"]], [0, 1, 2])),
 }
 
 

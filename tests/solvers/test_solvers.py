@@ -147,23 +147,20 @@ def test_the_dual_reaches_the_optimum(c2, classes, intercept):
     y = random.integers(0, classes, 300)
     X = [[f"w{word}" for word in random.integers(0, 200 + 9 * label, label % 7 + i % 5)] for i, label in enumerate(y)]
     weights = random.random(300) * 2
-    for model in (
-        ll.MaxEntClassifier(c2=c2, min_count=2),
-        ll.LogisticRegression(C=0.5 / c2, class_weight={0: 0}),
-    ):
+    for model in (ll.MaxEntClassifier(c2=c2, min_count=2), ll.LogisticRegression(C=0.5 / c2, class_weight={0: 0})):
         model.set_params(fit_intercept=intercept, class_weight=None if intercept else model.class_weight)
         dual, lbfgs = (clone(model).set_params(solver=name, tol=1e-8).fit(X, y, weights) for name in ("dual", "lbfgs"))
         assert dual.converged_ and dual.objective_ == pytest.approx(lbfgs.objective_, rel=1e-6)
 
 
 @pytest.mark.parametrize(
-    "make",
-    [ll.CRF, lambda: ll.MEMM(order=2), lambda: ll.CRF(ll.Template("U:%x[0,0]\nU1:%x[1,0]\nB:%x[0,0]\nB"))],
+    "make", [ll.CRF, lambda: ll.MEMM(order=2), lambda: ll.CRF(ll.Template("U:%x[0,0]\nU1:%x[1,0]\nB:%x[0,0]\nB"))]
 )
 def test_the_matrix_of_busy_weights_saves_passes_and_changes_no_optimum(make, monkeypatch):
     X, y = toy_words(12_000, labels="ABCDEF")
     with_matrix = make().fit(X, y)
     monkeypatch.setattr("loglinear.solvers.lbfgs.block_size", lambda _: 0)
     without = make().fit(X, y)
-    assert with_matrix.objective_ == pytest.approx(without.objective_, rel=3e-5)
+    optimum = make().set_params(tol=1e-7).fit(X, y).objective_
+    assert with_matrix.objective_ == pytest.approx(optimum, rel=3e-5)
     assert with_matrix.n_iter_ < 0.8 * without.n_iter_

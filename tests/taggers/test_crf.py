@@ -41,10 +41,7 @@ def test_the_optimum_and_marginals_are_crfsuites(c1, c2, tmp_path):
 
 
 def test_huge_values_and_weights_agree_with_enumeration():
-    weights, pairs = (
-        {("a", "X"): 1000, ("a", "Y"): -1000, ("b", "Y"): 1e-6},
-        {("X", "Y"): 1000, ("Y", "Y"): -1000},
-    )
+    weights, pairs = ({("a", "X"): 1000, ("a", "Y"): -1000, ("b", "Y"): 1e-6}, {("X", "Y"): 1000, ("Y", "Y"): -1000})
     items = [{"a": 1e6}, {"a": -1, "b": 1e6}, {"a": -1, "b": 1e6}, {"b": 1e6}]
 
     def score(path):
@@ -167,11 +164,7 @@ def test_stopping_early_warns():
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (
-            [[{"a": 1}], [{"a": 1}, {"a": np.nan}]],
-            [["X"], ["X", "Y"]],
-            "sequence 1, token 1: feature 'a' is nan",
-        ),
+        ([[{"a": 1}], [{"a": 1}, {"a": np.nan}]], [["X"], ["X", "Y"]], "sequence 1, token 1: feature 'a' is nan"),
         ([[{"a": -np.inf}]], [["X"]], "sequence 0, token 0: feature 'a' is -inf"),
         ([[{"a": None}]], [["X"]], "sequence 0, token 0: feature 'a' is None"),
         ([np.array([[1, np.nan]])], [["X"]], "sequence 0, token 0, column 1 is NaN"),

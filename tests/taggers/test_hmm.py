@@ -12,10 +12,7 @@ EMISSIONS = [[0.5, 0.5], [0.4, 0.6], [0.7, 0.3]]
 
 
 def test_the_three_boxes():
-    hmm, X = (
-        ll.HMM.from_tables(START, STEPS, EMISSIONS, [1, 2, 3], ["red", "white"]),
-        [["red", "white", "red"]],
-    )
+    hmm, X = (ll.HMM.from_tables(START, STEPS, EMISSIONS, [1, 2, 3], ["red", "white"]), [["red", "white", "red"]])
     assert np.exp(hmm.marginal_log_probability(X)) == pytest.approx([0.130218])
     assert hmm.predict(X) == hmm.to_crf().predict(X) == [[3, 3, 3]]
     assert np.exp(hmm.joint_log_probability(X, [[3, 3, 3]])) == pytest.approx([0.0147])

@@ -80,11 +80,7 @@ def incoming(lattice: Lattice, table: np.ndarray, t: int, state: int, stop: int)
         for k in range(count):
             arcs[k] = table[first + k]
     elif len(lattice.offsets):
-        first, count, label = (
-            state - states[state, BACK],
-            np.int64(states[state, COUNT]),
-            label_of(lattice, t, state),
-        )
+        first, count, label = (state - states[state, BACK], np.int64(states[state, COUNT]), label_of(lattice, t, state))
         for k in range(count):
             row, previous = np.int64(states[first + k, ROW]), np.int64(states[first + k, LABEL])
             arcs[k] = table[first + k] + arc_score(lattice, row, previous, label)

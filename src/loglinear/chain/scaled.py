@@ -17,16 +17,7 @@ import numpy as np
 
 from loglinear.chain.edges import Edges, Factors, build_edges, count_edges
 from loglinear.kernels.jit import jit
-from loglinear.kernels.rows import (
-    TILE,
-    exponentiate,
-    fill_row,
-    plus_scaled,
-    row_maximum,
-    store_tile,
-    tile_of,
-    tile_sum,
-)
+from loglinear.kernels.rows import TILE, exponentiate, fill_row, plus_scaled, row_maximum, store_tile, tile_of, tile_sum
 from loglinear.kernels.vector import LANES, exp, filled, larger, largest, load, store, total
 
 _TINY = 1e-100
@@ -223,12 +214,7 @@ def forward_backward(
 
 @jit
 def sample_backward(
-    alpha: np.ndarray,
-    starts: np.ndarray,
-    backward: np.ndarray,
-    labels: int,
-    uniforms: np.ndarray,
-    paths: np.ndarray,
+    alpha: np.ndarray, starts: np.ndarray, backward: np.ndarray, labels: int, uniforms: np.ndarray, paths: np.ndarray
 ) -> None:
     """Draw each label i in proportion to αₜ[i] · M[i, the next label], given a uniform number for each."""
     for draw in range(len(paths)):

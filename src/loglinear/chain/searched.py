@@ -98,17 +98,7 @@ class SearchedInference(Inference):
             score, best = np.empty(room), np.empty(room)
             scores = histories.constrained, self.edges
             lattice = Lattice(self.starts, score, *scores, self.labels, offsets, states, own, NOTHING)
-            if build(
-                lattice,
-                node,
-                self.raw,
-                histories,
-                floors,
-                only_best,
-                np.empty(beam),
-                best,
-                np.empty((1, width)),
-            ):
+            if build(lattice, node, self.raw, histories, floors, only_best, np.empty(beam), best, np.empty((1, width))):
                 used, arcs = offsets[-1], np.empty(np.diff(offsets).max(initial=0))
                 return lattice._replace(score=score[:used], states=states[:used], arcs=arcs), best[:used]
             if room >= MAX_STATES:

@@ -77,11 +77,7 @@ def configure(estimator: Any, given: Mapping[str, Any]) -> None:
         chosen["n_states"] = given["states"]
     if stray := [name for name in chosen if name not in known]:
         raise ValueError(f"{flag(stray[0])} does not apply to {type(estimator).__name__}")
-    general = {
-        "n_jobs": given.get("jobs"),
-        "random_state": given.get("seed"),
-        "callback": given.get("callback"),
-    }
+    general = {"n_jobs": given.get("jobs"), "random_state": given.get("seed"), "callback": given.get("callback")}
     estimator.set_params(
         **chosen, **{name: value for name, value in general.items() if name in known and value is not None}
     )

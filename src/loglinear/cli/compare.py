@@ -17,8 +17,7 @@ _BY_COUNTING = ("hmm", "naive-bayes")
 def compare(
     data: Annotated[list[str], Argument(metavar="DATA", help="Labelled files.")],
     models: Annotated[
-        list[str] | None,
-        Option("--models", "--model", metavar="NAMES", help="Default: all that suit the data."),
+        list[str] | None, Option("--models", "--model", metavar="NAMES", help="Default: all that suit the data.")
     ] = None,
     solvers: Annotated[list[str] | None, Option("--solvers", "--solver", metavar="NAMES", help="Race these.")] = None,
     test: Annotated[str | None, Option(metavar="DATA", help="Score on this file. Default: a fifth, held out.")] = None,

@@ -18,8 +18,7 @@ Format = Annotated[
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="Of the input. Output is always UTF-8.")]
 Label = Annotated[
-    str | None,
-    Option(metavar="COLUMN", help="The label's name, or position from 0. Default: the last, or UPOS."),
+    str | None, Option(metavar="COLUMN", help="The label's name, or position from 0. Default: the last, or UPOS.")
 ]
 Columns = Annotated[list[str] | None, Option(metavar="NAMES", help="CoNLL-U's input columns. Default: FORM.")]
 Text = Annotated[str | None, Option(metavar="COLUMN", help="Read this column as a document, and no other.")]
@@ -59,18 +58,7 @@ def pairs(
 
 def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's arguments that are fields of `Reading`, and that the user gave."""
-    names = (
-        "format",
-        "encoding",
-        "label",
-        "columns",
-        "text",
-        "weight",
-        "ignore",
-        "header",
-        "counts",
-        "partial",
-    )
+    names = ("format", "encoding", "label", "columns", "text", "weight", "ignore", "header", "counts", "partial")
     chosen = {name: given[name] for name in names if given.get(name) is not None}
     return chosen | {name: listed(chosen[name]) for name in ("columns", "ignore") if name in chosen}
 

@@ -53,14 +53,12 @@ def train(
         Option("--all-states/--seen-states", help="Give every feature a weight for every label, as CRF++ does."),
     ] = None,
     all_transitions: Annotated[
-        bool | None,
-        Option("--all-transitions/--seen-transitions", help="CRFsuite keeps only those that it has seen."),
+        bool | None, Option("--all-transitions/--seen-transitions", help="CRFsuite keeps only those that it has seen.")
     ] = None,
     buckets: Annotated[int | None, Option(metavar="N", help="Hash the features into so many.")] = None,
     order: Annotated[int | None, Option(metavar="1|2", help="MEMM, HMM: how many earlier labels count.")] = None,
     tag_dictionary: Annotated[
-        int | None,
-        Option(metavar="N", help="MEMM: hold words seen N times to their labels. HMM: 0 turns it off."),
+        int | None, Option(metavar="N", help="MEMM: hold words seen N times to their labels. HMM: 0 turns it off.")
     ] = None,
     states: Annotated[
         int | None, Option(metavar="N", help="HMM: find N states in unlabelled data, by Baum-Welch.")

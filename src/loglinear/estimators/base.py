@@ -20,13 +20,7 @@ from loglinear.models.weight_lists import top_features, weight_list
 
 # Parameters that have no effect on the model, and so are not saved with it.
 _TRANSIENT = {"features", "n_jobs", "verbose", "callback", "warm_start", "checkpoint", "spill"}
-_ESTIMATORS = {
-    "crf": "CRF",
-    "memm": "MEMM",
-    "hmm": "HMM",
-    "classifier": "MaxEntClassifier",
-    "extractor": "Extractor",
-}
+_ESTIMATORS = {"crf": "CRF", "memm": "MEMM", "hmm": "HMM", "classifier": "MaxEntClassifier", "extractor": "Extractor"}
 
 
 def check_number(name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False) -> None:

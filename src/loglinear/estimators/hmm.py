@@ -84,10 +84,7 @@ class HMM(Tagging):
         fields = self._tagger_fields(replace(corpus, features=Symbols(guesser)), record)
         return self._adopt(
             HMMModel(
-                tables=tables,
-                trigram_weight=float(mixture[2:].sum()),
-                integer_symbols=_are_integers(kinds),
-                **fields,
+                tables=tables, trigram_weight=float(mixture[2:].sum()), integer_symbols=_are_integers(kinds), **fields
             )
         )
 
@@ -131,10 +128,7 @@ class HMM(Tagging):
         tables = random_tables(self.n_states, frequencies, np.random.default_rng(self.random_state))
         integers = _are_integers({type(token) for part in data for token in part.batch.rows})
         return HMMModel(
-            Symbols(),
-            corpus.names._replace(labels=list(range(self.n_states))),
-            tables,
-            integer_symbols=integers,
+            Symbols(), corpus.names._replace(labels=list(range(self.n_states))), tables, integer_symbols=integers
         )
 
     @classmethod

@@ -62,9 +62,7 @@ class MEMM(TrainedTagger):
         def count(part: Labelled) -> Labelled:
             weights = part.weights.repeat(np.diff(part.batch.bounds())).tolist()
             for pair, weight in zip(
-                zip(part.batch.words("a tag dictionary needs"), part.labels, strict=True),
-                weights,
-                strict=True,
+                zip(part.batch.words("a tag dictionary needs"), part.labels, strict=True), weights, strict=True
             ):
                 pairs[pair] += weight
             return part

@@ -38,11 +38,7 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
     classes, columns = design.labels, np.unique(design.slots[0])
     if problem.size > MAX_WEIGHTS or design.layout.owners is not None or problem.size != len(columns) * classes:
         return None
-    spelled = {
-        "nodes": corpus.names.nodes.names(),
-        "matrix": corpus.features.column_names(),
-        "bias": ["intercept"],
-    }
+    spelled = {"nodes": corpus.names.nodes.names(), "matrix": corpus.features.column_names(), "bias": ["intercept"]}
     terms = np.array([term for name in design.layout.tables for term in spelled[name]], object)[columns]
     levels = [part.levels() for part in parts_of(corpus.features) if hasattr(part, "levels")]
     references = {

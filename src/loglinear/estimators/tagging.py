@@ -51,19 +51,11 @@ class Tagging(Estimator):
         if self.forbidden is not None:
             pairs = (pair if isinstance(pair, str) else list(map(plain_label, pair)) for pair in self.forbidden)
             forbidden = sorted(pairs, key=repr)
-        return {
-            "scheme": record.get("scheme") if self.scheme == "auto" else self.scheme,
-            "forbidden": forbidden,
-        }
+        return {"scheme": record.get("scheme") if self.scheme == "auto" else self.scheme, "forbidden": forbidden}
 
     def _tagger_fields(self, corpus: Corpus, record: dict[str, Any]) -> dict[str, Any]:
         record = record | {"scheme": scheme_of(corpus) if corpus.shards else None}
-        return {
-            "features": corpus.features,
-            "names": corpus.names,
-            "record": record,
-            **self._decoding(record),
-        }
+        return {"features": corpus.features, "names": corpus.names, "record": record, **self._decoding(record)}
 
     def _check_constraints(self, corpus: Corpus) -> None:
         """Before training, rather than after it."""
@@ -162,10 +154,7 @@ class Tagging(Estimator):
         ['我', '爱', '北京']
         """
         words = segment(
-            self._model,
-            [text] if isinstance(text, str) else list(text),
-            dictionary,
-            getattr(self, "n_jobs", -1),
+            self._model, [text] if isinstance(text, str) else list(text), dictionary, getattr(self, "n_jobs", -1)
         )
         return words[0] if isinstance(text, str) else words
 

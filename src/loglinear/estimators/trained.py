@@ -136,12 +136,7 @@ class Trained(_Leading):
 
     @classmethod
     def from_weights(
-        cls,
-        weights: Any,
-        labels: Sequence[Any],
-        features: Any = None,
-        transitions: Any = None,
-        **parameters: Any,
+        cls, weights: Any, labels: Sequence[Any], features: Any = None, transitions: Any = None, **parameters: Any
     ) -> Self:
         """A model with given weights, and no training.
 
@@ -263,11 +258,7 @@ class Trained(_Leading):
         )
 
     def _fit(
-        self,
-        corpus: Corpus,
-        previous: Model | None,
-        dev: tuple[Any, Any] | None = None,
-        incremental: bool = False,
+        self, corpus: Corpus, previous: Model | None, dev: tuple[Any, Any] | None = None, incremental: bool = False
     ) -> Self:
         with Threads(self.n_jobs) as threads:
             problem = self._problem(corpus, threads, previous)

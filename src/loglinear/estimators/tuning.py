@@ -48,6 +48,5 @@ def search(estimator: Any, corpus: Corpus, c1: Sequence[float], c2: Sequence[flo
         raise ValueError("there are too few labelled examples to cross-validate")
     (error, loss), (c1s, c2s) = (totals / weight).T, np.array(path).T
     return Listing(
-        {"c1": c1s, "c2": c2s, "error": error, "loss": loss},
-        best=path[np.lexsort((loss, error.round(12)))[0]],
+        {"c1": c1s, "c2": c2s, "error": error, "loss": loss}, best=path[np.lexsort((loss, error.round(12)))[0]]
     )

@@ -59,12 +59,7 @@ class Program:
                 return 0, _LITERAL, literal_ids[piece], _FROM_TOKEN
             slot = self._slots[piece.column]
             origin = _FROM_TOKEN if not piece.absolute else _FROM_END if piece.row < 0 else _FROM_START
-            return (
-                piece.row - (origin == _FROM_START),
-                slot,
-                self.views[slot][piece.steps, piece.wapiti],
-                origin,
-            )
+            return (piece.row - (origin == _FROM_START), slot, self.views[slot][piece.steps, piece.wapiti], origin)
 
         pieces = [
             (row, slot, view, origin, self._sources.setdefault((row, slot, 0, origin), len(self._sources)))
@@ -204,11 +199,7 @@ class Expander:
             remember(self._slots[slot], old[old[:, 0] != 0])
 
     def expand(
-        self,
-        lines: tuple[np.ndarray, np.ndarray],
-        cells: np.ndarray,
-        starts: np.ndarray,
-        vocabulary: Vocabulary,
+        self, lines: tuple[np.ndarray, np.ndarray], cells: np.ndarray, starts: np.ndarray, vocabulary: Vocabulary
     ) -> np.ndarray:
         """The id of each line's name at each token, as a (tokens, lines) array."""
         n_tokens, n_lines = cells.shape[1], len(lines[0]) - 1

@@ -142,11 +142,7 @@ def flatten(batch: Batch) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
         stack = np.empty((MAX_DEPTH + 1, 4), np.intp)
         rows, count, valued, status = read_items(id(items), done, KNOWN_TYPES, stack, data, ends, values, offsets)
         if rows or not items:
-            yield (
-                Strings(data, ends[: count + 1]),
-                offsets[: rows + 1],
-                values[:count] if valued else ALL_ONES,
-            )
+            yield (Strings(data, ends[: count + 1]), offsets[: rows + 1], values[:count] if valued else ALL_ONES)
         done += rows
         if done == len(items):
             return

@@ -70,9 +70,7 @@ class Matrix(Features):
         if isinstance(rows, dict) and not is_sparse(rows):
             rows = self._of_columns(rows)
         if self.columns and hasattr(rows, "columns") and list(rows.columns) != self.columns:
-            if missing := [column for column in self.columns if column not in rows.columns]:
-                raise ValueError(f"X lacks the columns {missing}, which the model was trained with")
-            rows = rows[self.columns]
+            rows = rows[self._among(rows.columns)]
         if type(rows) is list and not rows:
             rows = np.empty((0, self.column_count))
         matrix = finite_matrix(rows, batch, self.columns)
@@ -83,9 +81,12 @@ class Matrix(Features):
         return Encoded(matrix=matrix)
 
     def _of_columns(self, table: dict[str, Any]) -> np.ndarray:
-        if missing := [column for column in self.columns or () if column not in table]:
+        return np.array([table[column] for column in self._among(table) or table]).T
+
+    def _among(self, given: Any) -> list[str]:
+        if missing := [column for column in self.columns or () if column not in given]:
             raise ValueError(f"X lacks the columns {missing}, which the model was trained with")
-        return np.array([table[column] for column in self.columns or table]).T
+        return self.columns or []
 
     @property
     def column_count(self) -> int:

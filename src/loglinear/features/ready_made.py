@@ -9,44 +9,44 @@ from loglinear.features.template import Template
 _WORDS = """\
 # The word itself
 Ubias
-Uword:%x[0,0]
-Ulower:%x[0,0|lower]
-Ushape:%x[0,0|shape]
-Upattern:%x[0,0|pattern|prefix:8]
-Uprefix1:%x[0,0|prefix:1]
-Uprefix2:%x[0,0|lower|prefix:2]
-Uprefix3:%x[0,0|lower|prefix:3]
-Uprefix4:%x[0,0|lower|prefix:4]
-Uprefix5:%x[0,0|lower|prefix:5]
-Usuffix1:%x[0,0|lower|suffix:1]
-Usuffix2:%x[0,0|lower|suffix:2]
-Usuffix3:%x[0,0|lower|suffix:3]
-Usuffix4:%x[0,0|lower|suffix:4]
-Usuffix5:%x[0,0|lower|suffix:5]
-Udigit:%x[0,0|shape|test:"d"]/capital:%x[0,0|shape|test:"X"]/hyphen:%x[0,0|shape|test:"-"]
+Uword:%x[0,0|nfkc]
+Ulower:%x[0,0|nfkc|lower]
+Ushape:%x[0,0|nfkc|shape]
+Upattern:%x[0,0|nfkc|pattern|prefix:8]
+Uprefix1:%x[0,0|nfkc|prefix:1]
+Uprefix2:%x[0,0|nfkc|lower|prefix:2]
+Uprefix3:%x[0,0|nfkc|lower|prefix:3]
+Uprefix4:%x[0,0|nfkc|lower|prefix:4]
+Uprefix5:%x[0,0|nfkc|lower|prefix:5]
+Usuffix1:%x[0,0|nfkc|lower|suffix:1]
+Usuffix2:%x[0,0|nfkc|lower|suffix:2]
+Usuffix3:%x[0,0|nfkc|lower|suffix:3]
+Usuffix4:%x[0,0|nfkc|lower|suffix:4]
+Usuffix5:%x[0,0|nfkc|lower|suffix:5]
+Udigit:%x[0,0|nfkc|shape|test:"d"]/capital:%x[0,0|nfkc|shape|test:"X"]/hyphen:%x[0,0|nfkc|shape|test:"-"]
 
 # Its neighbours
-U-2lower:%x[-2,0|lower]
-U-1lower:%x[-1,0|lower]
-U+1lower:%x[1,0|lower]
-U+2lower:%x[2,0|lower]
-U-1shape:%x[-1,0|shape]
-U+1shape:%x[1,0|shape]
-Uaround:%x[-1,0|lower]/%x[1,0|lower]
+U-2lower:%x[-2,0|nfkc|lower]
+U-1lower:%x[-1,0|nfkc|lower]
+U+1lower:%x[1,0|nfkc|lower]
+U+2lower:%x[2,0|nfkc|lower]
+U-1shape:%x[-1,0|nfkc|shape]
+U+1shape:%x[1,0|nfkc|shape]
+Uaround:%x[-1,0|nfkc|lower]/%x[1,0|nfkc|lower]
 
 # The word with a neighbour: each whole, or by its ending or its shape
-U-1pair:%x[-1,0|lower]/%x[0,0|lower]
-U+1pair:%x[0,0|lower]/%x[1,0|lower]
-U-1before:%x[-1,0|lower]/%x[0,0|lower|suffix:2]
-U+1after:%x[0,0|lower|suffix:2]/%x[1,0|lower]
-U-1ending:%x[-1,0|lower|suffix:2]/%x[0,0|lower]
-U+1ending:%x[0,0|lower]/%x[1,0|lower|suffix:2]
-U-1wordshape:%x[-1,0|lower]/%x[0,0|shape]
-U+1wordshape:%x[0,0|lower]/%x[1,0|shape]
-U-1shapeword:%x[-1,0|shape]/%x[0,0|lower]
-U+1shapeword:%x[0,0|shape]/%x[1,0|lower]
-U-1shapes:%x[-1,0|shape]/%x[0,0|shape]
-U+1shapes:%x[0,0|shape]/%x[1,0|shape]
+U-1pair:%x[-1,0|nfkc|lower]/%x[0,0|nfkc|lower]
+U+1pair:%x[0,0|nfkc|lower]/%x[1,0|nfkc|lower]
+U-1before:%x[-1,0|nfkc|lower]/%x[0,0|nfkc|lower|suffix:2]
+U+1after:%x[0,0|nfkc|lower|suffix:2]/%x[1,0|nfkc|lower]
+U-1ending:%x[-1,0|nfkc|lower|suffix:2]/%x[0,0|nfkc|lower]
+U+1ending:%x[0,0|nfkc|lower]/%x[1,0|nfkc|lower|suffix:2]
+U-1wordshape:%x[-1,0|nfkc|lower]/%x[0,0|nfkc|shape]
+U+1wordshape:%x[0,0|nfkc|lower]/%x[1,0|nfkc|shape]
+U-1shapeword:%x[-1,0|nfkc|shape]/%x[0,0|nfkc|lower]
+U+1shapeword:%x[0,0|nfkc|shape]/%x[1,0|nfkc|lower]
+U-1shapes:%x[-1,0|nfkc|shape]/%x[0,0|nfkc|shape]
+U+1shapes:%x[0,0|nfkc|shape]/%x[1,0|nfkc|shape]
 """
 
 # Characters two away are left out: on held-out text they cost more in noise than they tell.
@@ -86,10 +86,7 @@ class _Set(NamedTuple):
 
 # On development data these are within 0.1 of the best scores, and they train faster than weaker ones.
 # `benchmarks/penalties.py` repeats the search.
-SETS = {
-    "words": _Set(_WORDS, {"crf": 0.1, "memm": 0.3}),
-    "characters": _Set(_CHARACTERS, {"crf": 0.1, "memm": 0.1}),
-}
+SETS = {"words": _Set(_WORDS, {"crf": 0.1, "memm": 0.3}), "characters": _Set(_CHARACTERS, {"crf": 0.1, "memm": 0.1})}
 
 
 def ready_made(name: str, columns: int = 1) -> Template:
@@ -97,7 +94,7 @@ def ready_made(name: str, columns: int = 1) -> Template:
 
     >>> import loglinear as ll
     >>> ll.ready_made("words").text.splitlines()[2]
-    'Uword:%x[0,0]'
+    'Uword:%x[0,0|nfkc]'
     """
     if name not in SETS:
         raise ValueError(f"there is no feature set {name!r}; there are {' and '.join(map(repr, SETS))}")

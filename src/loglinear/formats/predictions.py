@@ -17,6 +17,7 @@ from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sentence import Sentence
 from loglinear.formats.text import Block, Watched, read_blocks, suffix_of
 from loglinear.kernels.offsets import offsets_of, split
+from loglinear.kernels.strings import Strings
 
 _BY_LINE = ("text", "libsvm", "events")
 
@@ -128,6 +129,8 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
             if sentences[0].line == 1:
                 _check_token_a_line(model, sentences, reading)
             _check_last_column(model, sentences, reading)
+        if sentences and reading.format == "crfsuite" and sentences[0].line == 1:
+            _check_attributes(model, sentences)
         with located(Places(len(sentences), lambda index: sentences[index].where)):
             texts = list(answer(sentences, X, allowed))
             if asked.uncertain_first:
@@ -155,6 +158,17 @@ def _check_token_a_line(model: Any, sentences: list[Sentence], reading: Reading)
     if is_csv or (is_wide and "\t" not in first.text and all(len(each.tokens) == 1 for each in sentences)):
         found = "CSV" if is_csv else "a sentence on one line, which --format slashed reads"
         raise ValueError(f"{first.where}: the model takes a token a line, but this looks like {found}")
+
+
+def _check_attributes(model: Any, sentences: list[Sentence]) -> None:
+    """Plain tokens pass for CRFsuite's data: for labels with no attributes or, with columns, with unknown ones."""
+    items = [item for each in sentences[:100] for item in each.tokens]
+    if model.features.kind != "items" or model.features.arrays or not len(model.names.nodes):
+        return
+    ids = model.names.nodes.ids(Strings.of(name for item in items for name in item))
+    if not len(ids) or (len(items) >= 20 and ids.max() < 0):
+        problem = "the model takes ready-made attributes, after a label and a TAB, and finds none that it knows"
+        raise ValueError(f"{sentences[0].where}: {problem}; to tag plain tokens, use a model that has its template")
 
 
 def _check_last_column(model: Any, sentences: list[Sentence], reading: Reading) -> None:

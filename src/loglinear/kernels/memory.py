@@ -23,10 +23,7 @@ def machine_memory() -> float:
     with contextlib.suppress(AttributeError, ImportError, ValueError):  # Windows says nothing.
         import resource
 
-        limits += [
-            os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
-            resource.getrlimit(resource.RLIMIT_AS)[0],
-        ]
+        limits += [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), resource.getrlimit(resource.RLIMIT_AS)[0]]
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         with contextlib.suppress(OSError, ValueError):
             limits.append(int(Path("/sys/fs/cgroup", name).read_text()))

@@ -47,11 +47,7 @@ class Model:
     def _shapes(self) -> dict[str, list[tuple[int, int]]]:
         labels = len(self.labels)
         columns = self.features.column_count
-        return {
-            "nodes": [(len(self.names.nodes), labels)],
-            "matrix": [(columns, labels)],
-            "bias": [(1, labels)],
-        }
+        return {"nodes": [(len(self.names.nodes), labels)], "matrix": [(columns, labels)], "bias": [(1, labels)]}
 
     @property
     def labels(self) -> list[Any]:

@@ -43,12 +43,7 @@ _NEW = tuple.__new__
 
 
 def entities(
-    texts: list[str],
-    tokens: Tokens,
-    chosen: range,
-    labels: list[str],
-    spans: np.ndarray,
-    probabilities: np.ndarray,
+    texts: list[str], tokens: Tokens, chosen: range, labels: list[str], spans: np.ndarray, probabilities: np.ndarray
 ) -> list[list[Entity]]:
     """`spans` has the rows (first token, stop, label), in order, and counts from the first `chosen` text."""
     found: list[list[Entity]] = []

@@ -35,10 +35,7 @@ class Markov(Tagger):
 
     def _shapes(self) -> dict[str, list[tuple[int, int]]]:
         labels = len(self.labels)
-        return super()._shapes() | {
-            "triples": [((labels + 1) ** 2, labels)] * (self.names.order == 2),
-            "last": [],
-        }
+        return super()._shapes() | {"triples": [((labels + 1) ** 2, labels)] * (self.names.order == 2), "last": []}
 
     def _history_scores(self, single: np.ndarray, previous: np.ndarray, triples: np.ndarray) -> np.ndarray:
         """Rows of scores: one for each of `single`, and then one for each of `triples`, after its `previous`."""

@@ -203,11 +203,7 @@ class Tagger(Model):
             raise ValueError(f"{batch.where(error.token)}: no path that is allowed reaches this token") from None
 
     def _of_paths(
-        self,
-        X: Sequences,
-        y: Sequences,
-        allowed: Sequences | None,
-        measure: Callable[[Inference, np.ndarray], Any],
+        self, X: Sequences, y: Sequences, allowed: Sequences | None, measure: Callable[[Inference, np.ndarray], Any]
     ) -> np.ndarray:
         X, y = list(X), list(y)
         if len(X) != len(y):

@@ -91,13 +91,7 @@ class ChainObjective(Objective):
         return float((log_z - true) @ shard.weights)
 
     def _expect(
-        self,
-        scores: np.ndarray,
-        shard: Shard,
-        factors: np.ndarray,
-        weights: _Weights,
-        edges: Edges,
-        scratch: Scratch,
+        self, scores: np.ndarray, shard: Shard, factors: np.ndarray, weights: _Weights, edges: Edges, scratch: Scratch
     ) -> np.ndarray:
         """Turn scores into marginals and add the pairs' counts, all times `factors`. Returns log Z."""
         starts = shard.starts
@@ -107,12 +101,7 @@ class ChainObjective(Objective):
             scratch.memo["work"] = Work.of(longest, self.labels, self.layout.width, self.dtype)
         pair_counts, edge_counts = self._pair_counts(scratch.counts)
         log_z = np.empty(len(factors))
-        chain = (
-            weights.transitions.factors(self.dtype),
-            edges,
-            SAFE_SPAN[self.dtype.itemsize],
-            scratch.memo["work"],
-        )
+        chain = (weights.transitions.factors(self.dtype), edges, SAFE_SPAN[self.dtype.itemsize], scratch.memo["work"])
         if forward_backward(scores, starts, factors, *chain, log_z, scores, pair_counts, edge_counts):
             for a, b in np.flatnonzero(np.diff(np.isnan(log_z), prepend=False, append=False)).reshape(-1, 2):
                 tokens = slice(starts[a], starts[b])
@@ -154,10 +143,7 @@ class ChainObjective(Objective):
         )
 
         def drawn(node: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-            work, log_z = (
-                Work.of(len(node), self.labels, self.layout.width, self.dtype),
-                np.empty(len(shard.weights)),
-            )
+            work, log_z = (Work.of(len(node), self.labels, self.layout.width, self.dtype), np.empty(len(shard.weights)))
             chain = factors, edges, SAFE_SPAN[self.dtype.itemsize], work
             if len(edges.offsets) or forward_backward(
                 node, starts, shard.weights, *chain, log_z, node[:0], node[:0], node[0, :0]
@@ -192,12 +178,7 @@ class ChainObjective(Objective):
 
 @jit
 def _add_pair_variances(
-    starts: np.ndarray,
-    edges: Edges,
-    labels: np.ndarray,
-    variance: np.ndarray,
-    pairs: np.ndarray,
-    out: np.ndarray,
+    starts: np.ndarray, edges: Edges, labels: np.ndarray, variance: np.ndarray, pairs: np.ndarray, out: np.ndarray
 ) -> None:
     width = variance.shape[1]
     for s in range(len(starts) - 1):

@@ -142,11 +142,7 @@ class Design:
         place[slice(None) if chosen is None else chosen] = np.arange(size)
         place = place if self.layout.owners is None else place[self.layout.owners]
         columns, labels = (each[place >= 0] for each in self.slots)
-        pattern = (
-            offsets_of(np.bincount(columns, minlength=self.width)),
-            labels.astype(np.int32),
-            place[place >= 0],
-        )
+        pattern = (offsets_of(np.bincount(columns, minlength=self.width)), labels.astype(np.int32), place[place >= 0])
         widest = int(np.diff(pattern[0]).max(initial=0))
 
         def half(batches: list[Batch]) -> np.ndarray:

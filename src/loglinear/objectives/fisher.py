@@ -44,20 +44,10 @@ class Fisher:
                 self._tables[name] = row_of, place_of, name not in layout.blocks
 
     def add(
-        self,
-        shard: Shard,
-        drawn: np.ndarray,
-        true: np.ndarray,
-        kept: np.ndarray,
-        factor: float,
-        out: np.ndarray,
+        self, shard: Shard, drawn: np.ndarray, true: np.ndarray, kept: np.ndarray, factor: float, out: np.ndarray
     ) -> None:
         """Add to the lower triangle. A run counts only if its first token is `kept`."""
-        tokens, runs, scales = (
-            np.empty(shard.size, np.int64),
-            np.empty(shard.size, np.int64),
-            np.empty(shard.size),
-        )
+        tokens, runs, scales = (np.empty(shard.size, np.int64), np.empty(shard.size, np.int64), np.empty(shard.size))
         count = _find_runs(shard.bounds(), shard.weights, drawn, true, kept, tokens, runs, scales)
         if not count or not self._tables:
             return
@@ -70,25 +60,12 @@ class Fisher:
             room = 2 * int((rows.offsets[tokens + 1] - rows.offsets[tokens]).sum())
             part = Changes(np.empty(room, np.int64), np.empty(room, np.int16), np.empty(room, np.float32))
             used = _changes(
-                shard.bounds(),
-                *rows,
-                row_of,
-                place_of,
-                self._labels * of_pairs,
-                tokens,
-                runs,
-                drawn,
-                true,
-                *part,
+                shard.bounds(), *rows, row_of, place_of, self._labels * of_pairs, tokens, runs, drawn, true, *part
             )
             parts.append([each[:used] for each in part])
         changes = Changes(*map(np.concatenate, zip(*parts, strict=True)))
         order = changes.runs.argsort(kind="stable")
-        scratch = (
-            np.zeros(self.size, np.float32),
-            np.zeros(self.size, np.bool_),
-            np.empty(self.size, np.int64),
-        )
+        scratch = (np.zeros(self.size, np.float32), np.zeros(self.size, np.bool_), np.empty(self.size, np.int64))
         _add_products(order, *changes, scales, factor, *scratch, out)
 
     @staticmethod

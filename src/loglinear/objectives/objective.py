@@ -134,11 +134,7 @@ class Objective(Passes):
 
     def fisher(self, weights: np.ndarray, chosen: np.ndarray, draws: float) -> np.ndarray:
         """The lower triangle of about the Hessian among the `chosen` weights, from so many draws of all labels."""
-        fisher, packed, count = (
-            Fisher(self.layout, self.labels, chosen),
-            self._packed(weights),
-            math.ceil(draws),
-        )
+        fisher, packed, count = (Fisher(self.layout, self.labels, chosen), self._packed(weights), math.ceil(draws))
 
         def of_part(part: int) -> np.ndarray:
             out, random = np.zeros((len(chosen), len(chosen)), np.float32), np.random.default_rng(part)

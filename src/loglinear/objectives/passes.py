@@ -51,12 +51,7 @@ class Passes:
     """`keep` is given each batch's arrays and returns them, perhaps moved to disk."""
 
     def __init__(
-        self,
-        layout: Layout,
-        labels: int,
-        shards: Sequence[Shard],
-        threads: Threads,
-        keep: Keep = unmoved,
+        self, layout: Layout, labels: int, shards: Sequence[Shard], threads: Threads, keep: Keep = unmoved
     ) -> None:
         self.layout, self.labels, self.shards, self.threads = layout, labels, shards, threads
         self.size = layout.size

@@ -32,10 +32,7 @@ def dataset_on_cluster(address: str, paths: Sequence[str], reading: Reading) -> 
         kind = "sequences"
         if reading.task == "classify":
             facts = client.gather(client.map(_facts, paths, reading=reading))
-            kind, reading = (
-                facts[0][0],
-                replace(facts[0][1], width=max(each.width or 0 for _, each in facts) or None),
-            )
+            kind, reading = (facts[0][0], replace(facts[0][1], width=max(each.width or 0 for _, each in facts) or None))
         shares = -(-sum(client.nthreads().values()) // len(paths)) or 1
         parts = [delayed(_share, nout=3)(path, reading, share, shares) for path in paths for share in range(shares)]
         X, y, weights = (_Partitions(part[i] for part in parts) for i in range(3))

@@ -1,6 +1,7 @@
 """A model's scores on labelled data."""
 
 import itertools
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -70,14 +71,16 @@ def _few(labels: Any) -> str:
 
 
 def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
-    digests = model.record.get("words")
+    digests, words = model.record.get("words"), list(data.words)
+    spellings = [words]
     if digests is None and (model.kind == "hmm" or model.record.get("parameters", {}).get("features") == "words"):
         prefix = "U=" if model.kind == "hmm" else "Uword:"
         digests = word_digests(name[len(prefix) :] for name in model.names.nodes.names() if name.startswith(prefix))
-    if digests is None or not data.words:
+        if model.kind != "hmm":
+            spellings.append([unicodedata.normalize("NFKC", word) for word in words])
+    if digests is None or not words:
         return {}
-    words = list(data.words)
-    known = set(itertools.compress(words, np.isin(word_digests(words), digests)))
+    known = {word for own in spellings for word in itertools.compress(words, np.isin(word_digests(own), digests))}
     if data.reading.format in OF_CHARACTERS:
         return {"characters": data.X, "vocabulary": known}
     sentences = (

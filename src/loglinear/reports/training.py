@@ -81,11 +81,7 @@ def compare(estimators: Mapping[str, Any], train: Dataset, test: Dataset) -> Lis
             except ValueError as error:
                 notes.append(f"{name}: {error}")
                 continue
-        facts = {
-            "name": name,
-            "seconds": time.perf_counter() - started,
-            "iterations": model.record.get("n_iter"),
-        }
+        facts = {"name": name, "seconds": time.perf_counter() - started, "iterations": model.record.get("n_iter")}
         counts_mistakes = model.record.get("solver") == "perceptron"
         facts |= {
             "objective": None if counts_mistakes else model.record.get("objective"),

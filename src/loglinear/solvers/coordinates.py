@@ -72,12 +72,7 @@ def _step_by_matrix(
 
 
 def _step_by_columns(
-    problem: Problem,
-    weights: np.ndarray,
-    gradient: np.ndarray,
-    chosen: np.ndarray,
-    penalties: np.ndarray,
-    slack: float,
+    problem: Problem, weights: np.ndarray, gradient: np.ndarray, chosen: np.ndarray, penalties: np.ndarray, slack: float
 ) -> np.ndarray:
     columns, point = problem.objective.design.columns, weights[chosen]
     rows = np.zeros((columns.shape[0], 2))

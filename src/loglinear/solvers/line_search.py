@@ -44,12 +44,7 @@ def backtrack(
 
 
 def wolfe(
-    problem: Problem,
-    weights: np.ndarray,
-    value: float,
-    gradient: np.ndarray,
-    direction: np.ndarray,
-    flatness: float,
+    problem: Problem, weights: np.ndarray, value: float, gradient: np.ndarray, direction: np.ndarray, flatness: float
 ) -> Found:
     """A step that gains enough and leaves no more than `flatness` of the slope."""
     from scipy.optimize import line_search

@@ -69,11 +69,7 @@ def newton(problem: Problem, weights: np.ndarray) -> Iterates:
 
 
 def _truncated_step(
-    problem: Problem,
-    times: Operator,
-    gradient: np.ndarray,
-    preconditioner: Operator | np.ndarray,
-    slack: float,
+    problem: Problem, times: Operator, gradient: np.ndarray, preconditioner: Operator | np.ndarray, slack: float
 ) -> np.ndarray:
     """Conjugate gradients, until an iteration gains under `slack` of the mean gain so far (Nash and Sofer 1990)."""
     over, size = problem.objective.threads.over_range, problem.size

@@ -67,12 +67,7 @@ def perceptron(problem: Problem, weights: np.ndarray) -> Iterates:
 
 @jit
 def _descend(
-    touched: np.ndarray,
-    gradient: np.ndarray,
-    adaptive: bool,
-    step: int,
-    state: np.ndarray,
-    weights: np.ndarray,
+    touched: np.ndarray, gradient: np.ndarray, adaptive: bool, step: int, state: np.ndarray, weights: np.ndarray
 ) -> None:
     """A row of `state` is a weight's share of the penalty, its rate, its sum of squared gradients and its u."""
     for k in range(len(touched)):

@@ -114,10 +114,7 @@ def _split(
                 n_rows += 1
                 continue
             for j in range(starts[a], starts[a + 1]):
-                weights[n_singles], cells[n_singles] = (
-                    j - starts[a] - 1 - place[a],
-                    example * width + labels[j],
-                )
+                weights[n_singles], cells[n_singles] = (j - starts[a] - 1 - place[a], example * width + labels[j])
                 if len(values):
                     weight_values[n_singles] = values[k]
                 n_singles += 1

@@ -42,11 +42,7 @@ class Table:
         """From a SciPy matrix, keeping explicit zeros."""
         matrix = matrix.tocsr()
         matrix.sum_duplicates()
-        arrays = (
-            matrix.indptr.astype(np.int64),
-            matrix.indices.astype(np.int32),
-            matrix.data.astype(np.float64),
-        )
+        arrays = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float64))
         return cls(*arrays, matrix.shape[1])
 
     @classmethod
@@ -123,12 +119,7 @@ class Table:
         return {name: value for name, value in self.__dict__.items() if name != "for_scoring"}
 
     def state(self) -> dict[str, Any]:
-        return {
-            "lengths": np.diff(self.starts),
-            "cells": self.cells,
-            "values": self.values,
-            "width": self.width,
-        }
+        return {"lengths": np.diff(self.starts), "cells": self.cells, "values": self.values, "width": self.width}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
