@@ -93,9 +93,16 @@ class _History:
         return sum(self.over(len(weights), _finish, weights, held, self.q, rows, shares, self.s, self.direction))
 
 
+def _memory(size: int, block: int) -> int:
+    """More pairs save iterations, but each takes 8 bytes a weight."""
+    if size > 2_000_000:
+        return 5
+    return 40 if size < 5_000 else 16 if block else 12
+
+
 def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     block = block_size(problem)
-    history = _History(problem, 40 if problem.size < 5_000 else 5 if problem.size > 2_000_000 else 7 if block else 12)
+    history = _History(problem, _memory(problem.size, block))
     # From zero, the first few iterates say too little of the curvature to be worth a matrix.
     first, refreshed = 1 if weights.any() else 5, (0, math.inf)
     value, gradient, diagonal = problem.evaluate(weights, diagonal=True)
