@@ -17,6 +17,7 @@ from loglinear.solvers.problem import Problem
 _MOST = 3_300
 _RUNS_A_WEIGHT, _MOST_DRAWS = 6, 8
 _NOISE = 0.02  # the share of the diagonal that is added, to cover what the sample missed
+_FREED = 0.999  # short of all, to cover rounding
 
 
 class Preconditioner(NamedTuple):
@@ -57,7 +58,13 @@ def preconditioner(
     ridge = 2 * problem.c2 * (chosen < problem.penalised) + (problem.anchor.curvature[chosen] if problem.anchor else 0)
     # A weight whose runs the sample missed keeps a part of its diagonal.
     own = np.maximum(matrix.diagonal() + ridge, 0.3 * diagonal[chosen]) + _NOISE * diagonal[chosen]
+    added = own - ridge - matrix.diagonal()
     np.fill_diagonal(matrix, own)
+    for groups in objective.layout.idle_groups(chosen):
+        # Moving a group as one meets the penalty alone, so what was added to the diagonal is taken off that way.
+        part = added[groups]
+        excess = part[:, :, None] * part[:, None] / part.sum(axis=1)[:, None, None]
+        matrix[groups[:, :, None], groups[:, None]] -= _FREED * excess
     _rescale(matrix, units)
     factor, failed = lapack.spotrf(matrix.T, overwrite_a=True, clean=False)
     if failed:

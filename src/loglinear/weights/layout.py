@@ -1,6 +1,6 @@
 """One weight vector for solvers, and the packed form of it in which blocks work."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,19 @@ class Layout:
     ) -> None:
         for name, block in self.blocks.items():
             block.add_counts(block.mapped(bound[name], function) if function else bound[name], residual, counts[name])
+
+    def idle_groups(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        """Among the `chosen` slots, which ascend, groups to which a constant can be added with no change to any
+        probability: an attribute's weights for every label, or a chain's for every pair. A row lists a group's places.
+        """
+        for name, table in self.tables.items():
+            first, stop = chosen.searchsorted([self.slots[name].start, self.slots[name].stop])
+            attributes = table.starts.searchsorted(chosen[first:stop] - self.slots[name].start, "right")
+            size = table.width
+            if name == "pairs" and name not in self.blocks:
+                attributes, size = np.zeros_like(attributes), size**2
+            _, starts, counts = np.unique(attributes, return_index=True, return_counts=True)
+            yield first + starts[counts == size, None] + np.arange(min(size, len(chosen)))
 
     def touched(self, inputs: Mapping[str, Any]) -> np.ndarray:
         """The slots on which the scores of these inputs depend."""
