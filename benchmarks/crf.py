@@ -101,6 +101,10 @@ def _commands(folder: Path, scratch: Path) -> Iterator[Row]:
         best(tag, "-m", theirs, train),
         best(*LOGLINEAR, "predict", ours, train),
     )
+    ranked = best(tag, "-n", 10, "-m", theirs, test), best(*LOGLINEAR, "predict", ours, test, "--nbest", 10)
+    yield Row("`predict --nbest 10` on 47,377 tokens", "crf_test", *ranked)
+    sure = best(tag, "-v", 1, "-m", theirs, train), best(*LOGLINEAR, "predict", ours, train, "--probabilities")
+    yield Row("`predict --probabilities` on 211,727 tokens", "crf_test", *sure)
     yield Row("`predict` on one sentence", "crf_test", start, best(*LOGLINEAR, "predict", ours, one))
     yield Row("`--help`", "crf_test", best(tag, "--version"), best(*LOGLINEAR, "--help"))
     command = *LOGLINEAR, "train", one, "-o", ours

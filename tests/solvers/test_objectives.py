@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reference import finite_differences, problem_of, toy_items, toy_rows, toy_words
 from scipy import sparse
+from scipy.special import softmax
 
 import loglinear as ll
 
@@ -82,3 +83,27 @@ def test_random_draws_estimate_the_hessian(name):
     exact = finite_differences(lambda w: objective.evaluate(w).gradient, weights)[chosen][:, chosen]
     assert np.corrcoef(estimate.reshape(-1), exact.reshape(-1))[0, 1] > 0.9
     assert 0.9 < estimate.trace() / exact.trace() < 2.5
+
+
+@pytest.mark.parametrize("name", ["crf", "crf with edges", "memm", "multinomial and sparse"])
+def test_moving_an_idle_group_changes_no_probability(name):
+    estimator, (X, y) = CASES[name]
+    objective = problem_of(estimator, X, y, None).objective
+    weights, chosen = np.random.default_rng(0).normal(size=objective.size), np.arange(1, objective.size)
+    groups = [chosen[group] for table in objective.layout.idle_groups(chosen) for group in table]
+    assert groups
+    for group in groups:
+        moved = weights + np.isin(np.arange(objective.size), group)
+        assert objective.evaluate(moved).loss == pytest.approx(objective.evaluate(weights).loss)
+
+
+@pytest.mark.parametrize("labels", [3, 17, 57, 64, 65, 140])
+def test_sparse_weights_of_any_width_match_a_dense_product(labels):
+    random = np.random.default_rng(labels)
+    X = random.normal(size=(3 * labels, 30)) * (random.random((3 * labels, 30)) < np.geomspace(0.005, 0.9, 30))
+    y = np.arange(len(X)) % labels
+    objective = problem_of(ll.MaxEntClassifier(all_states=False), sparse.csr_array(X), y, None).objective
+    weights = random.normal(size=objective.size)
+    table = objective.layout.filled(weights)["matrix"]
+    residual = softmax(X @ table.dense(), axis=1) - np.eye(labels)[y]
+    np.testing.assert_allclose(objective.evaluate(weights).gradient, (X.T @ residual).flat[table.keys()], atol=1e-9)

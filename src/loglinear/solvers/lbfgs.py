@@ -95,9 +95,7 @@ class _History:
 
 def _memory(size: int, block: int) -> int:
     """More pairs save iterations, but each takes 8 bytes a weight."""
-    if size > 2_000_000:
-        return 5
-    return 40 if size < 5_000 else 16 if block else 12
+    return 40 if size < 5_000 else max(min(16 if block else 12, 32_000_000 // size), 5)
 
 
 def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:

@@ -15,8 +15,9 @@ from loglinear.kernels.jit import jit
 from loglinear.solvers.problem import Problem
 
 _MOST = 3_300
-_RUNS_A_WEIGHT, _MOST_DRAWS = 6, 8
-_NOISE = 0.02  # the share of the diagonal that is added, to cover what the sample missed
+_RUNS_A_WEIGHT, _MOST_DRAWS = 10, 12
+# This share of the diagonal is added to cover what the sample missed, and it misses more among many labels.
+_NOISE_A_LABEL, _MOST_NOISE = 0.005, 0.1
 _FREED = 0.999  # short of all, to cover rounding
 
 
@@ -57,7 +58,8 @@ def preconditioner(
     matrix, units = objective.fisher(weights, chosen, draws), (diagonal[chosen] ** -0.5).astype(np.float32)
     ridge = 2 * problem.c2 * (chosen < problem.penalised) + (problem.anchor.curvature[chosen] if problem.anchor else 0)
     # A weight whose runs the sample missed keeps a part of its diagonal.
-    own = np.maximum(matrix.diagonal() + ridge, 0.3 * diagonal[chosen]) + _NOISE * diagonal[chosen]
+    noise = min(_NOISE_A_LABEL * max(objective.labels, 4), _MOST_NOISE)
+    own = np.maximum(matrix.diagonal() + ridge, 0.3 * diagonal[chosen]) + noise * diagonal[chosen]
     added = own - ridge - matrix.diagonal()
     np.fill_diagonal(matrix, own)
     for groups in objective.layout.idle_groups(chosen):
