@@ -110,3 +110,35 @@ def test_respelt_labels_columns_and_categories(run):
     Path("b.csv").write_text("sky,wind,label\ngrey,9,Rain\ngrey,high,rain\n")
     run("evaluate model a.csv b.csv", fails="b.csv, record 2, column 'wind'")
     assert "'rain' and 'Rain' are two classes" in run("train a.csv b.csv -o model").err
+
+
+def test_an_identifier_in_groups_of_digits_is_one_category_in_every_file(run):
+    def chances(*cells):
+        lines = run("predict model -p", "id,n\n" + "".join(f"{cell},1\n" for cell in cells)).out
+        return lines.splitlines()[1].split(",")[2:]
+
+    for code, other in (("192.168.100.200", "10.0.0.1"), ("555 123 456", "unknown"), ("555 123 456", "555 000 111")):
+        Path("a.csv").write_text(f"id,n,label\n{code},1,a\n{other},1,b\n")
+        run("train a.csv -o model --categorical id")
+        assert chances(code) == chances(code, "new") != chances("new")
+
+
+def test_an_option_of_tables_keeps_a_lone_column_a_table(run):
+    Path("a.csv").write_text("city,label\nSan Francisco Bay,us\nRio de Janeiro,br\n")
+    run("train a.csv -o model --categorical city")
+    assert "city=Rio de Janeiro" in run("inspect model --weights").out
+
+
+def test_labels_in_json_keep_their_spaces(run):
+    ll.MaxEntClassifier(ll.Text()).fit(["good", "bad"], [" up", " down"]).save("model")
+    Path("a.jsonl").write_text('{"text": "good", "label": " up"}\n')
+    assert '"accuracy": 1.0' in run("evaluate model a.jsonl --json").out
+
+
+def test_a_named_format_holds_if_the_model_does_not_know_its_training_files_name(run):
+    Path("a.csv").write_text("rain\tgrey sky\nsun\tblue sky\n")
+    run("train a.csv --format text -o model")
+    estimator = ll.load("model")
+    del estimator.model_.record["reading"]["suffix"]
+    estimator.save("model")
+    assert run("predict model a.csv").out == "rain\tgrey sky\train\nsun\tblue sky\tsun\n"

@@ -140,3 +140,9 @@ def test_a_template_file_in_trouble_is_told_why(run, columns):
         Path("template").write_bytes(content)
         run("train train.txt -o m --template template", fails=problem)
     assert ll.Template("\xa0U0:%x[0,0]").attributes(["a"]) == [["U0:a"]]
+
+
+def test_columns_in_a_file_named_csv_may_start_with_a_comma_in_a_token(run):
+    Path("a.csv").write_text("1,000 N\n\nab W\n")
+    run("train a.csv --format columns -o model")
+    assert run("predict model a.csv").out == "1,000 N N\n\nab W W\n\n"

@@ -109,7 +109,14 @@ def test_spans_keep_their_words_when_accents_or_line_ends_were_saved_anew(old, n
     original, words = "José\nflew to Orléans today", ["José", "Orléans"]
     saved = original.replace(old, new)
     counted, words = (original, words) if counted_before else (saved, [word.replace(old, new) for word in words])
-    spans = [[counted.index(word), counted.index(word) + len(word), " X"] for word in words]
+    spans = [[counted.index(word), counted.index(word) + len(word), "X"] for word in words]
     Path("a.jsonl").write_text(json.dumps({"text": saved, "label": spans}))
     (record,) = read_span_records("a.jsonl")
     assert [(record.text[start:end], label) for start, end, label in record.spans] == [(word, "X") for word in words]
+
+
+def test_a_span_with_a_stray_space_does_not_shift_its_text():
+    text = "Hi\r\nI flew to Rome. Bye"
+    Path("a.jsonl").write_text(json.dumps({"text": text, "label": [[13, 18, "CITY "]]}))
+    (record,) = read_span_records("a.jsonl")
+    assert [(record.text[start:end].strip(), label) for start, end, label in record.spans] == [("Rome", "CITY ")]

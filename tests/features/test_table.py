@@ -308,3 +308,7 @@ def test_every_kind_of_text_in_pandas(dtype):
 def test_amounts_with_a_unit_are_not_taken_for_categories_in_silence():
     with pytest.warns(UserWarning, match=r"'price' holds numbers but also '\$1,000'"):
         fit({"price": [f"${amount:,}" for amount in range(1000, 1030)]})
+
+
+def test_full_width_codes_keep_their_zeros():
+    assert fit({"a": ["００７", "７"] * 40}).levels()["a"] == ["a=００７", "a=７"]

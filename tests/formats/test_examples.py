@@ -61,7 +61,7 @@ def test_thousands_separators_are_read_where_they_are_plain(saved, delimiter, ce
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.csv", "Size ,SOLD,Cafe\u0301\n1,no,x\n"), ("a.json", '[\n{"Size ": 1,\n"SOLD": " no", "Cafe\u0301": "x"}]')],
+    [("a.csv", "Size ,SOLD,Cafe\u0301\n1,no,x\n"), ("a.json", '[\n{"Size ": 1,\n"SOLD": "no", "Cafe\u0301": "x"}]')],
 )
 def test_columns_are_found_in_another_spelling(saved, name, content):
     examples = read_examples(saved(content, name), label="sold", columns=["café", "size", "sold"])
@@ -186,3 +186,8 @@ def test_documents(saved):
     examples = read_examples(root)
     assert (examples.kind, examples.labels) == ("text", ["a", "b"])
     assert written(examples, "xy") == "file,prediction\na/1.txt,x\nb/1.txt,y\n"
+
+
+def test_a_comma_in_text_does_not_make_decimal_points_doubtful(saved):
+    examples = read_examples(saved("x;note;y\n1.125;rooms 1,2;a\n2.250;1,2;b\n", "a.csv"))
+    assert examples.rows == {"x": ["1.125", "2.250"], "note": ["rooms 1,2", "1,2"]}

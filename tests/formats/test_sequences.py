@@ -138,8 +138,8 @@ def test_bracketed_names_of_the_peoples_daily(saved):
 
 
 def test_crfsuite_data(saved):
-    (sentence,) = read_sentences(saved("@weight:2\nA\\:\ta\\:b:0.5\tc\\\\:2\td\\e\nB\tx\tx\ty \tz \n  \n"), "crfsuite")
-    assert sentence.tokens == [{"a:b": 0.5, "c\\": 2, "d\\e": 1}, {"x": 2, "y ": 1, "z": 1}]
+    (sentence,) = read_sentences(saved("@weight:2\nA\\:\ta\\:b:0.5\tc\\\\:2\td\\e\nB\tx\tx\ty \tz \t\n"), "crfsuite")
+    assert sentence.tokens == [{"a:b": 0.5, "c\\": 2, "d\\e": 1}, {"x": 2, "y ": 1, "z ": 1}]
     assert (sentence.labels, sentence.weight) == (["A:", "B"], 2)
 
 
@@ -166,3 +166,16 @@ def test_embeddings(saved):
 def test_public_corpora(corpora, name, encoding, sentences, tokens):
     lengths = [len(labels) for _, labels in pairs(corpora / name, encoding=encoding)]
     assert (len(lengths), sum(lengths)) == (sentences, tokens)
+
+
+@pytest.mark.parametrize("block", [1, 4096])
+def test_a_zero_width_no_break_space_can_be_a_token(saved, monkeypatch, block):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", block)
+    assert pairs(saved("\ufeffa A\n\ufeff B\n")) == [(["a", "\ufeff"], ["A", "B"])]
+    assert pairs(saved("\ufeff\na\n\ufeff\n"), labelled=False) == [(["a", "\ufeff"], [])]
+
+
+def test_segmented_text_may_hold_addresses_and_dates(saved):
+    lines = ["见 http://a.com/b/c", "我 爱 北京", "日期 2020/1/2", "好"]
+    found = pairs(saved("\n".join(lines)), "segmented")
+    assert ["".join(tokens) for tokens, _ in found] == [line.replace(" ", "") for line in lines]

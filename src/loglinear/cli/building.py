@@ -56,6 +56,10 @@ def used_features(given: Mapping[str, Any]) -> list[str]:
     return [name for names in _BY_KIND.values() for name in names if given.get(name) is not None]
 
 
+def has_table_options(given: Mapping[str, Any]) -> bool:
+    return not set(used_features(given)).isdisjoint(_BY_KIND["table"])
+
+
 def configure(estimator: Any, given: Mapping[str, Any]) -> None:
     known = estimator.get_params(deep=False)
     chosen = {name: given[name] for name in _PARAMETERS if given.get(name) is not None} | decoding_options(given)

@@ -12,7 +12,7 @@ from loglinear.files import check_output
 
 def convert(
     model: shared.ModelFile,
-    output: Annotated[str, Argument(metavar="OUT")],
+    output: Annotated[str, Argument(metavar="OUT", help="The model file to write.")],
     to: Annotated[str, Option(metavar="FORMAT", help="crfsuite or loglinear.")] = "crfsuite",
 ) -> None:
     """Write a model for CRFsuite, or another tool's model as ours."""

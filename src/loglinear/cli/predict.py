@@ -36,7 +36,7 @@ def predict(
     lexicons: shared.Lexicons = None,
     dictionary: Annotated[str | None, Option(metavar="FILE", help="Segmenting: words to keep whole.")] = None,
     to: Annotated[str, Option(metavar="TOOL", help="Extracting: doccano, prodigy or label-studio.")] = "doccano",
-    jobs: Annotated[int, Option(metavar="N", help="Threads, to tag, segment or extract; -1 is all.")] = -1,
+    jobs: shared.Jobs = None,
     seed: shared.Seed = 0,
 ) -> None:
     """Write the input back with its predicted labels."""
@@ -46,6 +46,7 @@ def predict(
 
     fitted = shared.opened(model, given)
     asked = Asked(**{each.name: given[each.name] for each in fields(Asked)})
+    asked.jobs = -1 if jobs is None else jobs
     if dictionary:
         from loglinear.features.lexicon import Lexicon
         from loglinear.formats.word_lists import read_word_list

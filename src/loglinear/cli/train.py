@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from loglinear.cli import options as shared
-from loglinear.cli.building import build, configure, flag, is_classifier, used_features
+from loglinear.cli.building import build, configure, flag, has_table_options, is_classifier, used_features
 from loglinear.cli.terminal import announce_compiling, progress, say, show
 from loglinear.files import check_output
 
@@ -148,7 +148,8 @@ def _trained(given: dict[str, Any]) -> Any:
     if earlier:
         reading = Reading.for_model(earlier.model_, paths[0], **options)
     else:
-        reading = Reading(**options).for_training(paths[0], is_classifier(given["model"]))
+        reading = Reading(**options, tabular=has_table_options(given))
+        reading = reading.for_training(paths[0], is_classifier(given["model"]))
     scored = given["cv"] is not None or given["holdout"] is not None
     source: Any
     if given["scheduler"]:

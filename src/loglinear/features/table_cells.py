@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -19,7 +19,8 @@ NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "<na>", "nan", "null", "none"}
 )
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)")
-_CODE = re.compile(r"\n[-+]?0[0-9]")
+_CODE = re.compile(r"\n[-+]?[0\uff10]\d")
+_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:[,'\u2019 ]\d{3})+|(?:\.\d{3}){2,})")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0")
 _TRUTHS = {"true": "True", "false": "False"}
 # The minus sign, and the full-width forms of + , - . / and the digits.
@@ -68,11 +69,21 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def by_folded(texts: Iterable[str]) -> dict[str, str]:
+def folded_category(text: str) -> str:
+    """Also without the marks between groups of digits, which a CSV column loses only if all its cells are numbers.
+
+    >>> folded_category("555 123 456"), folded_category("192.168.100.200"), folded_category("1.100")
+    ('555123456', '192168100200', '1.100')
+    """
+    form = folded(text)
+    return re.sub(r"[^-+\d]", "", form) if _GROUPS.fullmatch(form) else form
+
+
+def by_folded(texts: Iterable[str], fold: Callable[[str], str] = folded) -> dict[str, str]:
     """Each text under its folded form, unless another has that form too."""
     found: dict[str, list[str]] = {}
     for text in texts:
-        found.setdefault(folded(text), []).append(text)
+        found.setdefault(fold(text), []).append(text)
     return {form: text for form, (text, *others) in found.items() if not others}
 
 

@@ -14,7 +14,15 @@ import numpy as np
 
 from loglinear.features.batch import Batch
 from loglinear.features.quantiles import bin_edges, median
-from loglinear.features.table_cells import MISSING, by_folded, category_of, folded, has_code, is_number, number_of
+from loglinear.features.table_cells import (
+    MISSING,
+    by_folded,
+    category_of,
+    folded_category,
+    has_code,
+    is_number,
+    number_of,
+)
 from loglinear.features.table_input import Cells, Coded
 from loglinear.features.vocabulary import UNKNOWN
 from loglinear.kernels.numbers import numbers_in
@@ -72,11 +80,12 @@ class Categories(Column):
         exact = value is not None and abs(value) < 2**53
         if by_value and exact:
             return self._by_value.get(value, UNKNOWN)
-        return self._by_folded.get(folded(category), UNKNOWN)
+        return self._by_folded.get(folded_category(category), UNKNOWN)
 
     @cached_property
     def _by_folded(self) -> dict[str, int]:
-        return {form: self._by_text[category] for form, category in by_folded(self.categories).items()}
+        forms = by_folded(self.categories, folded_category)
+        return {form: self._by_text[category] for form, category in forms.items()}
 
     def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
         found, which = converted(self.level, cells, self.name, batch)

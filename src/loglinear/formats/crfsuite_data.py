@@ -29,7 +29,8 @@ def _attributes(fields: list[str], request: SentenceRequest, line: int) -> dict[
 
 
 def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
-    for first, text in read_paragraphs(request.path, request.encoding):
+    # A space may end a line's last attribute, as in `char= `.
+    for first, text in read_paragraphs(request.path, request.encoding, trim="\t"):
         items, labels, lines, weight = [], [], [], 1.0
         for line, row in enumerate(text.split("\n"), first):
             head, _, rest = row.partition("\t")

@@ -167,7 +167,7 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     reading, is_new = replace(reading, label=parts[0].label, columns=parts[0].columns), reading.documents is None
     if is_new:
         reading.documents = False
-        if parts[0].kind == "table" and (name := _column_of_documents(parts[0])):
+        if parts[0].kind == "table" and not reading.tabular and (name := _column_of_documents(parts[0])):
             reading.text, parts[0].kind, parts[0].rows = name, "text", parts[0].rows[name]
     parts += map(reading.examples, paths[1:])
     if len({part.kind for part in parts}) > 1:

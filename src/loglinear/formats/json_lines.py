@@ -65,7 +65,7 @@ def read_json_lines(request: ExampleRequest) -> Examples:
     else:
         result.rows = {name: column(name, required=len(inputs) == 1 and name not in names) for name in inputs}
     if request.labelled:
-        result.labels = list(map(str.strip, column(label, required=True)))
+        result.labels = column(label, required=True)
         if request.weight:
             cells = zip(column(request.weight, required=True), objects, strict=True)
             result.weights = [parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells]

@@ -153,7 +153,8 @@ def _check_token_a_line(model: Any, sentences: list[Sentence], reading: Reading)
     """A model reads only its own columns, so it would take a line of prose or of CSV for one token."""
     first, names = sentences[0], set(map(str, model.labels))
     token, lines = first.tokens[0], first.text.split("\n")
-    is_csv = suffix_of(first.path) == ".csv" and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2])
+    may_be_csv = suffix_of(first.path) == ".csv" and isinstance(token, str) and len(lines) > 1
+    is_csv = may_be_csv and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2])
     is_wide = reading.width == 1 and isinstance(token, tuple) and len(token) > 2 and names.isdisjoint(token[1:])
     if is_csv or (is_wide and "\t" not in first.text and all(len(each.tokens) == 1 for each in sentences)):
         found = "CSV" if is_csv else "a sentence on one line, which --format slashed reads"

@@ -31,8 +31,9 @@ class Reading:
     counts: bool = False
     partial: bool = False
     named: bool = False  # whether the user named the format, rather than the file's name suggesting it
-    suffix: str = ""  # of the training file, which suggests nothing if the format was named
+    suffix: str | None = None  # of the training file, if known; it suggests nothing if the format was named
     documents: bool | None = None  # whether rows are to be documents; None until a model or the data has shown
+    tabular: bool = False  # whether the user said how to treat a table's columns, which then hold no documents
     width: int | None = None  # the input columns of a token, or the features of a sparse row
     stacked: bool = False  # whether the last input column held labels, such as another tagger's
 
@@ -81,14 +82,16 @@ class Reading:
             suggested = example_format(path)
             if "folders" in (self.format, suggested):
                 return suggested or ("text" if documents else self.format)
-            overruled = self.named and suffix in (self.suffix, ".tsv") and (self.columns or not names_text)
+            is_alike = self.suffix in (None, suffix) or suffix == ".tsv"
+            overruled = self.named and is_alike and (self.columns or not names_text)
             return self.format if overruled else suggested or self.format
         by_name = suffix == ".conllu" or (self.format == "conllu" and not self.named)
         return sequence_format(path) if self.task == "tag" and path != "-" and by_name else self.format
 
     def state(self) -> dict[str, Any]:
         """What a model keeps. Each file has its own encoding."""
-        return {name: value for name, value in asdict(self).items() if name not in ("encoding", "partial", "documents")}
+        transient = "encoding", "partial", "documents", "tabular"
+        return {name: value for name, value in asdict(self).items() if name not in transient}
 
     def sentences(self, path: FilePath, labelled: bool = True) -> Iterator[Sentence]:
         # A label that comes last needs no telling apart: a model reads only its own columns.

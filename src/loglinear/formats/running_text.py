@@ -48,10 +48,10 @@ def _lines(request: SentenceRequest, tagged: bool) -> Iterator[tuple[int, str]]:
     """Refuses labelled text whose slashes would pass for characters of words."""
     lines = read_lines(request.path, request.encoding)
     head = list(islice(lines, _LINES_JUDGED if request.labelled and not isinstance(request.path, Watched) else 0))
-    items = [item for _, text in head for item in text.split()]
-    slashes = sum(item.count("/") for item in items)
-    unspaced = len(items) <= len(head) and slashes >= 2 * len(items)
-    if slashes > 2 and (unspaced if tagged else 3 * slashes >= len(items)):
+    counts = [(len(text.split()), text.count("/")) for _, text in head if text.strip()]
+    # Each line has one vote, so that a few addresses or dates do not speak for the file.
+    votes = sum(items == 1 and slashes > 1 if tagged else 2 * slashes + 1 >= max(items, 2) for items, slashes in counts)
+    if sum(slashes for _, slashes in counts) > 2 and 3 * votes > 2 * len(counts):
         problem = "words must be parted by spaces, not slashes"
         hint = "" if tagged else "; for word/TAG, use --format slashed-characters"
         raise bad_line(request.path, next(line for line, text in head if "/" in text), problem + hint)

@@ -48,7 +48,15 @@ def as_annotated(text: str, spans: list[Marked]) -> str:
     forms = dict.fromkeys([text, composed, text.replace("\r\n", "\n"), composed.replace("\r\n", "\n")])
     if len(forms) == 1:
         return text
+    # A selection that took in a space beside its words would fit a shifted text by chance.
+    if not _misquoted(text, spans) and _on_edges(text, [_trimmed(text, span) for span in spans]):
+        return text
     return max(forms, key=lambda form: (not _misquoted(form, spans), _on_edges(form, spans)))
+
+
+def _trimmed(text: str, span: Marked) -> Marked:
+    covered = text[span.start : span.end]
+    return span._replace(start=span.end - len(covered.lstrip()), end=span.start + len(covered.rstrip()))
 
 
 def _on_edges(text: str, spans: list[Marked]) -> bool:

@@ -59,18 +59,13 @@ def _text(fields: dict[str, Any], *keys: Any) -> str:
 
 def _marked(span: Any) -> Marked:
     if not isinstance(span, dict):
-        return _tidy(span, None)
+        return Marked(*checked_span(span), None)
     start, end = (span.get(key, span.get(f"{key}_offset")) for key in ("start", "end"))
     labels = span.get("labels", [span.get("label")])
     if not isinstance(labels, list) or len(labels) != 1:
         raise ValueError(f"the span from {start} to {end} must have one label, not {labels!r:.60}")
     text = span.get("text")
-    return _tidy((start, end, labels[0]), text if isinstance(text, str) else None)
-
-
-def _tidy(span: Any, text: str | None) -> Marked:
-    start, end, label = checked_span(span)
-    return Marked(start, end, label.strip() or label, text)
+    return Marked(*checked_span((start, end, labels[0])), text if isinstance(text, str) else None)
 
 
 def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:

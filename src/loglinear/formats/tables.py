@@ -17,7 +17,6 @@ _SPACERS = "'\u2019 \xa0\u202f"
 _WRITTEN = r"[-+]?(?:[1-9]\d{0,2}(?:[%s]\d{3})+|\d*)(?:[%s]\d+)?(?:(?<=\d)[eE][-+]?\d+)?"
 _WITH_POINT = re.compile(_WRITTEN % ("," + _SPACERS, "."))
 _WITH_COMMA = re.compile(_WRITTEN % ("." + _SPACERS, ","))
-_DECIMAL_COMMA = re.compile(r",\d")
 _TWO_POINTS = re.compile(r"\.\d\d\d\.")
 
 
@@ -87,10 +86,16 @@ def _positions(width: int, request: ExampleRequest, line: int) -> list[str]:
     raise bad_line(request.path, line, f"found {width} columns, but the training file had {len(request.columns)}")
 
 
-def _plain_numbers(name: str, cells: list[str], commas: bool, numbers: list[int], request: ExampleRequest) -> list[str]:
+def _has_decimal_commas(cells: list[str]) -> bool:
+    return "," in "".join(cells) and all(_WITH_COMMA.fullmatch(cell) or cell.lower() in NO_NUMBER for cell in cells)
+
+
+def _plain_numbers(
+    name: str, cells: list[str], delimiter: str, commas: bool, numbers: list[int], request: ExampleRequest
+) -> list[str]:
     """Rid a column of numbers of decimal commas and thousands separators, lest it pass for categories.
 
-    `commas` says that the file seems to have decimal commas.
+    `commas` says that some column of the file seems to have decimal commas.
     """
     text = "\n".join(cells)
     if not any(mark in text for mark in "," + _SPACERS + "." * commas) and not _TWO_POINTS.search(text):
@@ -102,7 +107,7 @@ def _plain_numbers(name: str, cells: list[str], commas: bool, numbers: list[int]
             if not point and not comma:
                 return cells
             point_fits, comma_fits = point_fits and point, comma_fits and comma
-    if point_fits == comma_fits and ("." in text or ("," in text and not commas)):
+    if point_fits == comma_fits and ("." in text or ("," in text and delimiter != ";")):
         row = next(i for i, cell in enumerate(cells) if ("," if "," in text else ".") in cell)
         problem = (
             f"{cells[row]!r} in column {name!r} may have a thousands separator or a decimal mark; "
@@ -137,10 +142,10 @@ def read_table(request: ExampleRequest) -> Examples:
     if missing := [name for name in inputs if name not in table]:
         raise bad_line(request.path, first, f"the model needs the column {missing[0]!r}")
 
-    commas = delimiter == ";" and any(map(_DECIMAL_COMMA.search, blocks))
+    commas = delimiter == ";" and any(map(_has_decimal_commas, columns))
 
     def column(name: str) -> list[str]:
-        return _plain_numbers(name, table[name], commas, numbers, request)
+        return _plain_numbers(name, table[name], delimiter, commas, numbers, request)
 
     labels, weights = [], None
     if request.labelled and label:

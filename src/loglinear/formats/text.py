@@ -5,6 +5,7 @@ import gzip
 import io
 import math
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,8 @@ from loglinear.files import FilePath
 
 MAX_LINE_LENGTH = 50_000_000
 _BLOCK_BYTES = 1 << 18
+# Files that were joined bring a byte-order mark each. One that stands alone is a token, as in corpora from the web.
+_JOINED_MARK = re.compile(r"^\ufeff(?=\S)", re.MULTILINE)
 
 Reader = TypeVar("Reader")
 
@@ -126,8 +129,10 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
             if length > MAX_LINE_LENGTH:
                 raise bad_line(path, line, f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
             if newline:
-                # Files that were joined bring a byte-order mark each.
-                yield line, "".join([*unfinished, whole, newline]).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                block = "".join([*unfinished, whole, newline])
+                if "\ufeff" in block:
+                    block = _JOINED_MARK.sub("", block.removeprefix("\ufeff") if line == 1 else block)
+                yield line, block
                 line, unfinished, length = line + text.count("\n"), [], len(rest)
             unfinished.append(rest)
 
@@ -138,12 +143,12 @@ def read_lines(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
         yield from enumerate(block[:-1].split("\n"), first)
 
 
-def read_paragraphs(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
-    """Each run of non-blank lines, less the spaces and TABs that end them, with the number of its first."""
+def read_paragraphs(path: FilePath, encoding: str, trim: str = " \t") -> Iterator[tuple[int, str]]:
+    """Each run of non-blank lines, less the `trim` characters that end them, with the number of its first."""
     line, held = 1, []
     for _, block in read_blocks(path, encoding):
-        if " \n" in block or "\t\n" in block:
-            block = "\n".join([text.rstrip(" \t") for text in block.split("\n")])
+        if any(character + "\n" in block for character in trim):
+            block = "\n".join([text.rstrip(trim) for text in block.split("\n")])
         held.append(block)
         if block[0] == "\n" or "\n\n" in block:
             *pieces, rest = "".join(held).split("\n\n")
