@@ -312,3 +312,9 @@ def test_amounts_with_a_unit_are_not_taken_for_categories_in_silence():
 
 def test_full_width_codes_keep_their_zeros():
     assert fit({"a": ["００７", "７"] * 40}).levels()["a"] == ["a=００７", "a=７"]
+
+
+@pytest.mark.parametrize("cells", [np.float32([0.1, 0.7]), np.array([1, 2], "m8[s]"), np.array([True, False])])
+def test_declared_categories_are_spelt_as_their_values_are(cells):
+    frame = pd.DataFrame({"a": cells})
+    assert fit(frame.astype("category")).levels() == fit(frame, categorical=["a"]).levels()

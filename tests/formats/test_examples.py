@@ -191,3 +191,7 @@ def test_documents(saved):
 def test_a_comma_in_text_does_not_make_decimal_points_doubtful(saved):
     examples = read_examples(saved("x;note;y\n1.125;rooms 1,2;a\n2.250;1,2;b\n", "a.csv"))
     assert examples.rows == {"x": ["1.125", "2.250"], "note": ["rooms 1,2", "1,2"]}
+
+
+def test_a_labels_position_may_be_an_integer(saved):
+    assert read_examples(saved(TABLE, "a.csv"), label=1).labels == ["1.5", "2"]

@@ -89,7 +89,7 @@ def by_folded(texts: Iterable[str], fold: Callable[[str], str] = folded) -> dict
 
 def respelt(names: Sequence[str], wanted: Collection[str | None]) -> list[str]:
     """The names of some columns, with a wanted one that is absent in place of its only other spelling."""
-    absent = by_folded({name for name in wanted if name is not None}.difference(names))
+    absent = by_folded({name for name in wanted if isinstance(name, str)}.difference(names))
     if not absent:
         return list(names)
     spellings = {name: absent[form] for form, name in by_folded(names).items() if form in absent and name not in wanted}

@@ -88,7 +88,7 @@ class Columns:
             column = self._frame.get_column(self._keys[place]).to_native()
             if hasattr(column, "factorize") and column.dtype.name in ("str", "string", "category"):
                 which, distinct = column.factorize(use_na_sentinel=False)
-                return Coded(distinct.tolist(), which)
+                return Coded(list(np.asarray(distinct)), which)  # As NumPy's scalars, a float32 0.1 stays "0.1".
         return self.cells(place)
 
     def cells(self, place: int | None) -> np.ndarray | list[Any]:
