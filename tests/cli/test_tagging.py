@@ -221,3 +221,12 @@ def test_help_imports_nothing_heavy_and_the_demo_runs(run):
     )
     assert "train" in done.stdout and "numpy" not in done.stderr
     assert "loglinear train" in run("demo").out
+
+
+@pytest.mark.parametrize("kind", ["crf", "memm"])
+def test_a_warm_start_keeps_the_penalty_of_the_ready_made_features(run, kind):
+    run(f"train train.txt -o first --model {kind}")
+    run("train train.txt -o second --warm-start first")
+    first, second = (ll.load(name).model_.record for name in ("first", "second"))
+    assert second["c2"] == first["c2"] != 1
+    assert second["objective"] == pytest.approx(first["objective"], rel=1e-3)

@@ -193,6 +193,11 @@ class Trained(_Leading):
     ) -> Corpus:
         self._check_parameters()
         features = previous.features if previous else specified(self.features)
+        if previous and not features.penalties:
+            # A saved template does not say that it was a ready-made set, but the record has the penalty that it chose.
+            c2 = previous.record.get("c2")
+            if previous.record.get("parameters", {}).get("c2") == "auto" and c2 not in (None, 0, 1):
+                features.penalties = {self._name: c2}
         if hasattr(X, "to_delayed"):
             from loglinear.estimators.cluster import read_on_cluster
 
