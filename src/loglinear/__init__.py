@@ -8,7 +8,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 ESTIMATORS = ("CRF", "MEMM", "HMM", "LogisticRegression", "MaxEntClassifier", "NaiveBayes", "Extractor")
 
