@@ -117,7 +117,7 @@ def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     if reading.task != "tag" or reading.format == "crfsuite":
         raise ValueError(f"the {reading.format} format holds no sequences of words")
     sentences = [each for path in paths for each in reading.sentences(path, labelled=False) if each.tokens]
-    X = [[token if isinstance(token, str) else token[0] for token in each.tokens] for each in sentences]
+    X = [first_column(each.tokens) for each in sentences]
     return Dataset(reading, X, None, None, [each.where for each in sentences])
 
 
@@ -159,7 +159,11 @@ def words_in(sentence: Sentence, reading: Reading) -> Iterable[str]:
     if reading.format in OF_CHARACTERS:
         pairs = zip(sentence.tokens, sentence.labels, strict=True)
         return "".join([" " + token if label[0] in "BS" else token for token, label in pairs]).split()
-    return sentence.tokens if isinstance(sentence.tokens[0], str) else [token[0] for token in sentence.tokens]
+    return first_column(sentence.tokens)
+
+
+def first_column(tokens: list[Any]) -> list[str]:
+    return tokens if tokens and isinstance(tokens[0], str) else [token[0] for token in tokens]
 
 
 def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:

@@ -163,9 +163,9 @@ def _check_token_a_line(model: Any, sentences: list[Sentence], reading: Reading)
 
 def _check_attributes(model: Any, sentences: list[Sentence]) -> None:
     """Plain tokens pass for CRFsuite's data: for labels with no attributes or, with columns, with unknown ones."""
-    items = [item for each in sentences[:100] for item in each.tokens]
     if model.features.kind != "items" or model.features.arrays or not len(model.names.nodes):
         return
+    items = [item for each in sentences[:100] for item in each.tokens]
     ids = model.names.nodes.ids(Strings.of(name for item in items for name in item))
     if not len(ids) or (len(items) >= 20 and ids.max() < 0):
         problem = "the model takes ready-made attributes, after a label and a TAB, and finds none that it knows"

@@ -1,19 +1,15 @@
 """Numbers read from text, to the very values that `float` gives."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba.core import types
 
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import address_of, clear_error
+from loglinear.kernels.objects import address_of, clear_error, string_to_double
 
 _PLUS, _MINUS, _POINT, DIGIT_0, DIGIT_9 = b"+-.09"
 _EXACT_DIGITS = 15
 _POWERS_OF_TEN = np.array([float(10**k) for k in range(_EXACT_DIGITS + 1)])
-
-_string_to_double: Any = types.ExternalFunction("PyOS_string_to_double", types.float64(*[types.intp] * 3))
 
 
 def numbers_in(text: str, separator: str) -> np.ndarray:
@@ -53,6 +49,6 @@ def number_at(data: np.ndarray, first: int, stop: int, scratch: np.ndarray) -> f
     if at == stop and 0 < digits <= _EXACT_DIGITS:
         value = whole / _POWERS_OF_TEN[stop - 1 - point]
         return -value if data[first] == _MINUS else value
-    value = _string_to_double(address_of(data, first), address_of(scratch, 0), 0)
+    value = string_to_double(address_of(data, first), address_of(scratch, 0), 0)
     clear_error()
     return value if first < stop and scratch[0] == address_of(data, stop) else math.nan

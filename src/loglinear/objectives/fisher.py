@@ -31,10 +31,8 @@ class Fisher:
     def __init__(self, layout: Layout, labels: int, chosen: np.ndarray) -> None:
         self._labels, self.size, self._tables = labels, len(chosen), {}
         for name, table in layout.tables.items():
-            span = layout.slots[name]
-            places = np.arange(*chosen.searchsorted([span.start, span.stop]))
-            slots = chosen[places] - span.start
-            attributes, row = np.unique(table.starts.searchsorted(slots, "right") - 1, return_inverse=True)
+            places, slots, owners = layout.within(name, chosen)
+            attributes, row = np.unique(owners, return_inverse=True)
             if len(places) and len(attributes) * table.width < _MAX_PLACES:
                 row_of, place_of = (
                     np.full(table.shape[0], -1, np.int16),

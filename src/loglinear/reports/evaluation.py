@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loglinear.files import FilePath
-from loglinear.formats.datasets import Dataset, located, read_dataset, word_digests
+from loglinear.formats.datasets import Dataset, first_column, located, read_dataset, word_digests
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.text import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, score_classes, score_spans, score_tags
@@ -83,10 +83,7 @@ def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
     known = {word for own in spellings for word in itertools.compress(words, np.isin(word_digests(own), digests))}
     if data.reading.format in OF_CHARACTERS:
         return {"characters": data.X, "vocabulary": known}
-    sentences = (
-        tokens if tokens and isinstance(tokens[0], str) else [token[0] for token in tokens] for tokens in data.X
-    )
-    return {"known": [list(map(known.__contains__, tokens)) for tokens in sentences]}
+    return {"known": [list(map(known.__contains__, first_column(tokens))) for tokens in data.X]}
 
 
 def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = None) -> Outcome:

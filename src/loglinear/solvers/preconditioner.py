@@ -57,8 +57,8 @@ def preconditioner(
     draws = min(_RUNS_A_WEIGHT * len(chosen) * objective.total_weight / objective.rows / value, _MOST_DRAWS)
     matrix, units = objective.fisher(weights, chosen, draws), (diagonal[chosen] ** -0.5).astype(np.float32)
     ridge = 2 * problem.c2 * (chosen < problem.penalised) + (problem.anchor.curvature[chosen] if problem.anchor else 0)
-    # A weight whose runs the sample missed keeps a part of its diagonal.
     noise = min(_NOISE_A_LABEL * max(objective.labels, 4), _MOST_NOISE)
+    # A weight whose runs the sample missed keeps a part of its diagonal.
     own = np.maximum(matrix.diagonal() + ridge, 0.3 * diagonal[chosen]) + noise * diagonal[chosen]
     added = own - ridge - matrix.diagonal()
     np.fill_diagonal(matrix, own)

@@ -103,18 +103,25 @@ class Layout:
         for name, block in self.blocks.items():
             block.add_counts(block.mapped(bound[name], function) if function else bound[name], residual, counts[name])
 
+    def within(self, name: str, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of the `chosen` slots, which ascend, those in a table: their places in `chosen`, entries and attributes."""
+        span = self.slots[name]
+        places = np.arange(*chosen.searchsorted([span.start, span.stop]))
+        entries = chosen[places] - span.start
+        return places, entries, self.tables[name].starts.searchsorted(entries, "right") - 1
+
     def idle_groups(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
         """Among the `chosen` slots, which ascend, groups to which a constant can be added with no change to any
         probability: an attribute's weights for every label, or a chain's for every pair. A row lists a group's places.
         """
         for name, table in self.tables.items():
-            first, stop = chosen.searchsorted([self.slots[name].start, self.slots[name].stop])
-            attributes = table.starts.searchsorted(chosen[first:stop] - self.slots[name].start, "right")
+            places, _, attributes = self.within(name, chosen)
             size = table.width
             if name == "pairs" and name not in self.blocks:
                 attributes, size = np.zeros_like(attributes), size**2
             _, starts, counts = np.unique(attributes, return_index=True, return_counts=True)
-            yield first + starts[counts == size, None] + np.arange(min(size, len(chosen)))
+            if len(whole := starts[counts == size]):
+                yield places[whole, None] + np.arange(size)
 
     def touched(self, inputs: Mapping[str, Any]) -> np.ndarray:
         """The slots on which the scores of these inputs depend."""
