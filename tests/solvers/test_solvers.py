@@ -163,4 +163,6 @@ def test_the_matrix_of_busy_weights_saves_passes_and_changes_no_optimum(make, mo
     without = make().fit(X, y)
     optimum = make().set_params(tol=1e-7).fit(X, y).objective_
     assert with_matrix.objective_ == pytest.approx(optimum, rel=3e-5)
+    if make is not ll.CRF:  # There L-BFGS with no matrix stops on a plateau, 3e-4 above the optimum.
+        assert with_matrix.objective_ == pytest.approx(without.objective_, rel=3e-5)
     assert with_matrix.n_iter_ < 0.8 * without.n_iter_
