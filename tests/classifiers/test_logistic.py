@@ -117,14 +117,23 @@ def test_every_solver_reports_separation_alike(solver, y, separated):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("solver", ["auto", "lbfgs", "cg", "sgd"])
 @pytest.mark.parametrize("scale", [1e100, 1e-208, 1e300])
-def test_extreme_values_end_in_a_result_or_an_error(scale, solver):
+def test_extreme_values_end_in_a_result_or_an_error(scale, solver, request):
+    """Beside huge values the penalty is nothing, and beside tiny ones it leaves only the intercepts."""
+    if (scale, solver) in {(1e100, "cg"), (1e300, "cg"), (1e300, "sgd")}:
+        request.applymarker(pytest.mark.xfail(reason="It claims to have converged far from the optimum.", strict=True))
     X, y = toy_rows()
+    unpenalised = linear_model.LogisticRegression(C=math.inf, tol=1e-10).fit(X, y)
+    expected = unpenalised.predict_proba(X) if scale > 1 else np.tile(np.bincount(y) / len(y), (len(y), 1))
     try:
-        probabilities = ll.LogisticRegression(solver=solver, max_iter=200).fit(X * scale, y).predict_proba(X * scale)
+        model = ll.LogisticRegression(solver=solver, max_iter=200).fit(X * scale, y)
     except ValueError as error:
         assert "large" in str(error) and scale > 1
+        return
+    probabilities = model.predict_proba(X * scale)
+    if model.converged_ or solver == "auto":
+        np.testing.assert_allclose(probabilities, expected, atol=0.01 if solver == "sgd" else 1e-4)
     else:
-        np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+        assert log_loss(y, probabilities) <= math.log(3) + 1e-12  # No worse than where it started.
 
 
 def test_bad_input_is_named():

@@ -1,5 +1,7 @@
 """Gradients and Hessians against finite differences."""
 
+import threading
+
 import numpy as np
 import pytest
 from reference import finite_differences, problem_of, toy_items, toy_rows, toy_words
@@ -65,10 +67,13 @@ def test_single_precision_and_threads_agree_with_double(kind):
     single, double = (problem_of(kind(), X, y, n_jobs=jobs).objective for jobs in (3, 1))
     assert double.refine() and single.dtype == np.float32
     weights = np.random.default_rng(0).normal(size=single.size)
-    assert single.evaluate(weights).loss == pytest.approx(double.evaluate(weights).loss, rel=1e-6)
-    np.testing.assert_allclose(
-        single.evaluate(weights).gradient, double.evaluate(weights).gradient, atol=0.02, rtol=1e-4
-    )
+    in_turn, expected = single.evaluate(weights), double.evaluate(weights)
+    with single.threads:
+        assert set(single.each(lambda *_: threading.get_ident())) - {threading.get_ident()}
+        found = single.evaluate(weights)
+    assert found.loss == in_turn.loss and np.array_equal(found.gradient, in_turn.gradient)
+    assert found.loss == pytest.approx(expected.loss, rel=1e-6)
+    np.testing.assert_allclose(found.gradient, expected.gradient, atol=0.02, rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["crf", "crf with edges", "memm", "binary and sparse", "multinomial and sparse"])
