@@ -5,7 +5,9 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 Part = TypeVar("Part")
@@ -21,7 +23,9 @@ def thread_count(n_jobs: int | None) -> int:
         return n_jobs or 1
     if n_jobs == 0:
         raise ValueError("n_jobs is 0; give a number of threads, or -1 for every core")
-    return max(1, _cores() + 1 + n_jobs)
+    # joblib sets this variable in each of its workers, to that worker's share of the cores.
+    share = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, (min(_cores(), int(share)) if share.isdecimal() else _cores()) + 1 + n_jobs)
 
 
 @functools.cache
@@ -64,28 +68,78 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_serial_blas.reset)
 
 
+class _Pool:
+    """Worker threads that start when first needed. `ThreadPoolExecutor` refuses work once the main thread has ended."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._workers: list[threading.Thread] = []
+        self._tasks: SimpleQueue[tuple[Future[Any], Callable[[Any], Any], Any] | None] = SimpleQueue()
+
+    def start(self, wanted: int) -> bool:
+        """Start up to `wanted` workers in all. Returns whether there is any."""
+        while len(self._workers) < min(wanted, self._size):
+            worker = threading.Thread(target=self._work, name=f"loglinear_{len(self._workers)}", daemon=True)
+            try:
+                worker.start()
+            except RuntimeError:  # The system allows no more threads, or Python is shutting down.
+                self._size = len(self._workers)
+            else:
+                self._workers.append(worker)
+        return bool(self._workers)
+
+    def submit(self, function: Callable[[Part], Result], part: Part) -> Future[Result]:
+        future: Future[Result] = Future()
+        self._tasks.put((future, function, part))
+        return future
+
+    def _work(self) -> None:
+        while self._run_next():
+            pass
+
+    def _run_next(self) -> bool:
+        if not (task := self._tasks.get()):
+            return False
+        future, function, part = task
+        try:
+            future.set_result(function(part))
+        except BaseException as error:
+            future.set_exception(error)
+        return True
+
+    def shutdown(self) -> None:
+        """Drop the tasks that have not begun, and wait for the others."""
+        with suppress(Empty):
+            while True:
+                self._tasks.get_nowait()
+        for _ in self._workers:
+            self._tasks.put(None)
+        for worker in self._workers:
+            worker.join()
+
+
 class Threads:
     """A context in which `map` runs its parts side by side. Outside it they run in turn."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
         self.count = thread_count(n_jobs)
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool: _Pool | None = None
 
     def __enter__(self) -> Self:
         _serial_blas.acquire()
         if self.count > 1:
-            self._pool = ThreadPoolExecutor(self.count - 1, "loglinear")
+            self._pool = _Pool(self.count - 1)
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown()
             self._pool = None
         _serial_blas.release()
 
     def map(self, function: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
         parts = list(parts)
-        if self._pool is None or len(parts) < 2:
+        if self._pool is None or len(parts) < 2 or not self._pool.start(len(parts) - 1):
             return [function(part) for part in parts]
         others = [self._pool.submit(function, part) for part in parts[1:]]
         return [function(parts[0]), *(other.result() for other in others)]
