@@ -1,10 +1,8 @@
-"""The general kernels, chained into one compiled call for each question, since on short input calls are the cost.
-
-A call holds the GIL from start to end, so threads can share `tag` and its buffers.
-"""
+"""The general kernels, chained into one compiled call for each question, since on short input calls are the cost."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +22,8 @@ from loglinear.models.base import first_overflow
 from loglinear.models.crf import CRFModel
 from loglinear.weights.table import add_row_scores
 
+Result = TypeVar("Result")
+
 _DONE, _UNREAD = -1, -2  # Any other status is the token at which the scores overflow.
 _SAFE_SPAN = SAFE_SPAN[8]
 
@@ -32,14 +32,38 @@ _NODE, _BEST, _ALPHA, _AHEAD, _MARGINALS = range(5)  # `tables`, by token and la
 _IDS, _PATH = range(2)  # `shorts`
 
 
+class DecoderPool:
+    """The decoders of one model. Each call borrows one, so no two threads ever write to the same buffers.
+
+    The decoder that was returned last is lent first. It is `current`, and holds the current sequence.
+    """
+
+    def __init__(self, model: CRFModel) -> None:
+        self.model, self.current = model, Decoder(model)
+        self._idle = [self.current]
+
+    def call(self, method: Callable[["Decoder", Any], Result], argument: Any) -> Result:
+        """Return `method(decoder, argument)`. Borrowing takes no lock, which a fork could leave held."""
+        try:
+            decoder = self._idle.pop()
+        except IndexError:
+            decoder = Decoder(self.model)
+        try:
+            return method(decoder, argument)
+        finally:
+            self.current = decoder
+            self._idle.append(decoder)
+
+
 class Decoder:
     """For a model of items and plain transitions, as CRFsuite's are. It keeps the last sequence's scores.
 
     That sequence has `size` tokens. `log_z` is None until `smooth` has set it and `marginal_at[token, label]`.
+    Only one thread at a time may use a decoder.
     """
 
     def __init__(self, model: CRFModel) -> None:
-        self.model, self.labels = model, list(model.labels)
+        self.labels = list(model.labels)
         self.label_ids = model.label_ids | {to_bytes(label): number for label, number in model.label_ids.items()}
         self.size = 0
         self.log_z: float | None = None
@@ -52,7 +76,6 @@ class Decoder:
         tables = aligned_zeros((5, tokens, padded(len(self.labels))), np.float64)
         shorts, longs = np.zeros((2, attributes), np.int32), np.zeros(attributes, np.int64)
         self._tables, self._shorts, self.marginal_at = tables, shorts, tables[_MARGINALS].data
-        # Each call takes its buffers from one tuple, so they agree even while another thread replaces them.
         self._for_chain = tables, shorts, longs, np.empty((3, tokens))
         self._for_names = tables, shorts, longs, id(self.labels), *self._weights
         self._for_items = *reading_buffers(attributes, size), *self._for_names
@@ -90,10 +113,12 @@ class Decoder:
         self.log_z = log_z
         return log_z
 
-    def marginals(self) -> np.ndarray:
-        """[token, label], until the next sequence is tagged."""
+    def marginals(self, items: Any) -> list[dict[str, float]]:
+        """Tag `items`, and return each token's probability of each label."""
+        self.tag(items)
         self.smooth()
-        return self._tables[_MARGINALS, : self.size, : len(self.labels)]
+        rows = self._tables[_MARGINALS, : self.size, : len(self.labels)].tolist()
+        return [dict(zip(self.labels, row)) for row in rows]  # noqa: B905
 
     def probability(self, path: list[int]) -> float:
         log_z = self.smooth() if self.log_z is None else self.log_z

@@ -1,5 +1,6 @@
 """sklearn-crfsuite's `CRF`."""
 
+import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -11,6 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from loglinear.crfsuite.decoder import Decoder
 from loglinear.crfsuite.dump import weights_by_name
 from loglinear.crfsuite.metrics import flat_accuracy_score
 from loglinear.crfsuite.tagger import Tagger
@@ -66,7 +68,7 @@ class CRF(BaseEstimator):
     variance: float | None = None
     gamma: float | None = None
     verbose: bool = False
-    model_filename: FilePath | None = None
+    model_filename: FilePath | bytes | None = None
     keep_tempfiles: bool = False
     trainer_cls: Any = None
 
@@ -87,7 +89,7 @@ class CRF(BaseEstimator):
             for items, labels in zip(*data, strict=True):
                 trainer.append(items, labels, group)
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(self.model_filename or Path(folder, "model.crfsuite"))
+            path = Path(os.fsdecode(self.model_filename or Path(folder, "model.crfsuite")))
             trainer.train(str(path), holdout=-1 if X_dev is None else 1)
             self._data = path.read_bytes()
         self.training_log_ = trainer.logparser
@@ -109,9 +111,7 @@ class CRF(BaseEstimator):
 
     def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[str, float]]:
         """For each token of one sequence, a dict from labels to probabilities."""
-        decoder = self._tagger._decoder
-        decoder.tag(xseq)
-        return [dict(zip(decoder.labels, row)) for row in decoder.marginals().tolist()]  # noqa: B905
+        return self._tagger._decoders.call(Decoder.marginals, xseq)
 
     def score(self, X: Iterable[Any], y: Iterable[Any]) -> float:
         """The share of tokens that are predicted right."""
@@ -125,7 +125,7 @@ class CRF(BaseEstimator):
         if self._data is None:
             if self.model_filename is None:
                 raise NotFittedError("this CRF is not fitted yet; call fit, or give model_filename")
-            self._data = Path(self.model_filename).read_bytes()
+            self._data = Path(os.fsdecode(self.model_filename)).read_bytes()
         tagger = Tagger()
         tagger.open_inmemory(self._data)
         return tagger
@@ -181,6 +181,6 @@ class CRF(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model itself, even one that came from `model_filename`."""
         state = {name: value for name, value in super().__getstate__().items() if name not in _CACHED}
-        if self._data is None and self.model_filename is not None and Path(self.model_filename).is_file():
-            state["_data"] = Path(self.model_filename).read_bytes()
+        if self._data is None and self.model_filename is not None and Path(os.fsdecode(self.model_filename)).is_file():
+            state["_data"] = Path(os.fsdecode(self.model_filename)).read_bytes()
         return state

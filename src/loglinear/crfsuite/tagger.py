@@ -1,11 +1,12 @@
 """python-crfsuite's `Tagger`."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterable
 from typing import Any, NoReturn, Self
 
-from loglinear.crfsuite.decoder import Decoder
+from loglinear.crfsuite.decoder import Decoder, DecoderPool
 from loglinear.crfsuite.dump import ParsedDump, dump_text
 from loglinear.files import FilePath, replacing
 from loglinear.formats.crfsuite_model import MAGIC, header_of, read
@@ -15,7 +16,7 @@ from loglinear.models.crf import CRFModel
 
 
 class _Closed:
-    """Stands where the decoder would, so that no call has to check for one."""
+    """Stands where the decoders would, so that no call has to check for them."""
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(name) if name.startswith("_") else ValueError("The tagger is not opened")
@@ -34,11 +35,11 @@ class Tagger:
     (['QTY', 'NAME'], True)
     """
 
-    _decoder: Any = _Closed()  # a Decoder while a model is open
+    _decoders: Any = _Closed()  # a DecoderPool while a model is open
 
-    def open(self, name: FilePath) -> contextlib.closing[Self]:
+    def open(self, name: FilePath | bytes) -> contextlib.closing[Self]:
         """Open a model file. The result can be used in a `with`, which closes it."""
-        if not (data := read_if_it_starts(name, MAGIC)).startswith(MAGIC):
+        if not (data := read_if_it_starts(os.fsdecode(name), MAGIC)).startswith(MAGIC):
             raise ValueError(f"Invalid model file {name!r}: it is not CRFsuite's; loglinear.load opens other formats")
         return self._open(data, f"Invalid model file {name!r}")
 
@@ -51,33 +52,33 @@ class Tagger:
             model, self._header = read(data), header_of(data)
         except ValueError as error:
             raise ValueError(f"{complaint}: {error}") from None
-        self._decoder = Decoder(model)
+        self._decoders = DecoderPool(model)
         return contextlib.closing(self)
 
     def close(self) -> None:
         """Let go of the model."""
-        self.__dict__.pop("_decoder", None)
+        self.__dict__.pop("_decoders", None)
 
     @property
     def model(self) -> CRFModel:
         """The model as one of ours, which also has n-best paths, spans and constraints."""
-        return self._decoder.model
+        return self._decoders.model
 
     def labels(self) -> list[str]:
         """The labels that the model knows."""
-        return list(self._decoder.labels)
+        return list(self.model.labels)
 
     def tag(self, xseq: Iterable[Any] | None = None) -> list[str]:
         """The most probable labels of `xseq`, which becomes the current sequence, or else of that one."""
-        return self._decoder.best_labels() if xseq is None else self._decoder.tag(xseq)
+        return self._decoders.current.best_labels() if xseq is None else self._decoders.call(Decoder.tag, xseq)
 
     def set(self, xseq: Iterable[Any]) -> None:
         """Make `xseq` the current sequence."""
-        self._decoder.tag(xseq)
+        self._decoders.call(Decoder.tag, xseq)
 
     def probability(self, yseq: Iterable[str]) -> float:
         """The probability that the current sequence has these labels."""
-        decoder = self._decoder
+        decoder = self._decoders.current
         try:
             path = [decoder.label_ids[label] for label in yseq]
         except KeyError as error:
@@ -86,17 +87,18 @@ class Tagger:
             return 0.0
         if len(path) != decoder.size:
             raise ValueError(f"The numbers of items and labels differ: |x| = {decoder.size}, |y| = {len(path)}")
-        return decoder.probability(path)
+        return self._decoders.call(Decoder.probability, path)
 
     def marginal(self, y: str, pos: int) -> float:
         """The probability that token `pos` of the current sequence has the label `y`."""
-        decoder = self._decoder
+        decoder = self._decoders.current
         if not 0 <= pos < decoder.size:
             if not decoder.size:
                 return 0.0
             raise ValueError(f"The position, {pos}, is out of range of {decoder.size}")
         if decoder.log_z is None:
-            decoder.smooth()
+            self._decoders.call(lambda borrowed, _: borrowed.smooth(), None)
+            decoder = self._decoders.current
         try:
             return decoder.marginal_at[pos, decoder.label_ids[y]]
         except KeyError:
@@ -104,16 +106,21 @@ class Tagger:
 
     def info(self) -> ParsedDump:
         """The model's `header`, `labels`, `attributes`, `transitions` and `state_features`."""
-        return ParsedDump.of(self.model, self._header)
+        return ParsedDump.of(self._model_to_dump(), self._header)
 
-    def dump(self, filename: FilePath | None = None) -> None:
+    def dump(self, filename: FilePath | bytes | None = None) -> None:
         """Write the model as text, to standard output if there is no `filename`."""
-        text = dump_text(self.model, self._header)
+        text = dump_text(self._model_to_dump(), self._header)
         if filename is None:
             sys.stdout.write(text)
             return
-        with replacing(filename) as stream:
+        with replacing(os.fsdecode(filename)) as stream:
             stream.write(to_bytes(text))
+
+    def _model_to_dump(self) -> CRFModel:
+        if isinstance(self._decoders, _Closed):  # python-crfsuite's other methods raise a ValueError.
+            raise RuntimeError("Tagger is closed")
+        return self.model
 
 
 def _unknown_label(label: Any) -> RuntimeError:

@@ -1,5 +1,6 @@
 """python-crfsuite's `BaseTrainer` and `Trainer`."""
 
+import os
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
@@ -71,8 +72,10 @@ class BaseTrainer:
         return self._values[name]
 
     def set(self, name: str, value: Any) -> None:
-        """Set a parameter. A number may be given as a string."""
-        self._values[name] = self._parameter(name).cast(name, value)
+        """Set a parameter. A number may be given as a string. `max_iterations=None` means the default."""
+        parameter = self._parameter(name)
+        is_unset = value is None and name == "max_iterations"
+        self._values[name] = parameter.default if is_unset else parameter.cast(name, value)
 
     def help(self, name: str) -> str:
         """What a parameter does here, if anything."""
@@ -91,12 +94,12 @@ class BaseTrainer:
         """Add a sequence. `train` can hold out those of one `group`."""
         self._examples.add(xseq, yseq, group)
 
-    def train(self, model: FilePath, holdout: int = -1) -> None:
+    def train(self, model: FilePath | bytes, holdout: int = -1) -> None:
         """Train, and write the file `model` unless it is "". The group `holdout` is only reported on."""
-        if model == "":
+        if not (path := os.fsdecode(model)):
             self._fitted(holdout)
             return
-        with replacing(model) as stream:  # A path that cannot be written fails now, not after the training.
+        with replacing(path) as stream:  # A path that cannot be written fails now, not after the training.
             stream.write(crfsuite_bytes(self._fitted(holdout)))
         self._report("end", "Stored the model\n")
 
