@@ -1,10 +1,12 @@
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import dask.array as da
 import dask.bag as db
 import dask.dataframe as dd
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +71,28 @@ def test_the_command_line_reads_on_the_workers(client):
     command = ["train", "a.txt", "-o", "model", "--tol", "1e-6", "--scheduler", client.scheduler.address]
     subprocess.run([sys.executable, "-m", "loglinear", *command], check=True)
     assert ll.load("model").objective_ == pytest.approx(ll.CRF().fit(X, y).objective_, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("setting", "reachable", "direct"),
+    [(False, True, False), (True, True, True), (None, True, True), (None, False, False)],
+)
+def test_data_goes_straight_to_the_workers_only_where_it_may_and_can(client, monkeypatch, setting, reachable, direct):
+    X, y = toy_rows(50)
+    routes = set()
+    with Client(client.scheduler.address, direct_to_workers=setting):
+        for name in ("scatter_to_workers", "gather_from_workers"):
+
+            def spy(*arguments, name=name, real=getattr(distributed.client, name), **keywords):  # noqa: B008
+                routes.add(name)
+                return real(*arguments, **keywords)
+
+            monkeypatch.setattr(distributed.client, name, spy)
+        if not reachable:
+            monkeypatch.setattr(distributed.comm, "connect", mock.AsyncMock(side_effect=OSError("Timed out")))
+        spread = ll.LogisticRegression().fit(da.from_array(X, 25), da.from_array(y, 25))
+    assert routes == ({"scatter_to_workers", "gather_from_workers"} if direct else set())
+    assert spread.objective_ == pytest.approx(ll.LogisticRegression().fit(X, y).objective_, rel=1e-5)
 
 
 def test_killing_a_worker_changes_nothing_but_the_time(client):

@@ -1,11 +1,13 @@
 """An objective whose shards are on the workers of a Dask cluster."""
 
+import asyncio
 import operator
 import warnings
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from loglinear.objectives.hessian import Hessian
 from loglinear.objectives.objective import Evaluation, Objective, typical_sizes
 
 _FAN_IN = 4
+_SECONDS_TO_CONNECT = 2
+_reaches_workers: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
 
 
 def connected() -> Any:
@@ -26,6 +30,32 @@ def connected() -> Any:
         return default_client()
     except ValueError:
         raise ValueError("X is a Dask collection; start a client first: dask.distributed.Client()") from None
+
+
+def _is_direct(client: Any) -> bool:
+    """Whether data should go straight between the client and the workers, rather than through the scheduler.
+
+    The client's `direct_to_workers` decides. If that is not set, the workers are tried once, since the direct route
+    is quicker but a firewall may block it.
+    """
+    if client.direct_to_workers is not None:
+        return client.direct_to_workers
+    if client not in _reaches_workers:
+        _reaches_workers[client] = client.sync(_can_connect, client, list(client.nthreads()))
+    return _reaches_workers[client]
+
+
+async def _can_connect(client: Any, workers: list[str]) -> bool:
+    from distributed.comm import connect
+
+    async def answers(worker: str) -> bool:
+        try:
+            await (await connect(worker, _SECONDS_TO_CONNECT, **client.connection_args)).close()
+        except OSError:
+            return False
+        return True
+
+    return bool(workers) and all(await asyncio.gather(*map(answers, workers)))
 
 
 class _Opaque:
@@ -56,7 +86,7 @@ def tree_sum(futures: list[Any]) -> Any:
     client = connected()
     while len(futures) > _FAN_IN:
         futures = [client.submit(_added, *futures[i : i + _FAN_IN]) for i in range(0, len(futures), _FAN_IN)]
-    return _added(*client.gather(futures, direct=True))
+    return _added(*client.gather(futures, direct=_is_direct(client)))
 
 
 class ClusterObjective(Objective):
@@ -86,8 +116,8 @@ class ClusterObjective(Objective):
         if weights is None:
             return summed(None)
         weights = weights.astype(self.dtype, copy=False)
-        try:  # Straight to a worker is quicker than through the scheduler, but is lost if that worker dies.
-            return summed(client.scatter(weights, direct=True, hash=False))
+        try:  # Scattering is quicker than a task, but what is scattered is lost if its worker dies.
+            return summed(client.scatter(weights, direct=_is_direct(client), hash=False))
         except (CancelledError, KeyError, OSError):
             return summed(shared(weights))
 
