@@ -1,66 +1,115 @@
 """Walking a lattice backwards along its forward table: the best paths, random ones, and spans."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from loglinear.chain.lattice import Lattice, best_of, enter, incoming, label_of, normalise, states_at
 from loglinear.kernels.jit import jit
 
-_PARENT, _TOKEN, _STATE = range(3)
+# The columns of a heap of turns. `_SERIAL` counts the turns as they are offered, and breaks ties.
+_SCORE, _SERIAL, _PARENT, _TOKEN, _STATE = range(5)
+
+
+def heap_of_turns(n: int) -> np.ndarray:
+    """The scratch with which `best_paths` finds n paths."""
+    return np.empty((2 * n, _STATE + 1))
+
+
+@jit(inline=True)
+def _is_better(heap: np.ndarray, a: int, b: int) -> bool:
+    if heap[a, _SCORE] == heap[b, _SCORE]:
+        return heap[a, _SERIAL] < heap[b, _SERIAL]
+    return heap[a, _SCORE] > heap[b, _SCORE]
+
+
+@jit(inline=True)
+def _swap(heap: np.ndarray, a: int, b: int) -> None:
+    for column in range(_STATE + 1):
+        heap[a, column], heap[b, column] = heap[b, column], heap[a, column]
+
+
+@jit(inline=True)
+def _sift_up(heap: np.ndarray, at: int) -> None:
+    while at and _is_better(heap, at, (at - 1) // 2):
+        _swap(heap, at, (at - 1) // 2)
+        at = (at - 1) // 2
 
 
 @jit
-def _offer(scores: np.ndarray, turns: np.ndarray, size: int, score: float, parent: int, t: int, state: int) -> int:
-    """Insert into the queue, which is sorted best first and drops its worst when full. Returns its size."""
-    at = min(size, len(scores) - 1)
-    while at > parent + 1 and scores[at - 1] < score:
-        scores[at] = scores[at - 1]
-        for field in range(3):
-            turns[at, field] = turns[at - 1, field]
-        at -= 1
-    scores[at], turns[at, _PARENT], turns[at, _TOKEN], turns[at, _STATE] = score, parent, t, state
-    return min(size + 1, len(scores))
+def _pop(heap: np.ndarray, size: int) -> int:
+    """Move the best turn to the row just past the heap's new end. Returns that row, which is the new size."""
+    last = size - 1
+    at: Any = np.int64(0)
+    _swap(heap, at, last)
+    while 2 * at + 1 < last:
+        left = 2 * at + 1
+        child = left + 1 if left + 1 < last and _is_better(heap, left + 1, left) else left
+        if not _is_better(heap, child, at):
+            break
+        _swap(heap, at, child)
+        at = child
+    return last
+
+
+@jit(inline=True)
+def _keep_best(heap: np.ndarray, size: int, count: int) -> None:
+    """Leave the best `count` turns in the first rows, best first. They may be at most half of the `size`."""
+    for popped in range(count):
+        _pop(heap, size - popped)
+    for row in range(count):
+        _swap(heap, row, size - 1 - row)
 
 
 @jit
-def best_paths(lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np.ndarray, turns: np.ndarray) -> None:
+def best_paths(lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np.ndarray, heap: np.ndarray) -> None:
     """Fill `paths[rank]` with labels and `scores[sequence, rank]`, which must start as -inf.
 
     Any path is a better one followed from the end, then one turn to another predecessor, then the best way
     back from there. Walking a path offers each of its possible turns once, so none is found twice.
+    Once the heap holds twice as many turns as can still be used, its worse half is dropped.
     """
     starts, arcs, n = lattice.starts, lattice.arcs, len(paths)
     for sequence in range(len(starts) - 1):
         first, stop = starts[sequence], starts[sequence + 1]
-        queue = scores[sequence]
+        found = scores[sequence]
         if first == stop:
-            queue[0] = 0.0
+            found[0] = 0.0
             continue
-        size = 1
+        size: Any = np.int64(0)  # A literal would have the helpers compiled twice.
+        serial, floor = 0, -math.inf
         for rank in range(n):
-            if rank == size:
-                break
-            t, state = (turns[rank, _TOKEN], turns[rank, _STATE]) if rank else (stop, 0)
+            t, state, wanted = stop, 0, n - 1 - rank
             if rank:
-                paths[rank, t] = label_of(lattice, t, state)
+                if not size:
+                    break
+                size = _pop(heap, size)
+                parent, t, state = int(heap[size, _PARENT]), int(heap[size, _TOKEN]), int(heap[size, _STATE])
+                found[rank], paths[rank, t] = heap[size, _SCORE], label_of(lattice, t, state)
                 for later in range(t + 1, stop):
-                    paths[rank, later] = paths[turns[rank, _PARENT], later]
+                    paths[rank, later] = paths[parent, later]
             while t > first:
                 if t < stop:
                     enter(lattice, t)
                 back, count = incoming(lattice, best, t, state, stop)
                 choice, top = best_of(arcs, count)
                 if t == stop:
-                    queue[0] = top
+                    found[0] = top
                 if top == -math.inf:
                     break
                 t, state = t - 1, back + choice
                 paths[rank, t] = label_of(lattice, t, state)
-                for k in range(count if rank + 1 < n else 0):
-                    score = queue[rank] + (arcs[k] - top)
-                    if score > queue[n - 1] and k != choice:
-                        size = _offer(queue, turns, size, score, rank, t, back + k)
+                for k in range(count if wanted else 0):
+                    score = found[rank] + (arcs[k] - top)
+                    if score > floor and k != choice:
+                        heap[size, _SCORE], heap[size, _SERIAL], heap[size, _PARENT] = score, serial, rank
+                        heap[size, _TOKEN], heap[size, _STATE] = t, back + k
+                        _sift_up(heap, size)
+                        size, serial = size + 1, serial + 1
+                        if size >= 2 * wanted:
+                            _keep_best(heap, size, wanted)
+                            size, floor = wanted, heap[wanted - 1, _SCORE]
 
 
 @jit

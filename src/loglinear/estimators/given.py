@@ -15,7 +15,7 @@ from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.strings import Strings
 from loglinear.models.labels import plain_label
 from loglinear.weights.layout import Tables
-from loglinear.weights.table import Table
+from loglinear.weights.table import LARGEST_WEIGHT, Table, are_summable
 
 
 def given_tables(
@@ -54,6 +54,8 @@ def given_tables(
         tables["pairs"] = Table.of_entries(*entries, list(transitions.values()), (count, count))
     elif transitions is not None:
         tables["pairs"] = Table.of_dense(np.array(transitions, np.float64, ndmin=2))
-    if not all(np.isfinite(table.values).all() for table in tables.values()):
-        raise ValueError("weights must be finite; to rule a pair of labels out, use forbidden")
+    if not all(are_summable(table.values) for table in tables.values()):
+        raise ValueError(
+            f"weights must be finite and within ±{LARGEST_WEIGHT:g}; to rule a pair of labels out, use forbidden"
+        )
     return Corpus(features, names.frozen(), []), tables

@@ -47,9 +47,14 @@ def _character_class(character: str) -> str:
 _SHAPES, _CLASSES = _Classes(_letter_shape), _Classes(_character_class)
 
 
-@functools.lru_cache(4096)
-def _without_repeats(pattern: str) -> str:
-    return _REPEATS.sub(r"\1", pattern)
+_without_repeats = functools.partial(_REPEATS.sub, r"\1")
+_cached_without_repeats = functools.lru_cache(4096)(_without_repeats)
+
+
+def _shape(cell: str) -> str:
+    """Only short patterns are cached, so that the cache stays small in bytes too."""
+    pattern = cell.translate(_SHAPES)
+    return _cached_without_repeats(pattern) if len(pattern) < 100 else _without_repeats(pattern)
 
 
 def _prefix(size: str) -> CellFunction:
@@ -81,7 +86,7 @@ PLAIN: dict[str, CellFunction] = {
     "ascii-lower": operator.methodcaller("translate", str.maketrans(string.ascii_uppercase, string.ascii_lowercase)),
     "nfkc": functools.partial(unicodedata.normalize, "NFKC"),
     "pattern": operator.methodcaller("translate", _SHAPES),
-    "shape": lambda cell: _without_repeats(cell.translate(_SHAPES)),
+    "shape": _shape,
     "class": operator.methodcaller("translate", _CLASSES),
 }
 WITH_ARGUMENT: dict[str, Callable[[str], CellFunction]] = {

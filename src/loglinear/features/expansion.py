@@ -97,7 +97,10 @@ def _as_columns(token: Any, batch: Batch, row: int) -> Sequence[Any]:
 
 
 class Expander:
-    """Expands a program, remembering the cells that it has met. For one thread at a time."""
+    """Expands a program, remembering the cells that it has met. For one thread at a time.
+
+    `nbytes` is the memory that those cells take.
+    """
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -110,6 +113,7 @@ class Expander:
         self._counts = np.zeros(3, np.intp)
         self._pieces = np.empty((0, 2), np.int64)
         self._data, self._offsets = np.empty(0, np.uint8), np.zeros(1, np.int64)
+        self.nbytes = 0
         self._append(program.literals)
         # What stands k tokens before the first, then k after the last.
         places = [(side, k) for side in "-+" for k in range(1, program.reach + 1)]
@@ -191,12 +195,18 @@ class Expander:
         self._pieces = _grown(self._pieces, self.size + pieces)
         if len(self._offsets) <= len(self._pieces):
             self._offsets = _grown(self._offsets, len(self._pieces) + 1)
+        self._count_bytes()
 
     def _reserve_cells(self, slot: int, cells: int) -> None:
         old, needed = self._slots[slot], 2 * (int(self._counts[CELLS]) + cells)
         if needed > len(old):
             self._slots[slot] = np.zeros((2 << needed.bit_length(), 2), np.int64)
             remember(self._slots[slot], old[old[:, 0] != 0])
+            self._count_bytes()
+
+    def _count_bytes(self) -> None:
+        tables: list[np.ndarray] = [self._data, self._pieces, self._offsets, *self._slots]
+        self.nbytes = sum(table.nbytes for table in tables)
 
     def expand(
         self, lines: tuple[np.ndarray, np.ndarray], cells: np.ndarray, starts: np.ndarray, vocabulary: Vocabulary

@@ -13,8 +13,8 @@ from loglinear.features.wapiti_patterns import is_wapiti, translated
 from loglinear.files import FilePath
 from loglinear.kernels.offsets import split
 
-# An expander that remembers more pieces than this is dropped, so that a server's memory stays flat.
-_MAX_PIECES = 1 << 20
+# An expander that holds more bytes than this is dropped, so that a server's memory stays flat.
+_MAX_EXPANDER_BYTES = 1 << 27
 
 
 class Template(Features):
@@ -99,7 +99,7 @@ class Template(Features):
             ids = expander.expand(self._program.edges, cells, starts, names.edges)
             ids[starts[starts < len(ids)]] = UNKNOWN  # No pair of labels ends at a first token.
             edges = Rows.uniform(ids).known()
-        if expander.size < _MAX_PIECES:
+        if expander.nbytes < _MAX_EXPANDER_BYTES:
             self._idle.append(expander)
         return Encoded(nodes, edges)
 

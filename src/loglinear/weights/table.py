@@ -13,6 +13,8 @@ from loglinear.kernels.offsets import offsets_of, owners, runs
 from loglinear.kernels.vector import LANES, load, padded, prefetch, store
 
 MAX_WEIGHTS = 2**31 - 1
+# A hundred million weights of this size can be added up without overflow.
+LARGEST_WEIGHT = 1e300
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,9 +129,16 @@ class Table:
         starts = offsets_of(state["lengths"], len(values))
         if type(width) is not int or values.dtype != np.float64 or not cells.shape == values.shape == (len(values),):
             raise ValueError("a table of weights is malformed")
-        if len(cells) and not (0 <= cells.min() <= cells.max() < width and np.isfinite(values).all()):
+        if len(cells) and not 0 <= cells.min() <= cells.max() < width:
             raise ValueError("a table of weights is out of range")
+        if not are_summable(values):
+            raise ValueError(f"a weight is not a number, or is beyond ±{LARGEST_WEIGHT:g}")
         return cls(starts, cells.astype(np.int32), values, width)
+
+
+def are_summable(weights: np.ndarray) -> bool:
+    """Whether every weight is a number so small that the score of a path cannot overflow."""
+    return bool(-LARGEST_WEIGHT <= weights.min(initial=0) <= weights.max(initial=0) <= LARGEST_WEIGHT)
 
 
 @jit
