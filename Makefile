@@ -1,14 +1,26 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+LOWEST = $(VENV)/lowest
+PYTEST_OPTIONS = -q -n 2 --dist loadgroup
+KERNEL_TESTS = tests/chain tests/features tests/extraction tests/taggers tests/solvers/test_objectives.py \
+	tests/interop/test_crfsuite_api.py
+CORE_TESTS = tests/kernels tests/saved tests/classifiers tests/features tests/taggers/test_crf.py tests/cli/test_tagging.py
 
-.PHONY: demo test lint
+.PHONY: demo test test-bounds test-lowest lint
 
 demo: $(VENV)/.installed
 	@$(BIN)/loglinear demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest $(PYTEST_OPTIONS)
+
+test-bounds: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(PYTEST_OPTIONS) $(KERNEL_TESTS)
+
+# Its own compile cache keeps one version of Numba from overwriting the other's.
+test-lowest: $(LOWEST)/.pinned
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/cache $(LOWEST)/bin/pytest $(PYTEST_OPTIONS) $(CORE_TESTS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -25,4 +37,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[$*]"
+	@touch $@
+
+$(LOWEST)/.pinned: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install -q --no-compile -r $(LOWEST)/pins.txt -e ".[test-core]"
 	@touch $@
