@@ -11,7 +11,7 @@ import numpy as np
 from loglinear.files import FilePath, replacing
 
 MAGIC = b"\x89loglinear\r\n"
-VERSION = 1
+VERSION = 2
 _HEAD = struct.Struct("<12sIQQ")  # magic, version, size of the file, size of the JSON
 _CHECKSUM = struct.Struct("<I")
 _TYPES = {"b1", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"}
