@@ -56,7 +56,7 @@ def never_worsens(model):
 def test_every_solver_reaches_the_optimum_of_every_model(name, solver):
     model = fitted(name, solver=solver)
     assert model.converged_
-    assert model.objective_ == pytest.approx(optimum(name), rel=1e-3 if solver == "sgd" else 1e-5)
+    assert model.objective_ == pytest.approx(optimum(name), rel=1e-4 if solver == "sgd" else 1e-5)
     assert solver == "sgd" or never_worsens(model)
 
 
@@ -144,11 +144,9 @@ def test_an_impossible_pairing_names_a_solver_that_would_do(options, X, y, messa
 )
 def test_the_matrix_of_busy_weights_saves_passes_and_changes_no_optimum(make, monkeypatch):
     X, y = toy_words(12_000, labels="ABCDEF")
-    with_matrix = make().fit(X, y)
+    with_matrix, optimum = make().fit(X, y), make().set_params(tol=1e-7).fit(X, y).objective_
     monkeypatch.setattr("loglinear.solvers.lbfgs.block_size", lambda _: 0)
     without = make().fit(X, y)
-    optimum = make().set_params(tol=1e-7).fit(X, y).objective_
     assert with_matrix.objective_ == pytest.approx(optimum, rel=3e-5)
-    if make is not ll.CRF:  # There L-BFGS with no matrix stops on a plateau, 3e-4 above the optimum.
-        assert with_matrix.objective_ == pytest.approx(without.objective_, rel=3e-5)
+    assert without.objective_ == pytest.approx(optimum, rel=3e-5)
     assert with_matrix.n_iter_ < 0.8 * without.n_iter_

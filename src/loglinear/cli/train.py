@@ -191,7 +191,7 @@ def _continued(estimator: Any, given: dict[str, Any]) -> Any:
         raise ValueError(f"{type(tagger).__name__} is fitted by counting, so train it again on all the data")
     if stray := used_features(given):
         raise ValueError(f"{flag(stray[0])} cannot be used with --warm-start, which keeps the model's features")
-    configure(tagger.set_params(warm_start=True), given)
+    configure(tagger.set_params(warm_start="auto"), given)
     return estimator
 
 

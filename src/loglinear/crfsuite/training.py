@@ -50,10 +50,11 @@ class Fit:
     def __init__(self, names: Names, shard: Shard, solver: str, parameters: dict[str, Any], threads: Threads) -> None:
         self._solver = solver
         self._limit = parameters["max_iterations"] if parameters["max_iterations"] > 0 else UNLIMITED
+        self._delta = max(parameters.get("delta", 0.0), LEAST_SGD_DELTA if solver == "sgd" else 0.0)
         crf = _CRF(
             c1=parameters.get("c1", 0.0),
             c2=parameters.get("c2", 0.0),
-            tol=max(parameters.get("delta", 0.0), LEAST_SGD_DELTA if solver == "sgd" else 0.0),
+            tol=self._delta,
             min_count=parameters["feature.minfreq"],
             all_states=parameters["feature.possible_states"],
             all_transitions=parameters["feature.possible_transitions"],
@@ -63,7 +64,15 @@ class Fit:
         self.run = Run(self._problem.objective.layout.weights())
 
     def solve(self, callback: Callable[[Step], None]) -> None:
-        solve(checked(self._solver, self._problem), self._problem, self.run, self._limit, callback)
+        def on_step(step: Step) -> bool:
+            callback(step)
+            # CRFsuite's SGD stops when ten passes gain little, however far it then is from the optimum.
+            recent = [each.objective for each in self.run.history[-11:]]
+            return self._solver == "sgd" and len(recent) > 10 and np.ptp(recent).item() < self._delta * step.objective
+
+        solve(checked(self._solver, self._problem), self._problem, self.run, self._limit, on_step)
+        if self.run.reason == "callback":
+            self.run.reason = "little gain"
 
     def model(self) -> CRFModel:
         """With the weights that have been reached."""

@@ -14,6 +14,7 @@ from loglinear.files import FilePath
 from loglinear.formats.model_files import open_model
 from loglinear.models.base import Model
 from loglinear.models.file import MALFORMED
+from loglinear.models.labels import label_array
 from loglinear.models.lexicons import with_lexicon
 from loglinear.models.listing import Listing
 from loglinear.models.weight_lists import top_features, weight_list
@@ -33,6 +34,12 @@ def check_number(name: str, value: Any, least: float = 0, most: float = math.inf
     raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}")
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Mark a copy of a model's weights, so that writing to it fails rather than being lost."""
+    array.flags.writeable = False
+    return array
+
+
 class Estimator(BaseEstimator):
     features: Any = None
     model_: Any
@@ -46,7 +53,7 @@ class Estimator(BaseEstimator):
 
     def _adopt(self, model: Model) -> Self:
         self.model_ = model
-        self.classes_ = np.array(model.labels, object if isinstance(model.labels[0], str) else None)
+        self.classes_ = label_array(model.labels)
         for name in ("objective", "n_iter", "converged", "n_weights"):
             if name in model.record:
                 setattr(self, f"{name}_", model.record[name])

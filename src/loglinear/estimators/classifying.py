@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from loglinear.estimators.base import Estimator, check_number
+from loglinear.estimators.centring import Centring
 from loglinear.estimators.corpus import Corpus, Labelled
 from loglinear.estimators.patterns import counted, frequent, full_table, seen
 from loglinear.estimators.rows import labelled_rows
@@ -93,6 +94,14 @@ class TrainedClassifier(Classifying, Trained):
         scores = self._model.scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else np.ascontiguousarray(scores)
 
+    def _read(self, *arguments: Any, **options: Any) -> Corpus:
+        corpus = super()._read(*arguments, **options)
+        # Iterative scaling takes no negative values, and feature functions tie a column's weight to others.
+        needs_counts = self.solver in ("gis", "iis") or self.prior == "exponential"
+        if self.fit_intercept and not needs_counts and not corpus.features.ties(corpus.names):
+            corpus.centring = Centring.of(corpus.shards[0])
+        return corpus
+
     def _is_binary(self, corpus: Corpus) -> bool:
         """Whether one vector of weights scores the second class against the first."""
         return False
@@ -130,7 +139,7 @@ class TrainedClassifier(Classifying, Trained):
         return Layout(tables, width, dense_inputs(corpus.shards[0]) | {"bias"}, owners=owners)
 
     def _objective(self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Objective:
-        shards = [shard.reweighted(factors) for shard in corpus.shards]
+        shards = [corpus.centring.centred_shard(shard).reweighted(factors) for shard in corpus.shards]
         if "bias" in layout.tables:
             shards = [shard._replace(inputs=shard.inputs | {"bias": np.ones((shard.size, 1))}) for shard in shards]
         return SoftmaxObjective(layout, len(corpus.names.labels), shards, threads, corpus.keep)

@@ -35,8 +35,10 @@ class ClusterCorpus(Corpus):
 
     def objective(self, estimator: Any, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Any:
         client, recipe = connected(), _bare(estimator)
-        sample = recipe._objective(Corpus(self.features, self.names, self.shards), layout, Threads(), factors)
-        common = shared((recipe, layout, factors))
+        sample = recipe._objective(
+            Corpus(self.features, self.names, self.shards, centring=self.centring), layout, Threads(), factors
+        )
+        common = shared((recipe, layout, factors, self.centring))
         return ClusterObjective(
             [client.submit(_objective, common, part, pure=False) for part in self.parts], sample, threads
         )
@@ -124,7 +126,7 @@ def _data(recipe: Any, features: Features, partition: list[Any]) -> list[Labelle
 def _sampled(recipe: Any, features: Features, partition: list[Any], rows: int) -> list[Labelled]:
     """About so many of the partition's rows."""
     out = []
-    for batch, labels, weights in _data(recipe, features, partition):
+    for batch, labels, weights, _ in _data(recipe, features, partition):
         chosen = np.arange(0, len(weights), -(-batch.size // rows))
         if batch.starts is None:
             out.append(Labelled(Batch(take_rows(batch.rows, chosen)), list(take_rows(labels, chosen)), weights[chosen]))
@@ -194,6 +196,6 @@ def _renumbered(frame: Corpus, recipe: Any, parts: tuple[Corpus, ...], ids: tupl
     return corpus
 
 
-def _objective(common: tuple[Any, Layout, Any], corpus: Corpus) -> Any:
-    recipe, layout, factors = common
-    return recipe._objective(corpus, layout, Threads(), factors)
+def _objective(common: tuple[Any, Layout, Any, Any], corpus: Corpus) -> Any:
+    recipe, layout, factors, centring = common
+    return recipe._objective(replace(corpus, centring=centring), layout, Threads(), factors)

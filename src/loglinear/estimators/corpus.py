@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from loglinear.estimators.centring import Centring
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch, batches
 from loglinear.features.encoded import Encoded, Rows
@@ -26,6 +27,7 @@ class Labelled(NamedTuple):
     batch: Batch
     labels: Any  # one a row, as the user gave them
     weights: np.ndarray  # one an example, all positive unless its sequence is empty
+    weightless: Any = ()  # the labels of a classifier's rows of weight zero, which still count as classes
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Corpus:
     shards: list[Shard]
     keep: Keep = unmoved  # where arrays that are made from the shards should live
     extras: dict[str, Any] = field(default_factory=dict)  # further fields for the model
+    centring: Centring = field(default_factory=Centring)  # what the objective subtracts from offset columns
 
     is_local: ClassVar[bool] = True
 
@@ -136,7 +139,8 @@ def read_corpus(
         return ids.setdefault(label, len(ids))
 
     shards: list[Shard] = []
-    for batch, given, weights in data:
+    for batch, given, weights, weightless in data:
+        number_labels(weightless, number, batch)
         if not batch.size:
             continue
         labels, choices = number_labels(given, number, batch)
@@ -151,6 +155,7 @@ def read_corpus(
         shards.append(Shard(keep(inputs), batch.starts, labels, weights, choices))
     if not shards or not ids:
         raise ValueError("there is nothing to train on: no example has a label and a weight above zero")
+    names = names._replace(labels=sorted_labels(ids))
     rank = np.argsort([ids[label] for label in names.labels])
     shards = [shard.relabelled(rank) for shard in shards]
     return Corpus(features, names.frozen(), shards, keep)
@@ -160,14 +165,14 @@ def read_against(corpus: Corpus, data: Iterable[Labelled], strict: bool = False)
     """Other data in a corpus's own numbering. Unless `strict`, a label that the corpus lacks counts as unknown."""
     ids = {label: number for number, label in enumerate(corpus.names.labels)}
     shards = []
-    for batch, given, weights in data:
+    for batch, given, weights, _ in data:
         labels, _ = number_labels(given, lambda label: ids.get(label, UNKNOWN_LABEL), batch)
         if strict and labels.min(initial=0) < 0:
             raise ValueError(f"{batch.where(int(labels.argmin()))}: the model has no label {given[labels.argmin()]!r}")
         shards.append(Shard(inputs_of(corpus.features.encode(batch, corpus.names)), batch.starts, labels, weights))
     if not any(np.any(shard.labels >= 0) for shard in shards):
         raise ValueError("the data has none of the labels of the training data")
-    return Corpus(corpus.features, corpus.names, shards, corpus.keep)
+    return Corpus(corpus.features, corpus.names, shards, corpus.keep, centring=corpus.centring)
 
 
 def sorted_labels(labels: Iterable[Any]) -> list[Any]:

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 
 from loglinear.estimators.base import Estimator, estimator_of
 from loglinear.estimators.crf import CRF
+from loglinear.estimators.ragged import RaggedList
 from loglinear.estimators.tagging import Tagging
 from loglinear.features.texts import text_batches
 from loglinear.features.tokenizer import Tokenizer
@@ -111,7 +112,7 @@ class Extractor(Estimator):
 
         Many texts are shared among the tagger's `n_jobs` threads.
         """
-        return self._model.predict(texts, getattr(self.tagger_, "n_jobs", -1))
+        return RaggedList(self._model.predict(texts, getattr(self.tagger_, "n_jobs", -1)))
 
     def entropy(self, texts: Iterable[str]) -> np.ndarray:
         """How unsure the model is of each text, in nats. The highest are those most worth labelling."""

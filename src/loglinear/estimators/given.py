@@ -7,6 +7,7 @@ import numpy as np
 
 from loglinear.estimators.corpus import Corpus
 from loglinear.features.base import Features, Names
+from loglinear.features.batch import cell_string
 from loglinear.features.functions import Functions
 from loglinear.features.items import Items
 from loglinear.features.ready_made import ready_made
@@ -44,7 +45,7 @@ def given_tables(
             width = count * (1 if name == "nodes" else count if order == 1 else (count + 1) ** 2)
             tables[name] = Table.of_entries(ties.ids, ties.cells, values[ties.groups], (len(ties.ids), width))
     elif isinstance(weights, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in weights):
-        ids = names.nodes.ids(Strings.of(str(attribute) for attribute, _ in weights))
+        ids = names.nodes.ids(Strings.of(cell_string(attribute) for attribute, _ in weights))
         cells = [cell(label) for _, label in weights]
         tables["nodes"] = Table.of_entries(ids, cells, list(weights.values()), (len(names.nodes), count))
     else:

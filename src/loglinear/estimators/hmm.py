@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from loglinear.estimators import hmm_counts
-from loglinear.estimators.base import check_number
+from loglinear.estimators.base import check_number, read_only
 from loglinear.estimators.baum_welch import improve, random_tables, tables_of
 from loglinear.estimators.corpus import Labelled, labelled_sequences, read_corpus
 from loglinear.estimators.crf import CRF
@@ -164,17 +164,17 @@ class HMM(Tagging):
     @property
     def start_(self) -> np.ndarray:
         """P(label) at the first token."""
-        return self._model.dense("first")[0]
+        return read_only(self._model.dense("first")[0])
 
     @property
     def transitions_(self) -> np.ndarray:
         """P(label | previous label), as [previous, label]."""
-        return self._model.dense("pairs")
+        return read_only(self._model.dense("pairs"))
 
     @property
     def emissions_(self) -> np.ndarray:
         """P(symbol | label), as [label, symbol], with the columns in the order of `symbols_`."""
-        return self._model.dense("nodes").T
+        return read_only(self._model.dense("nodes").T)
 
     @property
     def symbols_(self) -> list[Any]:

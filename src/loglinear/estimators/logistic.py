@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from loglinear.estimators.base import check_number
+from loglinear.estimators.base import check_number, read_only
 from loglinear.estimators.classifying import TrainedClassifier
 from loglinear.estimators.corpus import Corpus
 from loglinear.estimators.statistics import is_separated, statistics
@@ -105,7 +105,7 @@ class LogisticRegression(TrainedClassifier):
 
     def _by_class(self, *names: str) -> np.ndarray:
         weights = np.vstack([self._model.dense(name) for name in names]).T
-        return np.diff(weights, axis=0) if len(weights) == 2 else weights
+        return read_only(np.diff(weights, axis=0) if len(weights) == 2 else weights)
 
     @property
     def coef_(self) -> np.ndarray:

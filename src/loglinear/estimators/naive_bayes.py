@@ -52,7 +52,9 @@ class NaiveBayes(Classifying):
         counts = {name: self._counts(corpus, name) for name in corpus.shards[0].inputs}
         check_classes(corpus)
         alpha, totals = self.alpha or 1e-10, corpus.label_totals()
-        bias, stack = np.log(totals / totals.sum()), np.vstack(list(counts.values()))
+        # A class whose rows all weigh nothing gets a finite score that no evidence can overcome.
+        bias = np.log(totals / totals.sum(), out=np.full(len(totals), -1e12), where=totals > 0)
+        stack = np.vstack(list(counts.values()))
         if self.kind == "bernoulli":
             absent = np.maximum(totals - stack, 0) + alpha
             weights = np.log((stack + alpha) / absent)

@@ -11,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from loglinear.estimators.corpus import Labelled, checked_weights
 from loglinear.features.batch import Batch, take_rows
 from loglinear.features.matrix import is_sparse
-from loglinear.models.labels import check_exhausted
+from loglinear.models.labels import check_exhausted, label_array
 
 _ROWS_A_SHARD = 1 << 15
 
@@ -42,7 +42,8 @@ def _labelled(batch: Batch, y: Any, sample_weight: Any) -> Labelled:
     if weights.all():
         return Labelled(batch, labels, weights)
     kept = np.flatnonzero(weights)
-    return Labelled(batch._replace(rows=take_rows(batch.rows, kept), kept=kept), take_rows(labels, kept), weights[kept])
+    batch, weightless = batch._replace(rows=take_rows(batch.rows, kept), kept=kept), np.flatnonzero(weights == 0)
+    return Labelled(batch, take_rows(labels, kept), weights[kept], take_rows(labels, weightless))
 
 
 def _checked_labels(y: Any, batch: Batch) -> Any:
@@ -51,8 +52,7 @@ def _checked_labels(y: Any, batch: Batch) -> Any:
         raise ValueError(f"y must hold a label for each row of X, but is {y!r:.60}")
     if not hasattr(y, "__array__"):
         y = list(y)
-    # NumPy would turn numbers among strings into strings.
-    labels = np.asarray(y, object if isinstance(y, list) and not set(map(type, y)) <= {int, float, bool} else None)
+    labels = label_array(y) if isinstance(y, list) else np.asarray(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected"
         warnings.warn(message, DataConversionWarning, stacklevel=2)

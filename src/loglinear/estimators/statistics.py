@@ -62,6 +62,8 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
     inverse = cholesky_solver(matrix[np.ix_(own, own)])
     # What the dropped columns contributed is a combination of the kept ones.
     estimates = centred[own] + inverse(matrix[np.ix_(own, others)] @ centred[others])
+    if corpus.centring.offsets:
+        shifts = corpus.centring.intercept_shifts(design.layout.tables) + (0 if shifts is None else shifts)
     reduced = Hessian(matrix[np.ix_(own, own)], None if shifts is None else shifts[-index.shape[1] :, own])
     errors = np.sqrt(reduced.solver()(np.eye(len(own))).diagonal())
     shown = np.roll(np.arange(len(kept)), int(problem.free > 0))

@@ -11,6 +11,7 @@ from loglinear.chain.arrays import Chain
 from loglinear.chain.schemes import infer_scheme
 from loglinear.estimators.base import Estimator
 from loglinear.estimators.corpus import Corpus, Labelled, labelled_sequences
+from loglinear.estimators.ragged import RaggedList
 from loglinear.features.base import Features
 from loglinear.kernels.offsets import ends
 from loglinear.models.explanation import explain_sequence
@@ -87,7 +88,7 @@ class Tagging(Estimator):
         >>> crf.predict([["two", "figs"]]), crf.predict([["two", "figs"]], allowed=[["NAME", None]])
         ([['QTY', 'NAME']], [['NAME', 'NAME']])
         """
-        return self._model.predict(X, allowed, decode, getattr(self, "n_jobs", -1))
+        return RaggedList(self._model.predict(X, allowed, decode, getattr(self, "n_jobs", -1)))
 
     def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
         """Each sequence's marginals as a (tokens, labels) array, with the columns in the order of `classes_`."""
@@ -161,7 +162,7 @@ class Tagging(Estimator):
     def score(self, X: Sequences, y: Sequences, sample_weight: Any = None) -> float:
         """The share of the labelled tokens that are predicted right."""
         right = total = 0.0
-        for batch, labels, weights in labelled_sequences(X, y, sample_weight):
+        for batch, labels, weights, _ in labelled_sequences(X, y, sample_weight):
             predicted = (label for sequence in self.predict(batch.sequences()) for label in sequence)
             for guess, label, weight in zip(
                 predicted, labels, weights.repeat(np.diff(batch.bounds())).tolist(), strict=True

@@ -17,6 +17,7 @@ from loglinear.estimators.corpus import Corpus, Labelled, read_against, read_cor
 from loglinear.estimators.given import given_tables
 from loglinear.estimators.patterns import carried, require_room, with_ties
 from loglinear.estimators.tuning import search
+from loglinear.estimators.warm_start import covers_earlier_data
 from loglinear.features.base import Features
 from loglinear.features.registry import specified
 from loglinear.kernels.memory import Spill
@@ -49,7 +50,7 @@ class Trained(_Leading):
     n_jobs: int | None = -1
     random_state: Any = 0
     verbose: bool = False
-    warm_start: bool = False
+    warm_start: bool | str = False
     patience: int = 20
     callback: Callable[[Step], bool | None] | None = None
     learning_rate: Any = "auto"
@@ -100,7 +101,7 @@ class Trained(_Leading):
 
         The earlier data is stood in for by a quadratic around the present weights (online Laplace), so a run of
         calls comes near one `fit` on everything. After `fit` or `load` the earlier data's curvature is not known;
-        each weight is then taken to be as certain as the new data alone makes it. The solver is L-BFGS.
+        it is then estimated from the new data and the size of the earlier. The solver is L-BFGS.
         """
         previous = self.__dict__.get("model_")
         known = [] if classes is None else np.asarray(classes).tolist()
@@ -193,11 +194,6 @@ class Trained(_Leading):
     ) -> Corpus:
         self._check_parameters()
         features = previous.features if previous else specified(self.features)
-        if previous and not features.penalties:
-            # A saved template does not say that it was a ready-made set, but the record has the penalty that it chose.
-            c2 = previous.record.get("c2")
-            if previous.record.get("parameters", {}).get("c2") == "auto" and c2 not in (None, 0, 1):
-                features.penalties = {self._name: c2}
         if hasattr(X, "to_delayed"):
             from loglinear.estimators.cluster import read_on_cluster
 
@@ -249,6 +245,7 @@ class Trained(_Leading):
         tables = self._tables(corpus)
         if previous:
             tables = self._completed(carried(previous.tables, previous, corpus, tables), corpus)
+            tables = corpus.centring.centred_tables(tables)
         require_room(sum(table.size for table in tables.values()), threads.count)
         layout = self._layout(corpus, *with_ties(tables, corpus.features.ties(corpus.names)))
         return Problem(
@@ -269,9 +266,15 @@ class Trained(_Leading):
             problem = self._problem(corpus, threads, previous)
             layout = problem.objective.layout
             run = Run(layout.weights())
-            if incremental and previous:
-                problem.anchor = Anchor.at(run.weights, problem, self._known_curvature(layout, previous, corpus))
-            name = checked("lbfgs" if incremental else self.solver, problem)
+            rows = problem.objective.rows
+            adds_data = previous and self.warm_start == "auto" and not covers_earlier_data(corpus, previous, problem)
+            if previous and (incremental or adds_data):
+                earlier_rows, curvature = (
+                    previous.record.get("n_rows", 0),
+                    self._known_curvature(layout, previous, corpus),
+                )
+                problem.anchor, rows = Anchor.at(run.weights, problem, curvature, earlier_rows), rows + earlier_rows
+            name = checked("lbfgs" if incremental or adds_data else self.solver, problem)
             dev_error = checkpoint = None
             if dev is not None:
                 held_out = read_against(corpus, self._labelled(*dev, None, corpus.features))
@@ -290,9 +293,9 @@ class Trained(_Leading):
                 solve(name, problem, run, self.max_iter, on_step, dev_error, self.patience)
             except KeyboardInterrupt:
                 if run.history:
-                    self._keep(corpus, layout, run, {"solver": name})
+                    self._keep(corpus, layout, run, {"solver": name, "n_rows": rows})
                 raise
-            facts = {"solver": name} | self._after_solving(problem, run, corpus)
+            facts = {"solver": name, "n_rows": rows} | self._after_solving(problem, run, corpus)
             if incremental:
                 curvature = problem.objective.evaluate(run.weights, diagonal=True).diagonal
                 self._curvature_ = layout.filled(curvature + (problem.anchor.curvature if problem.anchor else 0))
@@ -319,7 +322,7 @@ class Trained(_Leading):
         c1, c2 = self._penalties(corpus.features)
         outcome = {"objective": run.value, "n_iter": run.iterations, "converged": run.reason == "converged"}
         record = self._record(**outcome, n_weights=layout.size, c1=c1, c2=c2, **facts)
-        model = self._new_model(corpus, layout.filled(run.weights), record)
+        model = self._new_model(corpus, corpus.centring.original_tables(layout.filled(run.weights)), record)
         self._adopt(model.pruned() if prune and c1 and layout.owners is None else model)
         self.history_ = run.history
 

@@ -74,6 +74,13 @@ class Batch(NamedTuple):
         return f"sequence {self.first + sequence}, token {row - self.starts[sequence]}"
 
 
+def cell_string(cell: Any) -> str:
+    """A string or an integer as a built-in string. `str` would spell a member of an enumeration by its name."""
+    if isinstance(cell, str):
+        return str.__str__(cell)
+    return str(int(cell) if isinstance(cell, int) and not isinstance(cell, bool) else cell)
+
+
 def as_sequence(sequence: Any, number: int, name: str) -> Any:
     """One sequence of X or y as a list or an array."""
     if type(sequence) in _PLAIN_SEQUENCES or (isinstance(sequence, np.ndarray) and sequence.ndim == 2):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.features.ascii_views import compiled
-from loglinear.features.batch import Batch
+from loglinear.features.batch import Batch, cell_string
 from loglinear.features.cell_functions import cell_function
 from loglinear.features.known_cells import CELLS, NOT_KNOWN, PIECES, read_cells, recall, remember
 from loglinear.features.template_syntax import Line, Macro, Step
@@ -240,7 +240,7 @@ def _as_strings(cells: list[Any], rows: list[int], batch: Batch) -> list[str]:
     for row in rows:
         if not isinstance(cells[row], str | numbers.Integral):
             raise ValueError(f"{batch.where(row)}: a template reads strings, not {cells[row]!r:.60}")
-    return list(map(str, chosen))
+    return list(map(cell_string, chosen))
 
 
 def _grown(buffer: np.ndarray, size: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from loglinear.features.base import Features, Names
-from loglinear.features.batch import Batch
+from loglinear.features.batch import Batch, cell_string
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.features.matching import Matcher
 from loglinear.kernels.strings import Strings
@@ -136,4 +136,4 @@ def _words(batch: Batch) -> list[str]:
     for row, word in enumerate(words):
         if not isinstance(word, str | numbers.Integral):
             raise ValueError(f"{batch.where(row)}: a lexicon reads a string or a tuple of them, not {word!r:.60}")
-    return list(map(str, words))
+    return list(map(cell_string, words))

@@ -104,7 +104,13 @@ class Template(Features):
         return Encoded(nodes, edges)
 
     def state(self) -> dict[str, Any]:
-        return {"text": self.text}
+        return {"text": self.text, "penalties": self.penalties}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        template = cls(state["text"])
+        template.penalties = {model: float(c2) for model, c2 in state["penalties"].items()}
+        return template
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.state(),)

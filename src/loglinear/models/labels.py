@@ -43,6 +43,16 @@ def plain_label(label: Any) -> Any:
     return label if isinstance(label, bool | float) else int(label)  # type: ignore[call-overload]
 
 
+def label_array(labels: list[Any]) -> np.ndarray:
+    """The labels as an array of numbers where that changes none of them, and otherwise as an array of objects."""
+    if set(map(type, labels)) <= {int, float, bool}:
+        array = np.array(labels)
+        # NumPy makes floats of integers that no one integer type holds.
+        if array.dtype.kind != "f" or not np.any(np.abs(array) >= 2**53):
+            return array
+    return np.array(labels, object)
+
+
 def number_labels(flat: Any, number: Callable[[Any], int], batch: Batch) -> tuple[np.ndarray, Rows | None]:
     """Each label's `number`, and, if any is None or a set, every row's choices."""
     if isinstance(flat, np.ndarray):

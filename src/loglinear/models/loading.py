@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from loglinear.models import file
+from loglinear.models.migration import migrate
 
 # Every kind that a file may name. It is imported when it is needed.
 _KINDS = {
@@ -18,6 +19,7 @@ _KINDS = {
 def model_from_state(state: dict[str, Any], features: Any = None) -> Any:
     if state["kind"] not in _KINDS:
         raise ValueError(f"it holds a model of the unknown kind {state['kind']!r}")
+    migrate(state)
     module, name = _KINDS[state["kind"]].split(".")
     return getattr(importlib.import_module(f"loglinear.models.{module}"), name).from_state(state, features)
 

@@ -17,7 +17,7 @@ def _descend(problem: Problem, weights: np.ndarray, rule: Rule, flatness: float 
     value, gradient, _ = problem.evaluate(weights)
     direction = None
     while True:
-        yield Iterate(weights, value)
+        yield Iterate(weights, value, gradient)
         steepest = -gradient * min(1.0, value / max(gradient @ gradient, 1e-300))
         found = None
         for trial in (steepest,) if direction is None else (direction, steepest):
@@ -29,7 +29,8 @@ def _descend(problem: Problem, weights: np.ndarray, rule: Rule, flatness: float 
             if found := found or backtrack(problem, weights, value, trial, slope):
                 break
         if not found:
-            return bool(np.isfinite(slope))
+            # No step gains any more, which also happens far from the optimum if the features differ widely in scale.
+            return problem.is_near_optimum(weights, gradient, max(problem.tol, 1e-5) * max(value, 1e-6))
         s, y = found[0] - weights, found[1].gradient - gradient
         weights, (value, gradient, _) = found
         direction = rule(gradient, s, y) if s @ y > 0 else None
@@ -39,7 +40,7 @@ def gd(problem: Problem, weights: np.ndarray) -> Iterates:
     """Steps of `learning_rate` or, with none, of Barzilai and Borwein's length, shortened until they gain."""
     while problem.learning_rate:
         value, gradient, _ = problem.evaluate(weights)
-        yield Iterate(weights, value)
+        yield Iterate(weights, value, gradient)
         weights = weights - problem.learning_rate * gradient
     return (yield from _descend(problem, weights, lambda g, s, y: -(s @ y) / (y @ y) * g, None))
 

@@ -118,14 +118,14 @@ def solve(
     solver = SOLVERS[name]
     if problem.tol is None:  # Small problems can afford to be solved closely.
         small = problem.objective.is_small and solver.monotone and (name != "lbfgs" or problem.size < MAX_DENSE)
-        problem.tol = 1e-8 if small else 1e-5
+        problem.tol = 1e-8 if small else 1e-5 if solver.monotone else 1e-4
     iterates = getattr(importlib.import_module(f"loglinear.solvers.{solver.module}"), name)(problem, run.weights)
     started, least = time.perf_counter(), math.inf
     with np.errstate(all="ignore"):
         first = run.iterations
         for iteration in range(first, max(first, solver.max_iter if max_iter is None else max_iter) + 1):
             try:
-                weights, value = next(iterates)
+                weights, value, gradient = next(iterates)
             except StopIteration as end:
                 run.reason = "converged" if end.value else "stalled"
                 return
@@ -141,20 +141,22 @@ def solve(
             if iteration - run.iterations >= patience:
                 run.reason = "dev"
                 return
-            if name != "perceptron" and _has_settled(run.history, problem.tol, solver.monotone):
+            # An objective that tends to zero, as with separable data and no penalty, is held to an absolute gain.
+            allowed = problem.tol * max(abs(value), 1e-6 * abs(run.history[0].objective))
+            settled = name != "perceptron" and _has_settled(run.history, allowed, solver.monotone)
+            if settled and (gradient is None or problem.is_near_optimum(weights, gradient, allowed)):
                 run.reason = "converged"
                 return
     run.reason = "converged" if name == "perceptron" else "max_iter"
 
 
-def _has_settled(history: list[Step], tol: float, monotone: bool) -> bool:
-    """Whether the last ten iterations gained under `tol` of the objective, and all later ones should too."""
+def _has_settled(history: list[Step], allowed: float, monotone: bool) -> bool:
+    """Whether the last ten iterations gained less than `allowed`, and all later ones should too."""
     if len(history) <= _WINDOW:
         return False
-    # An objective that tends to zero, as with separable data and no penalty, is held to an absolute gain.
-    allowed = tol * max(abs(history[-1].objective), 1e-6 * abs(history[0].objective))
     if not monotone:
-        recent = [step.objective for step in history[-_WINDOW - 1 :]]
+        # The excess of stochastic descent falls as 1 / t, so it is what the second half of the run gained.
+        recent = [step.objective for step in history[-max(_WINDOW, len(history) // 2) - 1 :]]
         return max(recent) - min(recent) < allowed
     # Gains that keep halving every four iterations add up to less than the last of them.
     gains = -np.diff([step.objective for step in history[-13::4]])

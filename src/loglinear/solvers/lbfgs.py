@@ -106,7 +106,7 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     value, gradient, diagonal = problem.evaluate(weights, diagonal=True)
     before, old = weights, gradient
     for iteration in itertools.count(1):
-        yield Iterate(weights, value)
+        yield Iterate(weights, value, gradient)
         if diagonal is not None:
             history.start = Preconditioner(history.q)  # The old one's memory is wanted for the new.
             history.start = preconditioner(problem, weights, value, diagonal, block * (iteration >= first))

@@ -56,8 +56,9 @@ def newton(problem: Problem, weights: np.ndarray) -> Iterates:
             if hessian and lifetime:
                 hessian = hessian.updated(found[0] - weights, found[1].gradient - gradient)
             weights, (value, gradient, diagonal) = found
-            yield Iterate(weights, value)
-        if close:
+            yield Iterate(weights, value, gradient if truncated else None)
+        # Conjugate gradients with a diagonal preconditioner may stop early, and so understate what is left.
+        if close and (not truncated or whitener or problem.is_near_optimum(weights, gradient, problem.tol * scale)):
             return True
         if not found and not fresh:
             hessian = None

@@ -11,10 +11,14 @@ from loglinear.kernels.jit import jit
 from loglinear.objectives.hessian import Hessian
 from loglinear.objectives.objective import Evaluation
 
+# The gradient's bound on what is left to gain is ten to a hundred times the true amount, on taggers of real corpora.
+_LOOSENESS = 30
+
 
 class Iterate(NamedTuple):
     weights: np.ndarray  # the solver may write over these once it goes on
     value: float
+    gradient: np.ndarray | None = None  # of the loss and the L2 penalty, if it should confirm convergence
 
 
 # A solver yields its starting point and then each iterate. It returns when it can get no further,
@@ -30,12 +34,17 @@ class Anchor(NamedTuple):
     curvature: np.ndarray
 
     @classmethod
-    def at(cls, optimum: np.ndarray, problem: "Problem", curvature: np.ndarray | None) -> "Anchor":
-        """With no `curvature`, each weight in use is as certain as the problem's own data makes it."""
+    def at(cls, optimum: np.ndarray, problem: "Problem", curvature: np.ndarray | None, earlier_rows: int) -> "Anchor":
+        """The anchor at the earlier data's optimum. A `curvature` of None is estimated from the problem's own data."""
         # At the earlier optimum, the earlier data's slope just balanced that of the penalties.
         slope = -problem.per_weight(2 * problem.c2) * optimum - problem.per_weight(problem.c1) * np.sign(optimum)
         if curvature is None:
-            curvature = problem.objective.evaluate(np.zeros(problem.size), diagonal=True).diagonal * (optimum != 0)
+            objective = problem.objective
+            curvature = objective.evaluate(np.zeros(problem.size), diagonal=True).diagonal * (optimum != 0)
+            # A feature of most rows was as frequent in the earlier data, but a rare one may have occurred just once.
+            in_every_row = objective.total_weight * objective.scales**2 * (objective.labels - 1) / objective.labels**2
+            share = np.minimum(curvature / np.maximum(in_every_row, 1e-300), 1)
+            curvature *= 1 + share * earlier_rows / objective.rows
         return cls(optimum, slope, curvature)
 
 
@@ -93,6 +102,18 @@ class Problem:
     @cached_property
     def unit_curvature(self) -> np.ndarray:
         return np.maximum(self.objective.scales**2 + self.per_weight(2 * self.c2), 1e-30).astype(np.float32)
+
+    def is_near_optimum(self, weights: np.ndarray, gradient: np.ndarray, allowed: float) -> bool:
+        """Whether the gradient confirms that about `allowed` is left to gain, and that this is not a plateau.
+
+        With an L2 penalty the objective is at most ‖g‖² / (4 c2) above its minimum, for the smallest subgradient g.
+        Weights with a weaker penalty, or none, are taken to have the curvature of a hundredth of one occurrence.
+        """
+        if self.c1:
+            c1 = self.per_weight(self.c1)
+            gradient = np.where(weights == 0, gradient - gradient.clip(-c1, c1), gradient + c1 * np.sign(weights))
+        curvature = np.maximum(self.per_weight(self.c2), 0.01 * np.clip(self.objective.scales, 1e-100, 1) ** 2)
+        return float(gradient @ (gradient / curvature)) / 4 <= _LOOSENESS * allowed
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         """The value with both penalties, and the derivatives with the smooth one."""

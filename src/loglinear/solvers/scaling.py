@@ -34,7 +34,10 @@ def _scale(problem: Problem, weights: np.ndarray, most: int) -> Iterates:
     weights = np.concatenate([np.maximum(weights[:held], 0), weights[held:]])
     while True:
         loss, gradient, _ = objective.evaluate(weights)
-        yield Iterate(weights, loss + problem.penalty(weights))
+        slope = gradient + problem.per_weight(2 * problem.c2) * weights
+        # A weight that is held at zero has nothing to gain by falling.
+        slope[:held][(weights[:held] == 0) & (slope[:held] > 0)] = 0
+        yield Iterate(weights, loss + problem.penalty(weights), slope)
         if len(levels) == 1:
             expected = np.maximum(gradient + observed, 0)[None]
         else:
