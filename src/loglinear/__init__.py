@@ -24,6 +24,7 @@ _MODULES = {
     "HMM": "estimators.hmm",
     "LogisticRegression": "estimators.logistic",
     "SeparationWarning": "estimators.logistic",
+    "UnseenCellWarning": "features.table_averages",
     "MaxEntClassifier": "estimators.maxent",
     "MEMM": "estimators.memm",
     "NaiveBayes": "estimators.naive_bayes",
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from loglinear.features.lexicon import Lexicon as Lexicon
     from loglinear.features.ready_made import ready_made as ready_made
     from loglinear.features.table import Table as Table
+    from loglinear.features.table_averages import UnseenCellWarning as UnseenCellWarning
     from loglinear.features.template import Template as Template
     from loglinear.features.text import Text as Text
     from loglinear.formats.classification import read_examples as read_examples

@@ -23,6 +23,8 @@ from loglinear.features.table_cells import number_of
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.formats.classification import read_examples
 
+pytestmark = pytest.mark.filterwarnings("ignore::loglinear.UnseenCellWarning")
+
 PEOPLE = {
     "age": [23, 35, None, 61, 35],
     "height": [1.7, 1.62, 1.8, None, 0.7],
@@ -142,10 +144,10 @@ def test_columns_are_found_by_name_or_else_by_position():
         read(table, [["x", "y"]])
 
 
-def test_numbers_that_are_kept_take_the_median_where_missing():
+def test_numbers_that_are_kept_take_the_median_where_missing_was_seen_and_else_the_mean():
     table = fit({"a": [1.0, None, 2.0, 90.0], "b": [1, 2, 3, 3], "c": ["x"] * 4}, bins=None)
     assert (table.column_count, table.column_names(), table.levels()) == (2, ["a", "b"], {"c": ["c=x"]})
-    assert read(table, {"a": [None, 5], "b": [7, None], "c": ["x", "y"]}) == [["a=missing", "c=x", 2, 7], [5, 3]]
+    assert read(table, {"a": [None, 5], "b": [7, None], "c": ["x", "y"]}) == [["a=missing", "c=x", 2, 7], [5, 2.25]]
     with pytest.raises(ValueError, match="row 0, column 'b' is infinity"):
         read(table, [[1, np.inf, "x"]])
 

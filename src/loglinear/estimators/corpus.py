@@ -105,7 +105,8 @@ def labelled_sequences(X: Any, y: Any, sample_weight: Any, whole: bool = False) 
 def inputs_of(encoded: Encoded) -> dict[str, Any]:
     """A batch's features by the table that they meet."""
     matrix = Rows.of_matrix(encoded.matrix).without_ones() if is_sparse(encoded.matrix) else encoded.matrix
-    parts = {"nodes": encoded.nodes and encoded.nodes.known(), "edges": encoded.edges and encoded.edges.known()}
+    nodes = encoded.all_nodes()
+    parts = {"nodes": nodes and nodes.known(), "edges": encoded.edges and encoded.edges.known()}
     return {name: part for name, part in (parts | {"matrix": matrix}).items() if part is not None}
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.estimators.corpus import Corpus
+from loglinear.features.table_attributes import AND
 from loglinear.features.union import parts_of
 from loglinear.objectives.hessian import Hessian, cholesky_solver
 from loglinear.solvers.driver import Run, solve
@@ -13,6 +14,7 @@ from loglinear.solvers.newton import exact_step
 from loglinear.solvers.problem import Problem
 
 MAX_WEIGHTS = 2_000
+_MAIN, _CROSS, _REFERENCE = range(3)
 
 
 def is_separated(problem: Problem, weights: np.ndarray) -> bool:
@@ -41,9 +43,10 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
     spelled = {"nodes": corpus.names.nodes.names(), "matrix": corpus.features.column_names(), "bias": ["intercept"]}
     terms = np.array([term for name in design.layout.tables for term in spelled[name]], object)[columns]
     levels = [part.levels() for part in parts_of(corpus.features) if hasattr(part, "levels")]
-    references = {
-        next(iter(sorted(set(names) & set(terms), key=names.index)), None) for each in levels for names in each.values()
-    }
+    present = set(terms)
+    by_column = [[name for name in names if name in present] for each in levels for names in each.values()]
+    references = [names[0] for names in by_column if names]
+    ranks = _ranks(terms.tolist(), {name for names in by_column for name in names}, references)
 
     matrix, shifts = problem.objective.hessian(weights)
     centred = weights.copy()
@@ -53,7 +56,7 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
     if classes > 1:
         centred, index = centred - centred[index[:, 0]].repeat(classes), index[:, 1:]
     first = np.roll(np.arange(len(terms)), int(problem.free > 0))  # The intercept, and then the others.
-    order = sorted(first.tolist(), key=lambda column: terms[column] in references)
+    order = sorted(first.tolist(), key=ranks.__getitem__)
     independent = _independent(matrix[np.ix_(index[order, 0], index[order, 0])])
     kept = np.sort(np.array(order)[independent])
     dropped = np.setdiff1d(order, kept)
@@ -72,8 +75,27 @@ def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[st
         "coefficients": reduced.plain_step(estimates).reshape(len(kept), -1)[shown].T,
         "errors": errors.reshape(len(kept), -1)[shown].T,
         "references": [term for term in terms[dropped] if term in references],
-        "collinear": [term for term in terms[dropped] if term not in references],
+        "collinear": [terms[column] for column in dropped if ranks[column] <= _CROSS],
     }
+
+
+def _ranks(terms: list[str], levels: set[str], references: list[str]) -> list[int]:
+    """The order in which terms are kept, which gives treatment coding.
+
+    Main effects come first, and then their crosses. Reference levels follow, column by column, and last come the
+    crosses that have a reference level, since the terms before them always span them.
+    """
+    ranks = {name: _REFERENCE + column for column, name in enumerate(references)}
+
+    def rank(term: str) -> int:
+        pieces = [] if term in levels else term.split(AND)
+        for cut in range(1, len(pieces)):  # A category may itself hold the sign that joins a cross.
+            pair = {AND.join(pieces[:cut]), AND.join(pieces[cut:])}
+            if pair <= levels:
+                return _CROSS if pair.isdisjoint(ranks) else _REFERENCE + len(references)
+        return ranks.get(term, _MAIN)
+
+    return list(map(rank, terms))
 
 
 def _independent(gram: np.ndarray) -> np.ndarray:

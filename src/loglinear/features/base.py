@@ -62,6 +62,10 @@ class Features:
         """Safe to call from many threads. A bad row raises ValueError, naming it by `batch.where`."""
         raise NotImplementedError
 
+    def hashed(self) -> "Features":
+        """Features that encode alike but keep no word of the training data, for a model with `buckets`."""
+        return self
+
     def ties(self, names: Names) -> dict[str, Ties]:
         """The attributes, among "nodes" and "edges", that share their weights."""
         return {}

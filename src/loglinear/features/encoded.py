@@ -1,6 +1,6 @@
 """Input as numbers: what every kind of features produces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of, runs
 
 ALL_ONES = np.empty(0, np.float64)
+_LEAST_SHARE = 0.01
 
 
 class Rows(NamedTuple):
@@ -119,12 +120,35 @@ def _append(
         ends[row] = offsets[row + 1] + shift
 
 
+class Averages(NamedTuple):
+    """Mixtures of attributes that stand in for unknown cells. Many rows share one, so it is scored only once."""
+
+    rows: Rows  # the averages of each row
+    mixtures: Rows  # the attributes of each average, with their shares as values
+    name: Callable[[int], str]  # of an average
+
+    def attributes(self) -> Rows:
+        """Each row's mixtures written out, for training. Rare levels are left out, which bounds a row's length."""
+        common = self.mixtures.where((self.mixtures.values >= _LEAST_SHARE) & (self.mixtures.ids >= 0))
+        each = common.take(self.rows.ids)
+        return each._replace(offsets=each.offsets[self.rows.offsets])
+
+
 class Encoded(NamedTuple):
     """The features of a batch, one row a token or example. A kind that is not used is None."""
 
     nodes: Rows | None = None  # attributes with a weight for each label
     edges: Rows | None = None  # attributes with a weight for each pair of labels
     matrix: Any = None  # numbered columns, as an array or a CSR matrix
+    averages: tuple[Averages, ...] = ()  # further attributes of the kind of `nodes`
+    signs: Any = None  # `matrix` as `binarised` gives it, where a cell that was filled in needs a fraction
+
+    def all_nodes(self) -> Rows | None:
+        """`nodes` with the attributes of the averages among them."""
+        return self.nodes and merged([self.nodes, *(each.attributes() for each in self.averages)])
+
+    def binary_matrix(self) -> Any:
+        return (self.matrix > 0).astype(np.float64) if self.signs is None else self.signs
 
     def binarised(self) -> "Encoded":
         """With 1 for each value that adds up to more than 0, and 0 for the others."""
@@ -133,4 +157,4 @@ class Encoded(NamedTuple):
             summed = nodes.matrix(int(nodes.ids.max(initial=0)) + 1).copy()
             summed.sum_duplicates()
             nodes = Rows.of_matrix(summed > 0)._replace(values=ALL_ONES)
-        return Encoded(nodes, self.edges, None if matrix is None else (matrix > 0).astype(np.float64))
+        return Encoded(nodes, self.edges, None if matrix is None else self.binary_matrix(), self.averages)

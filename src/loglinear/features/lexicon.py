@@ -11,7 +11,10 @@ import numpy as np
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch, cell_string
 from loglinear.features.encoded import Encoded, Rows
-from loglinear.features.matching import Matcher
+from loglinear.features.matching import BEGIN, SINGLE, Matcher
+from loglinear.features.table_input import documents_of
+from loglinear.features.tokenizer import Tokenizer
+from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import Strings
 
 # Matching may look this far ahead of each token.
@@ -24,6 +27,7 @@ class Lexicon(Features):
 
     An entry is a string or a tuple of tokens. A match is made of whole tokens, and white space does not
     count, so "New York" is found however the text was cut. Of a token's columns, the first is read.
+    A classifier's document has the feature `name:match`, whose value is the number of matches, or else `name:none`.
 
     >>> import loglinear as ll
     >>> cities = ll.Lexicon(["New York", "York", "St. Ives"], "city", ignore_case=True)
@@ -33,6 +37,8 @@ class Lexicon(Features):
     """
 
     kind = "lexicon"
+    # False in a model of format version 1, which took a classifier's whole document for one token.
+    splits_documents = True
 
     def __init__(self, entries: Iterable[Any], name: str = "lexicon", ignore_case: bool = False) -> None:
         if not isinstance(name, str) or not name:
@@ -62,7 +68,25 @@ class Lexicon(Features):
             tokens = self._comparable("".join([word.replace(_END, "\uffff") + _END for word in words]))
         return self._matcher.marks(tokens, batch.bounds())
 
+    def with_entries(self, entries: Iterable[Any]) -> "Lexicon":
+        """A lexicon that has other entries, and gives the same attributes for their matches."""
+        lexicon = Lexicon(entries, self.name, self.ignore_case)
+        lexicon.splits_documents = self.splits_documents
+        return lexicon
+
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Lexicon":
+        return self if self.splits_documents else Lexicon(self.entries, self.name, self.ignore_case)
+
+    def _document_rows(self, batch: Batch, names: Names) -> Rows:
+        tokens = Tokenizer().cut(_words(batch) if type(batch.rows) is list else documents_of(batch, "a lexicon"))
+        marks = self.find(Batch(tokens.words, tokens.starts)) if tokens.words else np.empty(0, np.uint8)
+        counts = np.diff(offsets_of((marks == BEGIN) | (marks == SINGLE))[tokens.starts])
+        ids = names.nodes.ids(Strings.of([f"{self.name}:none", f"{self.name}:match"]))
+        return Rows(batch.bounds(), ids.take(np.minimum(counts, 1)), np.maximum(counts, 1.0))
+
     def encode(self, batch: Batch, names: Names) -> Encoded:
+        if batch.starts is None and self.splits_documents:
+            return Encoded(self._document_rows(batch, names))
         ids = names.nodes.ids_by_fingerprint(self._fingerprints, self._names.take)
         return Encoded(Rows.uniform(ids.take(self.find(batch))[:, None]))
 
@@ -74,12 +98,19 @@ class Lexicon(Features):
         return Matcher(self._comparable(self._text), self._text.count(_END))
 
     def state(self) -> dict[str, Any]:
-        return {"entries": _utf8(self._text), "name": self.name, "ignore_case": self.ignore_case}
+        return {
+            "entries": _utf8(self._text),
+            "name": self.name,
+            "ignore_case": self.ignore_case,
+            "splits_documents": self.splits_documents,
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         entries = state["entries"].tobytes().decode("utf-8", "surrogatepass").split(_END)
-        return cls(entries, state["name"], state["ignore_case"])
+        lexicon = cls(entries, state["name"], state["ignore_case"])
+        lexicon.splits_documents = bool(state.get("splits_documents"))
+        return lexicon
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.state(),)

@@ -1,6 +1,5 @@
 """What one cell of a table means. A value and the text that a CSV file has for it mean the same."""
 
-import datetime
 import math
 import numbers
 import re
@@ -10,6 +9,8 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+
+from loglinear.features.table_times import TIME_TYPES, spell_time, standard_time
 
 MISSING = ""
 
@@ -31,6 +32,8 @@ def number_of(cell: Any) -> float | None:
     """The cell as a number, NaN if it is missing, or None if it is something else."""
     if type(cell) is float:
         return cell
+    if isinstance(cell, np.floating):  # As it is in an array.
+        return float(cell)
     text = (cell.strip() if type(cell) is str else category_of(cell)).lower()
     if not text.isascii():
         text = text.translate(_TO_ASCII)
@@ -59,8 +62,10 @@ def category_of(cell: Any) -> str:
         raise ValueError(f"{cell!r:.40} is neither a number nor a category")
     if _is_missing(cell):
         return MISSING
-    if isinstance(cell, datetime.datetime | np.datetime64):
-        return re.sub(r"( 00:00:00)?(\.0+)?$", "", str(cell).replace("T", " "))
+    if isinstance(cell, TIME_TYPES):
+        return spell_time(cell)
+    if isinstance(cell, float | np.floating) and cell == 0:  # -0.0 equals 0.0, so it must be spelt alike.
+        return "0"
     return category_of(str(cell))
 
 
@@ -72,11 +77,13 @@ def folded(text: str) -> str:
 def folded_category(text: str) -> str:
     """Also without the marks between groups of digits, which a CSV column loses only if all its cells are numbers.
 
+    An instant or a duration is the same in any time zone or unit.
+
     >>> folded_category("555 123 456"), folded_category("192.168.100.200"), folded_category("1.100")
     ('555123456', '192168100200', '1.100')
     """
     form = folded(text)
-    return re.sub(r"[^-+\d]", "", form) if _GROUPS.fullmatch(form) else form
+    return re.sub(r"[^-+\d]", "", form) if _GROUPS.fullmatch(form) else standard_time(form)
 
 
 def by_folded(texts: Iterable[str], fold: Callable[[str], str] = folded) -> dict[str, str]:

@@ -1,12 +1,14 @@
 """The three things that a column of a table can become: categories, bins, or a number."""
 
 import bisect
+import hashlib
 import itertools
 import math
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +28,7 @@ from loglinear.features.table_cells import (
 from loglinear.features.table_input import Cells, Coded
 from loglinear.features.vocabulary import UNKNOWN
 from loglinear.kernels.numbers import numbers_in
+from loglinear.kernels.strings import to_bytes
 
 _MANY_CELLS = 64  # Fewer do not repay compiled code.
 _AMOUNT = re.compile(r"(?=.*[$€£¥₹%,])[-(]?[$€£¥₹]? ?-?\d[\d,.]* ?[%$€]?\)?")
@@ -44,6 +47,10 @@ class Column:
     def _levels(self) -> list[str]:
         return []
 
+    def hashed(self) -> "Column":
+        """The same column, with no word of the training data."""
+        return self
+
     def level(self, cell: Any) -> int:
         raise NotImplementedError
 
@@ -60,18 +67,18 @@ class Categories(Column):
         self.categories = categories
         self._by_text = dict(zip(categories + [MISSING] * missing, itertools.count()))
         values = list(map(number_of, categories))
-        self._by_value = dict(zip(values, itertools.count()))
+        self._by_value: dict[Any, int] = dict(zip(values, itertools.count()))
         self._all_numbers = None not in values and not has_code(categories)
 
     def _levels(self) -> list[str]:
         return ['="missing"' if each == "missing" else f"={each}" for each in self.categories]
 
     def level(self, cell: Any) -> int:
-        if type(cell) is str and cell in self._by_text:
-            return self._by_text[cell]
+        if type(cell) is str and (level := self._by_text.get(cell)) is not None:
+            return level
         category = category_of(cell)
-        if category in self._by_text:
-            return self._by_text[category]
+        if (level := self._by_text.get(category)) is not None:
+            return level
         # A reader of CSV may have made NaN of NA, 7 of 007, or 2.5 of 2.50; a person may have typed Male for male.
         value = number_of(category)
         if value is not None and math.isnan(value):
@@ -93,6 +100,48 @@ class Categories(Column):
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"categories": self.categories}
+
+    def hashed(self) -> Column:
+        by_value = {value: level for value, level in self._by_value.items() if value is not None and value == value}
+        indexes = [
+            {_digest(key): level for key, level in index.items()}
+            for index in (self._by_text, by_value, self._by_folded)
+        ]
+        return HashedCategories(self.name, self.missing, len(self.categories), indexes, self._all_numbers)
+
+
+def _digest(key: str | float) -> int:
+    text = key if isinstance(key, str) else repr(key + 0.0)
+    return int.from_bytes(hashlib.blake2b(to_bytes(text), digest_size=8).digest(), "little", signed=True)
+
+
+class _ByDigest(dict[Any, int]):
+    """Levels under the digests of their keys."""
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return super().get(_digest(key), default)
+
+
+class HashedCategories(Categories):
+    """Categories that are known only by digests: of their text, of their value and of their folded form."""
+
+    def __init__(self, name: str, missing: bool, count: int, indexes: list[dict[int, int]], all_numbers: bool) -> None:
+        if count + missing != len(indexes[0]) or not all(
+            0 <= level < count + missing for index in indexes for level in index.values()
+        ):
+            raise ValueError(f"the digests of the column {name!r} do not fit its categories")
+        Column.__init__(self, name, missing)
+        self.categories = [f"#{level}" for level in range(count)]
+        self._by_text, self._by_value, self._by_folded = map(_ByDigest, indexes)
+        self._all_numbers = all_numbers
+
+    def hashed(self) -> Column:
+        return self
+
+    def state(self) -> dict[str, Any]:
+        indexes = self._by_text, self._by_value, self._by_folded
+        digests = [np.array(list(index.items()), np.int64).reshape(-1) for index in indexes]
+        return Column.state(self) | {"count": len(self.categories), "digests": digests, "numbers": self._all_numbers}
 
 
 class Bins(Column):
@@ -122,11 +171,15 @@ class Bins(Column):
 
 
 class Number(Column):
-    """Its only level is missing, where `fill` stands in for the value."""
+    """Its only level is missing. `fill` stands in for a missing value: the median beside that level, or the mean.
 
-    def __init__(self, name: str, missing: bool, fill: float) -> None:
+    `positive` stands in for it where only the sign counts, as in Bernoulli naive Bayes.
+    """
+
+    def __init__(self, name: str, missing: bool, fill: float, positive: float | None = None) -> None:
         super().__init__(name, missing)
         self.fill = fill
+        self.positive = float(fill > 0) if positive is None else float(positive)
 
     def level(self, cell: Any) -> int:
         return 0 if self.missing and math.isnan(number(cell)) else UNKNOWN
@@ -135,15 +188,20 @@ class Number(Column):
         return np.where(np.isnan(numbers(cells, self.name, batch)) & self.missing, 0, UNKNOWN)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"fill": self.fill}
+        return super().state() | {"fill": self.fill, "positive": self.positive}
 
 
 def column_from_state(state: dict[str, Any]) -> Column:
     name, missing = str(state["name"]), bool(state["missing"])
     if "categories" in state:
         return Categories(name, missing, list(map(str, state["categories"])))
+    if "digests" in state:
+        indexes = [
+            {int(digest): int(level) for digest, level in each.reshape(-1, 2).tolist()} for each in state["digests"]
+        ]
+        return HashedCategories(name, missing, int(state["count"]), indexes, bool(state["numbers"]))
     if "fill" in state:
-        return Number(name, missing, float(state["fill"]))
+        return Number(name, missing, float(state["fill"]), state.get("positive"))
     edges = list(map(float, state["edges"]))
     if not all(low < high for low, high in itertools.pairwise([-math.inf, *edges])):
         raise ValueError(f"the bins of the column {name!r} are out of order")
@@ -168,7 +226,10 @@ def learnt_column(
     distinct, which = np.unique(values[counted], return_inverse=True)
     totals = np.bincount(which, weights[counted])
     if kind is Number or bins is None:
-        return Number(name, missing, median(distinct, totals) if len(distinct) else 0.0)
+        if missing or not len(distinct):
+            return Number(name, missing, median(distinct, totals) if len(distinct) else 0.0)
+        shares = totals / totals.sum()
+        return Number(name, missing, float((distinct * shares).sum()), shares[distinct > 0].sum())
     return Bins(name, missing, bin_edges(distinct, totals, bins))
 
 
@@ -230,6 +291,28 @@ def _plain_numbers(cells: list[Any]) -> np.ndarray | None:
     return values if all(value is not None and math.isnan(value) for value in others) else None
 
 
+def _distinct(cells: list[Any]) -> tuple[list[Any], np.ndarray]:
+    """The distinct cells, and which each row has. Cells such as 1, 1.0 and True are equal, but are kept apart."""
+
+    def numbered(keys: Any) -> tuple[list[Any], np.ndarray]:
+        ids: dict[Any, int] = defaultdict(itertools.count().__next__)
+        which = np.fromiter(map(ids.__getitem__, keys), np.intp, len(cells))
+        return list(ids), which
+
+    try:
+        distinct, which = numbered(cells)
+    except TypeError:  # A cell such as a list, which the caller will name.
+        return cells, np.arange(len(cells))
+    if all(cell is None or type(cell) is str or (type(cell) is float and cell != cell) for cell in distinct):
+        return distinct, which
+    types = set(map(type, cells)) - {str, type(None)}
+    if len(types) == 1 and Decimal not in types:
+        return distinct, which
+    # The decimals 2.5 and 2.50 are equal too.
+    keys, which = numbered((cell, str(cell) if type(cell) is Decimal else type(cell)) for cell in cells)
+    return [cell for cell, _ in keys], which
+
+
 def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch) -> tuple[list[Any], np.ndarray]:
     """`convert` of each distinct cell, and which of those each row has."""
     distinct: Any
@@ -238,11 +321,7 @@ def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Bat
     elif isinstance(cells, np.ndarray):
         distinct, which = np.unique(cells, return_inverse=True)
     else:
-        try:
-            distinct = defaultdict(itertools.count().__next__)
-            which = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
-        except TypeError:  # A cell such as a list, which `convert` will name.
-            distinct, which = cells, np.arange(len(cells))
+        distinct, which = _distinct(cells)
     found: list[Any] = []
     try:
         for cell in distinct:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +30,12 @@ def positions(width: int) -> list[str]:
 
 
 class Columns:
-    """A batch as a table. `names` are strings, whatever the input calls its columns."""
+    """A batch as a table. `names` are strings, whatever the input calls its columns.
 
-    def __init__(self, batch: Batch) -> None:
+    `trained` are the names of the columns in training, which each dict may spell in its own way.
+    """
+
+    def __init__(self, batch: Batch, trained: Sequence[str] = ()) -> None:
         rows = self._rows = batch.rows
         self._frame: Any = None
         self._records = False
@@ -51,6 +54,9 @@ class Columns:
             self._records = True
             _check_rows(batch, Mapping, "a dict, as the first row is")
             self._keys = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+            if trained and len(rows) > 1 and not set(self._keys).issubset(trained):
+                self._rows = _respelt_records(batch, trained)
+                self._keys = list(dict.fromkeys(itertools.chain.from_iterable(self._rows)))
         else:
             _check_rows(batch, list | tuple | np.ndarray, "a list or a dict of cells")
             self._keys = list(range(len(rows[0])))
@@ -87,8 +93,9 @@ class Columns:
         if self._frame is not None and place is not None:
             column = self._frame.get_column(self._keys[place]).to_native()
             if hasattr(column, "factorize") and column.dtype.name in ("str", "string", "category"):
-                which, distinct = column.factorize(use_na_sentinel=False)
-                return Coded(list(np.asarray(distinct)), which)  # As NumPy's scalars, a float32 0.1 stays "0.1".
+                which, distinct = column.factorize()  # Missing stays apart, or it would turn integers into floats.
+                cells = [*np.asarray(distinct), None]  # As NumPy's scalars, a float32 0.1 stays "0.1".
+                return Coded(cells if which.min(initial=0) < 0 else cells[:-1], which % len(cells))
         return self.cells(place)
 
     def cells(self, place: int | None) -> np.ndarray | list[Any]:
@@ -96,17 +103,21 @@ class Columns:
             return [None] * len(self._rows)
         key = self._keys[place]
         if self._frame is not None:
-            return _settled(self._frame.get_column(key).to_numpy())
+            return _settled(_series_cells(self._frame.get_column(key)))
         if isinstance(self._rows, np.ndarray):
             return _settled(self._rows[:, place])
         if isinstance(self._rows, Mapping):
             return _settled(self._rows[key])
         return _settled([row.get(key) for row in self._rows] if self._records else [r[key] for r in self._rows])
 
-    def only_row(self) -> Sequence[Any]:
-        """The cells of a table of one row, for less than its columns would cost."""
+    def only_row(self, categories: Iterable[int | None]) -> Sequence[Any] | None:
+        """The cells of a table of one row, for less than its columns would cost.
+
+        A frame converts the cells of a row, so the result is None if that may have changed any of the `categories`.
+        """
         if self._frame is not None:
-            return self._frame.row(0)
+            row = self._frame.row(0)
+            return row if all(place is None or _survives_conversion(row[place]) for place in categories) else None
         if isinstance(self._rows, Mapping):
             return [cells[0] for cells in self._rows.values()]
         return list(self._rows[0].values()) if self._records else self._rows[0]
@@ -136,6 +147,56 @@ def _frame_of(rows: Any) -> Any:
     if not isinstance(frame, narwhals.DataFrame):
         raise ValueError(f"expected a data frame, a dense array or a list of rows, not a {type(rows).__name__}")
     return frame
+
+
+def _series_cells(series: Any) -> np.ndarray | list[Any]:
+    """A frame's column, with no cell changed by a null beside it: NumPy would round integers to make room for NaN."""
+    import narwhals
+
+    dtype = series.dtype
+    if dtype == narwhals.Categorical:
+        return series.to_list()
+    if not dtype.is_integer() or not series.null_count():
+        return series.to_numpy()
+    whole = series.fill_null(0).to_numpy()
+    exact = whole.min() > -(2**53) and whole.max() < 2**53
+    return np.where(series.is_null().to_numpy(), np.nan, whole.astype(np.float64 if exact else object))
+
+
+def _survives_conversion(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating):
+        return bool(cell != cell or (abs(float(cell)) < 2**24 and cell == int(cell)))
+    return cell is None or isinstance(cell, str | int | np.bool_) or type(cell) is np.int64
+
+
+def _respelt_records(batch: Batch, trained: Sequence[str]) -> list[Any]:
+    """Dicts with the keys that training had. Each is matched by its own keys, whatever the others have."""
+    layouts = dict.fromkeys(map(tuple, batch.rows))
+    if len(layouts) == 1:
+        return batch.rows
+    names: dict[tuple[Any, ...], list[str]] = {}
+    for keys in layouts:
+        names[keys] = respelt(Columns(Batch([dict.fromkeys(keys)])).names, trained)
+        if keys and set(names[keys]).isdisjoint(trained):
+            row = list(map(tuple, batch.rows)).index(keys)
+            raise ValueError(f"{batch.where(row)} lacks the columns {trained!r:.200}, which the model was trained with")
+    if all(list(keys) == own for keys, own in names.items()):
+        return batch.rows
+    return [dict(zip(names[tuple(row)], row.values(), strict=True)) for row in batch.rows]
+
+
+def documents_of(batch: Batch, reader: str) -> list[str]:
+    """A list of strings, or a table of one column of them. `reader` says who asks."""
+    documents: Any = batch.rows
+    if not isinstance(documents, list):
+        table = Columns(batch)
+        if len(table.names) != 1:
+            raise ValueError(f"{reader} reads one column of documents, but X has {len(table.names)}")
+        documents = table.cells(0)
+    for row, document in enumerate(documents):
+        if not isinstance(document, str):
+            raise ValueError(f"{batch.where(row)} is {document!r:.60}; a document must be a string")
+    return list(documents)
 
 
 def _check_rows(batch: Batch, kind: Any, expected: str) -> None:

@@ -9,7 +9,7 @@ from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.configurable import Configurable, is_whole, row_weights
 from loglinear.features.encoded import ALL_ONES, Encoded, Rows
-from loglinear.features.table_input import Columns
+from loglinear.features.table_input import documents_of
 from loglinear.features.text_terms import Sizes, count_terms
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.jit import jit
@@ -120,6 +120,12 @@ class Text(Configurable):
         ids = names.nodes.ids_by_fingerprint(fingerprints, terms.take).take(rows.ids)
         return Encoded(Rows(rows.offsets, ids, ALL_ONES if settings.values == "binary" else rows.values))
 
+    def hashed(self) -> "Text":
+        if self._settings is None:
+            return self
+        listed, order = self._listed.nameless()
+        return type(self)(**self.get_params())._adopt(self._settings, listed, self._counts[order], self._documents)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_handover": []}
 
@@ -159,15 +165,7 @@ def _sizes(name: str, sizes: Any) -> Sizes:
 
 
 def _counted(batch: Batch, settings: _Settings) -> tuple[Rows, Strings]:
-    documents: Any = batch.rows
-    if not isinstance(documents, list):
-        table = Columns(batch)
-        if len(table.names) != 1:
-            raise ValueError(f"Text reads one column of documents, but X has {len(table.names)}")
-        documents = table.cells(0)
-    for row, document in enumerate(documents):
-        if not isinstance(document, str):
-            raise ValueError(f"{batch.where(row)} is {document!r:.60}; a document must be a string")
+    documents = documents_of(batch, "Text")
     return count_terms(documents, settings.words, settings.characters, settings.lowercase)
 
 

@@ -25,13 +25,20 @@ class Union(Features):
         return Union([part.fitted(batch, labels, weights) for part in self.parts])
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
-        kinds = zip(*(part.encode(batch, names) for part in self.parts), strict=True)
+        encoded = [part.encode(batch, names) for part in self.parts]
+        kinds = zip(*(each[:3] for each in encoded), strict=True)
         nodes, edges, matrices = ([each for each in kind if each is not None] for kind in kinds)
+        filled = any(each.signs is not None for each in encoded)
         return Encoded(
             merged(nodes) if nodes else None,
             merged(edges) if edges else None,
             np.hstack(matrices) if len(matrices) > 1 else matrices[0] if matrices else None,
+            tuple(averages for each in encoded for averages in each.averages),
+            np.hstack([each.binary_matrix() for each in encoded if each.matrix is not None]) if filled else None,
         )
+
+    def hashed(self) -> "Union":
+        return Union([part.hashed() for part in self.parts])
 
     def ties(self, names: Names) -> dict[str, Ties]:
         tied = [ties for part in self.parts if (ties := part.ties(names))]

@@ -93,6 +93,15 @@ class Vocabulary:
     def thawed(self) -> "Vocabulary":
         return Vocabulary(self.strings, growing=True, buckets=self.buckets)
 
+    def nameless(self) -> tuple["Vocabulary", np.ndarray]:
+        """The same entries without their names, and the id that each had here.
+
+        They are sorted by fingerprint, since the order of first appearance would retell the training text.
+        """
+        fingerprints = _fingerprints_in(self.slots, self._size)
+        order = np.argsort(fingerprints)
+        return Nameless(fingerprints[order]), order
+
     def take(self, ids: np.ndarray) -> "Vocabulary":
         return Vocabulary(self.strings.take(ids))
 
@@ -100,10 +109,29 @@ class Vocabulary:
         return {"data": self.strings.data, "lengths": np.diff(self.strings.offsets), "buckets": self.buckets}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: dict[str, Any]) -> "Vocabulary":
+        if "fingerprints" in state:
+            return Nameless(np.array(state["fingerprints"], np.int64).reshape(-1))
         if not 0 <= state["buckets"] <= MAX_ATTRIBUTES:
             raise ValueError("impossible number of buckets")
         return cls(Strings.from_lengths(state["data"], state["lengths"]), buckets=int(state["buckets"]))
+
+
+class Nameless(Vocabulary):
+    """A vocabulary that knows its entries by their fingerprints alone. It can only look names up."""
+
+    def __init__(self, fingerprints: np.ndarray) -> None:
+        super().__init__()
+        self._fingerprints, self._size = fingerprints, len(fingerprints)
+
+    @property
+    def slots(self) -> np.ndarray:
+        if self._slots is None:
+            self._slots = _table(self._fingerprints)
+        return self._slots
+
+    def state(self) -> dict[str, Any]:
+        return {"fingerprints": self._fingerprints}
 
 
 _NOWHERE = np.empty(0, np.int64)

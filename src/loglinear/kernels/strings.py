@@ -2,7 +2,7 @@
 
 A fingerprint is the polynomial Σ (byteₖ + 1) · BASEⁿ⁻¹⁻ᵏ modulo the prime 2⁶¹ − 1. That of a
 concatenation follows from those of its parts, so a name can be looked up without being built.
-Two given strings share one with a chance of about 2⁻⁶¹. No file stores them.
+Two given strings share one with a chance of about 2⁻⁶¹. Hashed models depend on them, so they never change.
 """
 
 import itertools

@@ -9,7 +9,7 @@ import numpy as np
 
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
-from loglinear.features.encoded import Encoded, Rows
+from loglinear.features.encoded import Averages, Encoded, Rows
 from loglinear.features.registry import features_from_state, features_state
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.files import FilePath
@@ -37,6 +37,8 @@ class Model:
 
     def __post_init__(self) -> None:
         """Compiled code trusts these shapes."""
+        if self.names.nodes.buckets:
+            self.features = self.features.hashed()
         if not 0 < len(self.labels) <= MAX_LABELS or len(set(self.labels)) < len(self.labels):
             raise ValueError(f"a model needs from 1 to {MAX_LABELS:,} different labels")
         shapes = self._shapes()
@@ -69,6 +71,9 @@ class Model:
         scores = self._blank.repeat(batch.size, 0)
         if encoded.nodes is not None and "nodes" in self.tables:
             self.tables["nodes"].add_scores(encoded.nodes, scores)
+            for averages in encoded.averages:
+                effects = self.average_effects(averages)
+                scores += averages.rows.matrix(len(effects)) @ effects
         if encoded.matrix is not None and "matrix" in self.tables:
             if isinstance(encoded.matrix, np.ndarray):
                 scores[:, : len(self.labels)] += encoded.matrix @ self._matrix
@@ -78,6 +83,12 @@ class Model:
         if valued and (row := first_overflow(scores, len(self.labels))) >= 0:
             raise ValueError(f"{batch.where(row)}: the feature values are so large that the scores overflow")
         return scores
+
+    def average_effects(self, averages: Averages) -> np.ndarray:
+        """[average, label], padded with zeros."""
+        effects = np.zeros((averages.mixtures.size, padded(len(self.labels))))
+        self.tables["nodes"].add_scores(averages.mixtures, effects)
+        return effects
 
     @cached_property
     def _blank(self) -> np.ndarray:

@@ -29,6 +29,11 @@ class TagDictionary(NamedTuple):
             Table.of_entries(entries[:, 0], entries[:, 1], np.zeros(len(entries)), (len(rows), len(labels))),
         )
 
+    def hashed(self) -> "TagDictionary":
+        """The same dictionary, with fingerprints in place of its words."""
+        words, order = self.words.nameless()
+        return TagDictionary(words, self.labels.take(order))
+
     def restrict(self, batch: Batch, node: np.ndarray) -> None:
         """Rule out, with -inf, the labels that a listed word was never seen with."""
         ids = self.words.ids(Strings.of(batch.words("a tag dictionary needs")))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.features.batch import Batch
-from loglinear.features.encoded import Rows
+from loglinear.features.encoded import Encoded, Rows
 from loglinear.kernels.offsets import owners, runs
 from loglinear.models.base import Model
 from loglinear.models.listing import Listing
@@ -22,8 +22,8 @@ def word_of(token: Any, otherwise: Any = None) -> Any:
     return token if isinstance(token, str) else otherwise
 
 
-def _inputs(model: Model, batch: Batch) -> dict[str, Rows]:
-    nodes, edges, matrix = model.encode(batch)
+def _inputs(encoded: Encoded, batch: Batch) -> dict[str, Rows]:
+    nodes, edges, matrix = encoded[:3]
     if isinstance(matrix, np.ndarray):
         rows, columns = np.nonzero(matrix)
         matrix = Rows(rows.searchsorted(np.arange(batch.size + 1)), columns, matrix[rows, columns].astype(float))
@@ -55,6 +55,22 @@ def _terms(model: Model, name: str, rows: Rows, histories: Any = 0) -> Listing:
     )
 
 
+def _average_terms(model: Model, encoded: Encoded) -> list[Listing]:
+    """Like `_terms`, for the averages that stand in for a table's unknown cells."""
+    count, parts = len(model.labels), []
+    for averages in encoded.averages if "nodes" in model.tables else ():
+        ids = averages.rows.ids
+        terms = {
+            "position": owners(averages.rows.offsets).repeat(count),
+            "label": np.tile(np.arange(count), len(ids)),
+            "feature": [name for name in map(averages.name, ids.tolist()) for _ in range(count)],
+            "value": np.ones(len(ids) * count),
+            "weight": model.average_effects(averages)[ids, :count].reshape(-1),
+        }
+        parts.append(Listing(terms))
+    return parts
+
+
 def _finished(terms: Listing, note: str, **facts: Any) -> Listing:
     terms["contribution"] = terms["value"] * terms["weight"]
     order = np.lexsort((-np.abs(terms["contribution"]), terms["position"]))
@@ -73,13 +89,13 @@ def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
     """X holds one row. With two classes, the score is the log odds of `label` against the other."""
     if (batch := Batch.of_rows(X)).size != 1:
         raise ValueError(f"explain takes one row, not {batch.size}")
-    label = model.predict(X)[0] if label is None else label
+    encoded = model.encode(batch)
+    label = model.labels[model.node_scores(encoded, batch).argmax()] if label is None else label
     cell = model.label_id(label)
     merged: dict[tuple[str, float], float] = {}
-    for name, rows in _inputs(model, batch).items():
-        if name not in model.tables:
-            continue
-        for _, own, feature, value, weight in _terms(model, name, rows).rows():
+    parts = [_terms(model, name, rows) for name, rows in _inputs(encoded, batch).items() if name in model.tables]
+    for part in parts + _average_terms(model, encoded):
+        for _, own, feature, value, weight in part.rows():
             if own == cell or len(model.labels) == 2:
                 merged[feature, value] = merged.get((feature, value), 0.0) + (weight if own == cell else -weight)
     terms = {"feature": [key[0] for key in merged], "value": np.array([key[1] for key in merged], float)}
@@ -110,12 +126,14 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
         emitted = model.emissions(batch, model.tag_dictionary)[np.arange(len(path)), path]
         parts = [each_token("(emission)", emitted), each_token("(transition)", model.histories.scores[rows, path])]
     else:
-        inputs = _inputs(model, batch) | shard.history_inputs(count, model.tables)
+        encoded = model.encode(batch)
+        inputs = _inputs(encoded, batch) | shard.history_inputs(count, model.tables)
         deep = "edges" in model.tables and model.tables["edges"].width > count**2
         histories = {"edges": shard.history(count, 1 + deep)}
         parts = [
             _terms(model, name, rows, histories.get(name, 0)) for name, rows in inputs.items() if name in model.tables
         ]
+        parts += _average_terms(model, encoded)
     terms = Listing.joined([*parts, Listing(each_token("", np.zeros(len(path)))).take(np.arange(0))])
     if model.kind == "memm":
         scores = np.zeros((len(path), count))

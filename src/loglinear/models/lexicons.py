@@ -25,6 +25,6 @@ def with_lexicon(model: Any, name: str, entries: Iterable[Any]) -> Any:
     if len(named) != 1:
         names = ", ".join(repr(lexicon.name) for lexicon in lexicons) or "none"
         raise ValueError(f"the model has {len(named) or 'no'} lexicons named {name!r}; it has {names}")
-    new = Lexicon(entries, name, named[0].ignore_case)
+    new = named[0].with_entries(entries)
     parts = [new if part is named[0] else part for part in parts]
     return replace(model, features=parts[0] if len(parts) == 1 else Union(parts))

@@ -29,7 +29,12 @@ class MEMMModel(Markov):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._dictionary = self.dictionary and TagDictionary.from_state(self.dictionary, len(self.labels))
+        if self._dictionary and self.names.nodes.buckets:
+            self.dictionary = self._dictionary.hashed().state()
+
+    @cached_property
+    def _dictionary(self) -> TagDictionary | None:
+        return TagDictionary.from_state(self.dictionary, len(self.labels)) if self.dictionary else None
 
     def _shapes(self) -> dict[str, list[tuple[int, int]]]:
         shapes, labels = super()._shapes(), len(self.labels)
