@@ -10,6 +10,7 @@ import pytest
 import loglinear as ll
 from loglinear.estimators.corpus import inputs_of
 from loglinear.features.batch import Batch
+from loglinear.features.table_averages import one_warning_of_unseen_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::loglinear.UnseenCellWarning")
 
@@ -58,6 +59,14 @@ def test_one_warning_counts_the_cells():
     with pytest.warns(ll.UnseenCellWarning, match="^4 cells") as caught:
         model.predict([ROW | {"age": None, "debt": None}, ROW | {"sex": None}, ROW | {"age": None, "town": "new"}])
     assert [each.message.counts for each in caught] == [{"age": 2, "town": 1, "debt": 1}]
+
+
+def test_the_warnings_of_many_batches_add_up():
+    model = ll.MaxEntClassifier(TABLE).fit(COLUMNS, LABELS)
+    with pytest.warns(ll.UnseenCellWarning) as caught, one_warning_of_unseen_cells():
+        for _ in range(3):
+            model.predict([ROW | {"age": None}])
+    assert [each.message.counts for each in caught] == [{"age": 3}]
 
 
 def test_further_training_sees_the_same_averages():

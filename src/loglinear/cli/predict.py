@@ -41,6 +41,7 @@ def predict(
 ) -> None:
     """Write the input back with its predicted labels."""
     given: dict[str, Any] = locals() | {"partial": pins}
+    from loglinear.features.table_averages import one_warning_of_unseen_cells
     from loglinear.formats.predictions import Asked, write_predictions
     from loglinear.formats.reading import Reading
 
@@ -54,4 +55,5 @@ def predict(
         asked.dictionary = Lexicon(read_word_list(dictionary, encoding))
     for path in data or ["-"]:
         reading = Reading.for_model(fitted, path, **shared.reading_options(given))
-        write_predictions(fitted, path, reading, asked, sys.stdout)
+        with one_warning_of_unseen_cells():
+            write_predictions(fitted, path, reading, asked, sys.stdout)

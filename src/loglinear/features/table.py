@@ -65,7 +65,7 @@ class Table(Configurable):
         self.categorical = categorical
         self.numeric = numeric
         self._columns: list[Column] = []
-        self._handover: list[tuple[Batch, tuple[np.ndarray, np.ndarray]]] = []
+        self._handover: tuple[Batch, tuple[np.ndarray, np.ndarray]] | None = None
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Table":
         if self.bins is not None and not is_whole(self.bins, 2):
@@ -83,7 +83,7 @@ class Table(Configurable):
         read, attributes = fitted._read(cells, batch), fitted._attributes
         attributes.frequencies = Frequencies.of(read[0], weights, attributes.sizes, attributes.crosses)
         # Training encodes this very batch next, and need not read it again.
-        fitted._handover = [(batch, read)]
+        fitted._handover = batch, read
         return fitted
 
     def hashed(self) -> "Table":
@@ -95,7 +95,7 @@ class Table(Configurable):
         return table
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_handover": []}
+        return vars(self) | {"_handover": None}
 
     def _roles(self, names: list[str]) -> dict[int, str]:
         roles: dict[int, str] = {}
@@ -148,21 +148,22 @@ class Table(Configurable):
     def encode(self, batch: Batch, names: Names) -> Encoded:
         if not self._columns:
             raise ValueError("this Table is not fitted; give it to an estimator as `features`")
-        try:
-            handed, read = self._handover.pop()
-        except IndexError:
-            handed = None
-        if handed is not batch:
+        handed, read = self._handover or (None, None)
+        if handed is batch:
+            self._handover = None
+        if handed is not batch or read is None:
             table = Columns(batch, self._header)
             places = table.find(self._wanted, self._header)
             row = self._read_row(table, places) if batch.size == 1 else None
             read = row or self._read(map(table.coded_cells, places), batch)
         levels, matrix = read
         nodes = self._attributes.rows(levels, names.nodes) if any(self._attributes.names) else None
+        if not self._numbers and not np.count_nonzero(levels < 0):
+            return Encoded(nodes)
         unknown = (levels < 0) & self._has_levels
         blank = np.isnan(matrix)
         averages, signs = self._averages(levels, unknown, batch, names), None
-        if blank.any():
+        if np.count_nonzero(blank):
             unknown[:, ~self._has_levels] = blank & (levels[:, ~self._has_levels] < 0)
             signs = np.where(blank, [column.positive for column in self._numbers.values()], matrix > 0)
             np.copyto(matrix, self._fills, where=blank)
@@ -173,7 +174,7 @@ class Table(Configurable):
         return Encoded(nodes, None, values, averages, signs)
 
     def _averages(self, levels: np.ndarray, unknown: np.ndarray, batch: Batch, names: Names) -> tuple[Averages, ...]:
-        if not unknown.any():
+        if not np.count_nonzero(unknown):
             return ()
         if self._attributes.frequencies:
             return (self._attributes.averages(levels, unknown, names.nodes, self._titles),)

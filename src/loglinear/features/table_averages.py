@@ -1,5 +1,9 @@
 """The average effect of a column, which stands in for a cell whose level training did not have."""
 
+import contextlib
+import warnings
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +33,25 @@ class UnseenCellWarning(UserWarning):
         )
         warning.counts = counts
         return warning
+
+
+@contextlib.contextmanager
+def one_warning_of_unseen_cells() -> Iterator[None]:
+    """Add up the warnings of many batches into one at the end. It changes the process's warning filters meanwhile."""
+    counts: Counter[str] = Counter()
+    show = warnings.showwarning
+
+    def count(message: Any, *arguments: Any, **options: Any) -> None:
+        if isinstance(message, UnseenCellWarning):
+            counts.update(message.counts)
+        else:
+            show(message, *arguments, **options)
+
+    with warnings.catch_warnings(action="always", category=UnseenCellWarning):
+        warnings.showwarning = count
+        yield
+    if counts:
+        warnings.warn(UnseenCellWarning.of(dict(counts)), stacklevel=3)
 
 
 class Frequencies(NamedTuple):

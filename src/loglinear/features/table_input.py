@@ -95,7 +95,7 @@ class Columns:
             if hasattr(column, "factorize") and column.dtype.name in ("str", "string", "category"):
                 which, distinct = column.factorize()  # Missing stays apart, or it would turn integers into floats.
                 cells = [*np.asarray(distinct), None]  # As NumPy's scalars, a float32 0.1 stays "0.1".
-                return Coded(cells if which.min(initial=0) < 0 else cells[:-1], which % len(cells))
+                return Coded(cells, which % len(cells)) if which.min(initial=0) < 0 else Coded(cells[:-1], which)
         return self.cells(place)
 
     def cells(self, place: int | None) -> np.ndarray | list[Any]:
