@@ -10,7 +10,7 @@ from loglinear.chain import lattice as log_space
 from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions
 from loglinear.chain.lattice import Lattice
 from loglinear.chain.path_score import score_paths
-from loglinear.chain.paths import best_paths, heap_of_turns, sample_paths, span_probabilities
+from loglinear.chain.paths import best_paths, sample_paths, scratch_for_paths, span_probabilities
 from loglinear.chain.scaled import Work, forward_backward, sample_backward
 from loglinear.chain.schemes import SpanRules
 from loglinear.chain.viterbi import viterbi
@@ -219,7 +219,7 @@ class Inference:
 
     def _walk(self, lattice: Lattice, best: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         paths, scores = np.zeros((n, len(self.node)), np.int32), np.full((len(self.starts) - 1, n), -np.inf)
-        best_paths(lattice, best, paths, scores, heap_of_turns(n))
+        best_paths(lattice, best, paths, scores, *scratch_for_paths(n))
         return paths, scores
 
     def _possible(self, lattice: Lattice, forward: Forward) -> Forward:

@@ -12,22 +12,22 @@ from loglinear.kernels.jit import jit
 _SCORE, _SERIAL, _PARENT, _TOKEN, _STATE = range(5)
 
 
-def heap_of_turns(n: int) -> np.ndarray:
-    """The scratch with which `best_paths` finds n paths."""
-    return np.empty((2 * n, _STATE + 1))
+def scratch_for_paths(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `heap` and the `leaders` with which `best_paths` finds n paths."""
+    return np.empty((3 * n, _STATE + 1)), np.empty(n - 1)
 
 
 @jit(inline=True)
 def _is_better(heap: np.ndarray, a: int, b: int) -> bool:
-    if heap[a, _SCORE] == heap[b, _SCORE]:
-        return heap[a, _SERIAL] < heap[b, _SERIAL]
-    return heap[a, _SCORE] > heap[b, _SCORE]
+    one, other = heap[np.uint64(a)], heap[np.uint64(b)]
+    return (one[_SCORE] > other[_SCORE]) | ((one[_SCORE] == other[_SCORE]) & (one[_SERIAL] < other[_SERIAL]))
 
 
 @jit(inline=True)
 def _swap(heap: np.ndarray, a: int, b: int) -> None:
+    one, other = heap[np.uint64(a)], heap[np.uint64(b)]
     for column in range(_STATE + 1):
-        heap[a, column], heap[b, column] = heap[b, column], heap[a, column]
+        one[column], other[column] = other[column], one[column]
 
 
 @jit(inline=True)
@@ -45,7 +45,7 @@ def _pop(heap: np.ndarray, size: int) -> int:
     _swap(heap, at, last)
     while 2 * at + 1 < last:
         left = 2 * at + 1
-        child = left + 1 if left + 1 < last and _is_better(heap, left + 1, left) else left
+        child = left + _is_better(heap, min(left + 1, last - 1), left)
         if not _is_better(heap, child, at):
             break
         _swap(heap, at, child)
@@ -54,21 +54,41 @@ def _pop(heap: np.ndarray, size: int) -> int:
 
 
 @jit(inline=True)
-def _keep_best(heap: np.ndarray, size: int, count: int) -> None:
-    """Leave the best `count` turns in the first rows, best first. They may be at most half of the `size`."""
-    for popped in range(count):
-        _pop(heap, size - popped)
-    for row in range(count):
-        _swap(heap, row, size - 1 - row)
+def _drop_below(heap: np.ndarray, floor: float) -> int:
+    """Rebuild a full heap without the turns that score under `floor`. Returns its size."""
+    size = 0
+    for row in range(len(heap)):
+        if heap[row, _SCORE] >= floor:
+            _swap(heap, size, row)
+            _sift_up(heap, size)
+            size += 1
+    return size
+
+
+@jit(inline=True)
+def _replace_lowest(leaders: np.ndarray, score: float) -> None:
+    """`leaders` is a heap of scores, with the lowest first."""
+    at, last = 0, len(leaders) - 1
+    while 2 * at < last:
+        left = 2 * at + 1
+        child = left + (leaders[np.uint64(min(left + 1, last))] < leaders[np.uint64(left)])
+        if leaders[np.uint64(child)] >= score:
+            break
+        leaders[np.uint64(at)] = leaders[np.uint64(child)]
+        at = child
+    leaders[np.uint64(at)] = score
 
 
 @jit
-def best_paths(lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np.ndarray, heap: np.ndarray) -> None:
+def best_paths(
+    lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np.ndarray, heap: np.ndarray, leaders: np.ndarray
+) -> None:
     """Fill `paths[rank]` with labels and `scores[sequence, rank]`, which must start as -inf.
 
     Any path is a better one followed from the end, then one turn to another predecessor, then the best way
     back from there. Walking a path offers each of its possible turns once, so none is found twice.
-    Once the heap holds twice as many turns as can still be used, its worse half is dropped.
+    `leaders` has the n − 1 best scores offered so far, and a turn joins the heap only if it beats the lowest of them.
+    Fewer than 2n turns can then reach that score, so a full heap always has some to drop.
     """
     starts, arcs, n = lattice.starts, lattice.arcs, len(paths)
     for sequence in range(len(starts) - 1):
@@ -78,9 +98,11 @@ def best_paths(lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np
             found[0] = 0.0
             continue
         size: Any = np.int64(0)  # A literal would have the helpers compiled twice.
-        serial, floor = 0, -math.inf
+        serial = 0
+        for k in range(n - 1):
+            leaders[k] = -math.inf
         for rank in range(n):
-            t, state, wanted = stop, 0, n - 1 - rank
+            t, state = stop, 0
             if rank:
                 if not size:
                     break
@@ -100,16 +122,16 @@ def best_paths(lattice: Lattice, best: np.ndarray, paths: np.ndarray, scores: np
                     break
                 t, state = t - 1, back + choice
                 paths[rank, t] = label_of(lattice, t, state)
-                for k in range(count if wanted else 0):
+                for k in range(count if rank + 1 < n else 0):
                     score = found[rank] + (arcs[k] - top)
-                    if score > floor and k != choice:
+                    if score > leaders[0] and k != choice:
+                        _replace_lowest(leaders, score)
                         heap[size, _SCORE], heap[size, _SERIAL], heap[size, _PARENT] = score, serial, rank
                         heap[size, _TOKEN], heap[size, _STATE] = t, back + k
                         _sift_up(heap, size)
                         size, serial = size + 1, serial + 1
-                        if size >= 2 * wanted:
-                            _keep_best(heap, size, wanted)
-                            size, floor = wanted, heap[wanted - 1, _SCORE]
+                        if size == len(heap):
+                            size = _drop_below(heap, leaders[0])
 
 
 @jit
