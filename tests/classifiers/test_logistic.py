@@ -29,9 +29,14 @@ def objective(model, X, y, C, l1_ratio=0):
     [{"C": 2}, {"C": 0.5, "l1_ratio": 1}, {"l1_ratio": 0.5, "fit_intercept": False}, {"class_weight": "balanced"}],
 )
 def test_it_has_scikit_learns_coefficients(form, classes, options):
+    if "class_weight" in options:
+        pytest.importorskip("sklearn", "1.7", "it balances the classes without regard to sample weights")
     X, y = toy_rows(classes=classes)
     weights = np.linspace(0.5, 2, len(y))
-    theirs = linear_model.LogisticRegression(solver="saga", tol=1e-9, max_iter=9999, **options).fit(X, y, weights)
+    theirs = linear_model.LogisticRegression(solver="saga", tol=1e-9, max_iter=9999, **options)
+    if "l1_ratio" in options and theirs.get_params().get("penalty") == "l2":  # Before 1.8 it ignores the ratio alone.
+        theirs.set_params(penalty="elasticnet")
+    theirs.fit(X, y, weights)
     ours = ll.LogisticRegression(**options).fit(form(X), y, weights)
     for name in ("coef_", "intercept_", "classes_", "n_features_in_"):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-4)
