@@ -25,6 +25,7 @@ class UnseenCellWarning(UserWarning):
 
     @classmethod
     def of(cls, counts: dict[str, int]) -> Self:
+        """The warning for these numbers of cells, by column."""
         total = sum(counts.values())
         cells = "1 cell is blank or holds" if total == 1 else f"{total:,} cells are blank or hold"
         warning = cls(

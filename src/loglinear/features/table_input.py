@@ -153,6 +153,8 @@ def _series_cells(series: Any) -> np.ndarray | list[Any]:
     """A frame's column, with no cell changed by a null beside it: NumPy would round integers to make room for NaN."""
     import narwhals
 
+    if isinstance(getattr(series.to_native(), "dtype", None), np.dtype):
+        return series.to_numpy()
     dtype = series.dtype
     if dtype == narwhals.Categorical:
         return series.to_list()
