@@ -18,16 +18,16 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    """Run a command in this process. It must succeed, or with `fails` end in one line with that text."""
+    """Run a command in this process. It must end with `status`, or with `fails` end in one line with that text."""
 
-    def run(line, stdin="", fails=None):
+    def run(line, stdin="", fails=None, status=0):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         with pytest.raises(SystemExit) as stop:
             main(shlex.split(line))
         out, err = capsys.readouterr()
         err = "".join(each for each in err.splitlines(True) if not each.startswith("Compiling"))
         if fails is None:
-            assert stop.value.code in (0, None, 130), err
+            assert (stop.value.code or 0) == status, err
         else:
             assert stop.value.code == 1 and err.count("\n") == 1 and fails in err, err
         return Result(stop.value.code, out, err)

@@ -142,3 +142,41 @@ def test_a_named_format_holds_if_the_model_does_not_know_its_training_files_name
     del estimator.model_.record["reading"]["suffix"]
     estimator.save("model")
     assert run("predict model a.csv").out == "rain\tgrey sky\train\nsun\tblue sky\tsun\n"
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"), [("0 1", int), ("-1 10", int), ("False True", bool), ("007 7", str), ("+1 2", str)]
+)
+@pytest.mark.parametrize("options", ["--cv 2", "--tune", "--dev a.csv", "--model naive-bayes"])
+def test_labels_are_what_pandas_reads_and_are_written_back_as_they_were(run, labels, kind, options):
+    first, second = labels.split()
+    Path("a.csv").write_text("x,label\n" + f"a,{first}\nb,{second}\n" * 6)
+    run(f"train a.csv -o model {options}" + f" --class-weight={first}=1.5" * ("bayes" not in options))
+    frame = pd.read_csv("a.csv", dtype={"label": str} if kind is str else None)
+    assert (ll.load("model").predict(frame) == frame.label).all()
+    assert run("predict model a.csv").out.splitlines()[1:3] == [f"a,{first},{first}", f"b,{second},{second}"]
+    scores = json.loads(run(f"evaluate model a.csv --json --positive={first}").out)
+    assert (scores["accuracy"], scores["positive"]) == (1, first)
+    assert "x=b" in run(f"inspect model --label={second}").out
+
+
+def test_a_warm_start_keeps_the_type_of_the_models_labels_while_it_can(run):
+    Path("a.csv").write_text("x,label\na,2\nb,10\n")
+    Path("b.csv").write_text("x,label\na,2\nb,10\nc,other\n")
+    run("train a.csv -o numbers --class-weight 2=3")
+    ll.LogisticRegression(features=ll.Table()).fit({"x": ["a", "b"]}, ["2", "10"]).save("strings")
+    for start, data, expected in (
+        ("numbers", "a", [2, 10]),
+        ("strings", "a", ["2", "10"]),
+        ("numbers", "b", ["2", "10"]),
+    ):
+        run(f"train {data}.csv -o model --warm-start {start}")
+        model = ll.load("model")
+        assert model.predict({"x": ["a", "b"]}).tolist() == expected and len(model.classes_) == 2 + (data == "b")
+
+
+def test_the_pr_area_is_that_of_the_rarer_label_and_says_so(run):
+    Path("a.csv").write_text("x,label\n" + "a,fraud\n" * 5 + "a,ok\n" * 15)
+    assert "rarer label, fraud" in run("train a.csv -o model --cv 2").out
+    for option, row in (("", "PR AUC of fraud 0.2500"), ("--positive ok", "PR AUC of ok 0.7500")):
+        assert row in " ".join(run(f"evaluate model a.csv {option}").out.split())

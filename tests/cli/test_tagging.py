@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -104,7 +105,7 @@ def test_an_interrupt_leaves_the_earlier_model_alone(run, monkeypatch):
 
     Path("model").write_text("earlier")
     monkeypatch.setattr(ll.CRF, "_on_step", interrupt)
-    assert run("train train.txt -o model").status == 130
+    run("train train.txt -o model", status=130)
     assert Path("model").read_text() == "earlier" and ll.load("model.unfinished").n_iter_ == 1
 
 
@@ -230,3 +231,31 @@ def test_a_warm_start_keeps_the_penalty_of_the_ready_made_features(run, kind):
     first, second = (ll.load(name).model_.record for name in ("first", "second"))
     assert second["c2"] == first["c2"] != 1
     assert second["objective"] == pytest.approx(first["objective"], rel=1e-3)
+
+
+def test_an_extractors_report_has_missed_entities_and_their_confusion(run):
+    Path("a.jsonl").write_text('{"text": "go to Rome", "label": [[6, 10, "CITY"]]}\n' * 3)
+    Path("b.jsonl").write_text('{"text": "go to", "label": [[0, 2, "CITY"]]}\n')
+    run("train a.jsonl -o model")
+    run("evaluate model b.jsonl --report page.html")
+    sections = dict(part.split("</h2>") for part in Path("page.html").read_text().split("<h2>")[1:])
+    assert "<mark>go</mark> to" in sections["Missed entities"]
+    cells = re.findall(r">([^<]+)</td>", sections["Confusion"])
+    assert cells == ["(no span)", "0", "0", "CITY", "1", "0"]
+
+
+def test_an_extractor_reads_the_text_under_a_named_key(run):
+    Path("a.jsonl").write_text('{"text": "other words", "body": "to Rome", "label": [[3, 7, "CITY"]]}\n')
+    run("train a.jsonl -o model --text body")
+    assert json.loads(run("predict model a.jsonl").out) == {"text": "to Rome", "label": [[3, 7, "CITY"]]}
+    assert json.loads(run("predict model --text t", '{"t": "to Oslo"}').out)["text"] == "to Oslo"
+    run("predict model a.jsonl --text t", fails="line 1: expected a string under the key 't'")
+
+
+@pytest.mark.parametrize("tagger", [ll.CRF(), ll.MEMM(ll.Template("U:%x[0,0]")), ll.HMM()], ids=["crf", "memm", "hmm"])
+def test_a_tagger_saved_from_python_does_not_take_prose_for_a_token(run, tagger):
+    tagger.fit([["Li", "ran"]], [["PER", "O"]]).save("model")
+    for prose in ("Li ran\n", "\nLi flew to Rome\n", "Li ran\nAna flew home\n"):
+        run("predict model", prose, fails="--format slashed")
+    assert run("predict model --format slashed", "Li ran\n").out == "Li/PER ran/O\n"
+    assert run("predict model --format columns", "Li NNP\n").out == "Li NNP PER\n\n"

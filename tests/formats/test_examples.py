@@ -50,7 +50,7 @@ def test_tables_as_people_save_them(saved, content):
         (";", ["1\xa0520,5", "1,500"], ["1520.5", "1.500"]),
         (";", ["1'520.5", "7"], ["1520.5", "7"]),
         (";", ["1.200.000", "1.500"], ["1200000", "1500"]),
-        (";", ["1.520", "2"], ["1.520", "2"]),
+        (";", ["1.520", "2.5"], ["1.520", "2.5"]),
         (";", ["1,2,3", "1,2"], ["1,2,3", "1,2"]),
     ],
 )
@@ -67,6 +67,28 @@ def test_columns_are_found_in_another_spelling(saved, name, content):
     examples = read_examples(saved(content, name), label="sold", columns=["café", "size", "sold"])
     assert (examples.rows, examples.labels) == ({"café": ["x"], "size": ["1"]}, ["no"])
     assert "SOLD" in written(examples, ["no"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "expected"),
+    [
+        ("1.500", {"decimal": ","}, "1500"),
+        ("1.500", {"thousands": "."}, "1500"),
+        ("1.500", {"decimal": "."}, "1.500"),
+        ("1,500", {"thousands": ","}, "1500"),
+        ("1_500,5", {"thousands": "_"}, "1500.5"),
+    ],
+)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_stated_marks_are_obeyed(saved, cell, options, expected, labelled):
+    examples = read_examples(saved(f"x;y\n{cell};a\n", "a.csv"), label="y", labelled=labelled, **options)
+    assert examples.rows == {"x": [expected]}
+
+
+def test_a_later_file_obeys_the_layout_of_the_training_file(saved):
+    train = read_examples(saved("x;code;y\n1.250.000;1,2;a\n412.305;none given;b\n", "a.csv"))
+    later = read_examples(saved("x;code\n850.000;1,2\n", "b.csv"), labelled=False, layout=train.layout)
+    assert later.rows == {"x": ["850000"], "code": ["1,2"]}
 
 
 def test_table_options(saved):
@@ -108,6 +130,9 @@ def test_csv_output_stays_text(saved):
         ("a.csv", TABLE + '1,2,"no\n1,2,no\n', {}, "line 4.*quoted"),
         ("a.csv", TABLE.replace("1.5", '"1,500"'), {}, "line 2.*thousands"),
         ("a.csv", "a;b;c\n1.520;0,5;x\n", {}, "line 2: '1.520'.*thousands"),
+        ("a.csv", "a;c\n1.520;x\n2;x\n", {}, "line 2: '1.520'.*--decimal"),
+        ("a.csv", TABLE, {"decimal": ","}, "line 2: '1.5'.*decimal mark ','"),
+        ("a.csv", TABLE, {"decimal": ",", "thousands": ","}, "other than the decimal"),
         ("a.csv", "a;c\n1.5;x\n2,5;x\n", {}, "line 3: '2,5'.*decimal mark"),
         ("a.csv", "sep=;\na;b\n1;2\n3\n", {}, "line 4: found 1"),
         ("a.csv", TABLE + "Total,3.5,\n", {}, "line 4.*totals"),
@@ -176,7 +201,9 @@ def test_events(saved):
 def test_documents(saved):
     path = saved("a\tone two\n")
     assert read_examples(path, "text").labels == ["a"]
-    assert read_examples(path, "text", labelled=False).rows == ["one two"]
+    assert read_examples(path, "text", labelled=False, classes=["a"]).rows == ["one two"]
+    assert read_examples(path, "text", labelled=False, gold=True).rows == ["one two"]
+    assert read_examples(path, "text", labelled=False, classes=["b"]).rows == ["a\tone two"]
     assert read_examples(saved("one\n\ntwo"), "text", labelled=False).rows == ["one", "", "two"]
     for litter in (".DS_Store", "Thumbs.db", "a/Desktop.ini", "a/1.txt~", "a/~$1.docx", "__MACOSX/a/1.txt"):
         saved(b"\0", f"set/{litter}")
@@ -189,8 +216,8 @@ def test_documents(saved):
 
 
 def test_a_comma_in_text_does_not_make_decimal_points_doubtful(saved):
-    examples = read_examples(saved("x;note;y\n1.125;rooms 1,2;a\n2.250;1,2;b\n", "a.csv"))
-    assert examples.rows == {"x": ["1.125", "2.250"], "note": ["rooms 1,2", "1,2"]}
+    examples = read_examples(saved("x;note;y\n1.125;rooms 1,2;a\n2.25;1,2;b\n", "a.csv"))
+    assert examples.rows == {"x": ["1.125", "2.25"], "note": ["rooms 1,2", "1,2"]}
 
 
 def test_a_labels_position_may_be_an_integer(saved):

@@ -118,6 +118,16 @@ def test_conllu(saved):
     assert pairs(path, label="xpos", columns=["FORM", "LEMMA"]) == [([("do", "do"), ("n t", "not")], ["VB", "RB"])]
 
 
+def test_an_underscore_in_conllu_is_no_label_unless_the_field_is_a_list(saved):
+    path = saved("1\ta\ta\t_\tA|B\t_\t0\t_\t_\t_\n2\tb\tb\tX\tx\tCase=Nom|Number=Sing\t1\t_\t_\t_\n", "a.conllu")
+    with pytest.raises(ValueError, match="line 1: word 1 has no UPOS"):
+        pairs(path)
+    assert pairs(path, partial=True)[0][1] == [None, "X"]
+    assert pairs(path, label="xpos", partial=True)[0][1] == [{"A", "B"}, "x"]
+    for partial in (False, True):
+        assert pairs(path, label="feats", partial=partial)[0][1] == ["_", "Case=Nom|Number=Sing"]
+
+
 def test_running_text(saved):
     assert pairs(saved("天安门  在 北京\n\n"), "segmented") == [(list("天安门在北京"), list("BMESBE"))]
     raw, blank = read_sentences(saved("在北京a b\n\n"), "segmented", labelled=False)

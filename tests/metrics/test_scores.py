@@ -75,10 +75,38 @@ def test_areas_match_scikit_learn_with_ties_and_zero_weights(digits, weighted):
     random = np.random.default_rng(0)
     gold, chances = random.integers(2, size=99), random.random(99).round(digits)
     weights = random.integers(3, size=99) * (chances < 0.95 if digits else 1) if weighted else None
-    scores = score_classes(gold, gold.tolist(), np.column_stack([1 - chances, chances]), [0, 1], weights)
+    scores = score_classes(gold, gold.tolist(), np.column_stack([1 - chances, chances]), [0, 1], weights, 1)
     assert scores.roc_auc == pytest.approx(peer.roc_auc_score(gold, chances, sample_weight=weights))
     assert scores.pr_auc == pytest.approx(peer.average_precision_score(gold, chances, sample_weight=weights))
     assert scores.accuracy == 1
+
+
+def test_the_areas_are_those_of_the_rarer_class_unless_another_is_named():
+    random = np.random.default_rng(0)
+    gold, chances = np.where(random.random(200) < 0.1, "fraud", "ok"), random.random(200)
+    table = np.column_stack([chances, 1 - chances])
+    for given_class, column, name in ((None, 0, "fraud"), ("ok", 1, "ok")):
+        scores = score_classes(gold, gold, table, ["fraud", "ok"], positive=given_class)
+        assert scores.positive == scores.as_dict()["positive"] == name
+        assert scores.pr_auc == pytest.approx(peer.average_precision_score(gold == name, table[:, column]))
+    with pytest.raises(ValueError, match="not among the classes"):
+        score_classes(gold, gold, table, ["fraud", "ok"], positive="Fraud")
+
+
+@pytest.mark.parametrize(("missed", "name"), [(["W-ORG"], "ORG"), (["MISC"], "MISC"), (["MISC", "MISC"], "MISC")])
+def test_a_missed_entity_counts_however_it_is_spelt(missed, name):
+    scores = score_tags([["B-PER", "O", *missed]], [["B-PER", "O", *["O"] * len(missed)]])
+    assert scores.spans.by_type == {"PER": Matches(1, 1, 1), name: Matches(0, 0, 1)}
+
+
+def test_neighbouring_whole_word_entities_are_two():
+    tags = [["W-PER", "W-PER", "O"]]
+    assert score_tags(tags, tags).spans.overall == Matches(2, 2, 2)
+
+
+def test_a_corpus_with_no_entity_scores_as_in_conlleval():
+    scores = score_tags([["O", "O"]], [["O", "O"]])
+    assert (scores.accuracy, scores.f1) == (1, 0)
 
 
 def test_a_class_the_model_never_saw():

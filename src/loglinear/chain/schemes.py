@@ -7,8 +7,9 @@ import numpy as np
 
 SCHEMES = ("iob2", "iobes", "bmes")
 
-_SPAN_LABEL = re.compile(r"([BIESLUM])(?:[-_](.+))?", re.DOTALL)
-# BILOU and BMES are IOBES under other letters.
+_SPAN_LABEL = re.compile(r"([BIESLUMW])(?:[-_](.+))?", re.DOTALL)
+# BILOU and BMES are IOBES under other letters. No scheme constrains the two further roles: W is a span of one
+# token, as in BMEWO, and P is a label with no prefix, such as MISC beside B-PER, whose run is a span.
 _ROLES = {"M": "I", "L": "E", "U": "S"}
 # The share of spans that may be ill formed in a corpus that still follows a scheme.
 _SLIP_SHARE = 0.05
@@ -20,15 +21,23 @@ def _prefixes_and_types(labels: Sequence[Hashable]) -> list[tuple[str, str | Non
     names = set(labels) - {"O"}
     typed = sum(1 for match in matches if match and match[2])
     # Single letters are common in plain tag sets, so they count only as a whole alphabet of span letters.
-    letters = names <= set("BIESLUM") and (
+    letters = names <= set("BIESLUMW") and (
         ("B" in names and bool(names & set("IEL"))) or ("O" in labels and bool(names & set("BI")))
     )
-    is_span_set = letters or 2 * typed > len(names)
-    return [(match[1], match[2] or "") if match and is_span_set else ("O", None) for match in matches]
+    has_outside = "O" in labels
+    iob = has_outside and any(match and match[2] and match[1] in "BI" for match in matches)
+    if not (letters or iob or 2 * typed > len(names)):
+        return [("O", None)] * len(labels)
+
+    def unprefixed(label: Hashable) -> tuple[str, str | None]:
+        # Where there is no O, such a label is likely to be what stands for it.
+        return ("P", label) if has_outside and isinstance(label, str) and label != "O" else ("O", None)
+
+    return [(m[1], m[2] or "") if m else unprefixed(label) for label, m in zip(labels, matches, strict=True)]
 
 
 class SpanRules:
-    """How labels join into spans, by conlleval's rules extended to IOBES, BILOU and BMES.
+    """How labels join into spans, by conlleval's rules extended to IOBES, BILOU, BMES and BMEWO.
 
     `type_of[label]` indexes `types`, or is -1 outside spans. `continues[previous, label]` says that the label
     extends the previous one's span; any other label with a type opens a span, even a stray `I-X`.
@@ -47,6 +56,7 @@ class SpanRules:
         ids: dict[str | None, int] = {name: i for i, name in enumerate(self.types)}
         self.type_of = np.array([ids.get(name, -1) for _, name in parts], dtype=np.int32)
         self.continues = self.has_role("BI")[:, None] & self.has_role("IE") & (self.type_of[:, None] == self.type_of)
+        self.continues |= np.diag(self.has_role("P"))
 
     def has_role(self, roles: str) -> np.ndarray:
         """Which labels play one of the given IOBES letters."""

@@ -12,7 +12,7 @@ import typer
 import loglinear
 from loglinear.cli import compare, convert, demo, evaluate, inspect, predict, train
 from loglinear.cli.help import GroupedCommand
-from loglinear.cli.terminal import say
+from loglinear.cli.terminal import guarding_terminals, say
 
 _HELP = ["-h", "--help"]
 
@@ -72,7 +72,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         if len(arguments) == 2 and arguments[1] in _HELP:
             _show_help(arguments[0])
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), guarding_terminals():
             warnings.showwarning = _show_warning
             try:
                 app(arguments, prog_name="loglinear")

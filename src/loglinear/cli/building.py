@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import loglinear as ll
-from loglinear.cli.options import decoding_options, listed, pairs, word_lists
+from loglinear.cli.options import decoding_options, flag, listed, pairs, refuse_unused, word_lists
 
 TAGGERS = {"crf": "CRF", "memm": "MEMM", "hmm": "HMM"}
 CLASSIFIERS = {"logistic": "LogisticRegression", "maxent": "MaxEntClassifier", "naive-bayes": "NaiveBayes"}
@@ -20,17 +20,13 @@ _BY_KIND = {
     "table": ("bins", "crosses", "cross", "categorical", "numeric"),
     "text": ("ngrams", "character_ngrams", "values"),
 }
+_OF_SOLVERS = {"learning_rate": ("gd", "sgd", "perceptron"), "line_search": ("bfgs", "dfp", "cg", "gd")}
 
 
 def is_classifier(model: str | None) -> bool | None:
     if model is not None and model not in TAGGERS | CLASSIFIERS:
         raise ValueError(f"there is no model {model!r}; there are {', '.join(TAGGERS | CLASSIFIERS)}")
     return None if model is None else model in CLASSIFIERS
-
-
-def flag(name: str) -> str:
-    renamed = {"lexicons": "lexicon", "forbidden": "forbid", "kind": "bernoulli", "n_states": "states"}
-    return "--" + renamed.get(name, name).replace("_", "-")
 
 
 def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
@@ -46,9 +42,11 @@ def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
         takes = ("tokenizer",) if data.kind == "spans" else ()
     if stray := [name for name in used_features(given) if name not in takes]:
         raise ValueError(f"{flag(stray[0])} does not apply to --model {model} on this data")
+    if not given.get("lexicons"):
+        refuse_unused(given, ("ignore_case",), "applies only with --lexicon")
     if model != "hmm":
         estimator.set_params(features=_features(model, data, given))
-    configure(estimator, given)
+    configure(estimator, given, data.reading.label_type)
     return ll.Extractor(estimator, given.get("tokenizer")) if data.kind == "spans" else estimator
 
 
@@ -60,7 +58,9 @@ def has_table_options(given: Mapping[str, Any]) -> bool:
     return not set(used_features(given)).isdisjoint(_BY_KIND["table"])
 
 
-def configure(estimator: Any, given: Mapping[str, Any]) -> None:
+def configure(estimator: Any, given: Mapping[str, Any], label_type: str | None) -> None:
+    from loglinear.formats.label_types import typed_labels
+
     known = estimator.get_params(deep=False)
     chosen = {name: given[name] for name in _PARAMETERS if given.get(name) is not None} | decoding_options(given)
     penalties = {name: given[name] for name in ("c1", "c2") if given.get(name) is not None}
@@ -74,13 +74,19 @@ def configure(estimator: Any, given: Mapping[str, Any]) -> None:
         named = [] if weights == ["balanced"] else weights
         by_label = pairs(named, "--class-weight", "=", "LABEL=WEIGHT, or balanced", last=True)
         try:
-            chosen["class_weight"] = {label: float(weight) for label, weight in by_label} or "balanced"
+            chosen["class_weight"] = {
+                typed_labels([label], label_type)[0]: float(x) for label, x in by_label
+            } or "balanced"
         except ValueError:
             raise ValueError(f"--class-weight takes a number after =, not {' '.join(weights)!r}") from None
     if given.get("states") is not None:
         chosen["n_states"] = given["states"]
     if stray := [name for name in chosen if name not in known]:
         raise ValueError(f"{flag(stray[0])} does not apply to {type(estimator).__name__}")
+    solver = chosen.get("solver", known.get("solver"))
+    for name, solvers in _OF_SOLVERS.items():
+        if solver not in solvers:
+            refuse_unused(given, (name,), f"applies only with --solver {' or '.join(solvers)}")
     general = {"n_jobs": given.get("jobs"), "random_state": given.get("seed"), "callback": given.get("callback")}
     estimator.set_params(
         **chosen, **{name: value for name, value in general.items() if name in known and value is not None}

@@ -9,7 +9,7 @@ import loglinear as ll
 from loglinear.cli import options as shared
 from loglinear.cli.building import CLASSIFIERS, TAGGERS, build, is_classifier
 from loglinear.cli.terminal import announce_compiling, progress
-from loglinear.files import check_output, replacing
+from loglinear.files import replacing
 
 _BY_COUNTING = ("hmm", "naive-bayes")
 
@@ -33,11 +33,13 @@ def compare(
     ignore: shared.Ignore = None,
     header: shared.Header = None,
     counts: shared.Counts = None,
+    decimal: shared.Decimal = None,
+    thousands: shared.Thousands = None,
     template: shared.Template = None,
     features: shared.Features = None,
     c1: shared.C1 = None,
     c2: shared.C2 = None,
-    max_iter: shared.MaxIter = 500,
+    max_iter: Annotated[int | None, Option(metavar="N", help="Stop after N iterations. Default: 500.")] = None,
     jobs: shared.Jobs = None,
     seed: shared.Seed = 0,
 ) -> None:
@@ -47,14 +49,18 @@ def compare(
     from loglinear.formats.reading import Reading
     from loglinear.reports import training
 
-    if plot:
-        check_output(plot, [*data, test, template])
+    shared.check_outputs([*data], given, plot)
     plots = ll.plots if plot else None  # Missing Matplotlib shows now, not after the race.
     announce_compiling()
     names, racers = shared.listed(models), shared.listed(solvers)
-    reading = Reading(**shared.reading_options(given)).for_training(data[0], is_classifier(names[0] if names else None))
+    reading = Reading.of_options(**shared.reading_options(given)).for_training(
+        data[0], is_classifier(names[0] if names else None)
+    )
     dataset = read_dataset(data, reading)
     names = names or list(CLASSIFIERS if reading.task == "classify" else TAGGERS)[: 1 if racers else None]
+    if set(names) <= set(_BY_COUNTING):
+        unused = "solvers", "template", "features", "c1", "c2", "max_iter", "plot"
+        shared.refuse_unused(given, unused, f"does not apply to {names[0]}, which is fitted by counting")
     parts = (dataset, read_dataset([test], dataset.reading)) if test else dataset.holdout(0.2, seed)
     with progress() as report:
         estimators = {}
@@ -63,7 +69,7 @@ def compare(
                 own = given | {
                     "solver": solver or None,
                     "callback": report,
-                    "max_iter": None if solver == "perceptron" else max_iter,
+                    "max_iter": 500 if max_iter is None and solver != "perceptron" else max_iter,
                 }
                 estimators[f"{name} {solver}".strip()] = build(name, dataset, {} if name in _BY_COUNTING else own)
         print(training.compare(estimators, *parts).text())

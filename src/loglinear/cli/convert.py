@@ -7,7 +7,6 @@ from typer import Argument, Option
 import loglinear as ll
 from loglinear.cli import options as shared
 from loglinear.cli.terminal import say
-from loglinear.files import check_output
 
 
 def convert(
@@ -16,6 +15,6 @@ def convert(
     to: Annotated[str, Option(metavar="FORMAT", help="crfsuite or loglinear.")] = "crfsuite",
 ) -> None:
     """Write a model for CRFsuite, or another tool's model as ours."""
-    check_output(output, [model])
+    shared.check_outputs([model], {}, output)
     for note in ll.convert(shared.opened(model, {}), output, to):
         say(note)

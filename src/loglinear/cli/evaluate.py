@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from loglinear.cli import options as shared
 from loglinear.cli.terminal import say, show
-from loglinear.files import check_output
 
 
 def _is_model(path: str) -> bool:
@@ -31,6 +30,9 @@ def evaluate(
     report: Annotated[
         str | None, Option(metavar="FILE", help="Also write an HTML page, with calibration and mistakes.")
     ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class of the ROC and PR areas. Default: the rarer of two.")
+    ] = None,
     format: shared.Format = None,
     encoding: shared.Encoding = "utf-8",
     label: shared.Label = None,
@@ -39,6 +41,8 @@ def evaluate(
     weight: shared.Weight = None,
     header: shared.Header = None,
     counts: shared.Counts = None,
+    decimal: shared.Decimal = None,
+    thousands: shared.Thousands = None,
     scheme: shared.Scheme = None,
     forbid: shared.Forbid = None,
     beam: shared.Beam = None,
@@ -51,19 +55,20 @@ def evaluate(
     from loglinear.reports import evaluation
 
     options = shared.reading_options(given)
+    shared.check_outputs([*files], given, report)
     if len(files) == 1:
+        shared.refuse_unused(given, ("positive", "scheme", "forbid", "beam", "lexicons"), "needs a model")
         if report:
             raise ValueError("--report needs a model, for its probabilities")
         if not predictions and _is_model(files[0]):
             raise ValueError(f"give labelled data after the model: loglinear evaluate {files[0]} DATA")
-        outcome = evaluation.score_file(files[0], Reading(**options).for_training(files[0]), predictions)
+        outcome = evaluation.score_file(files[0], Reading.of_options(**options).for_training(files[0]), predictions)
     else:
         if predictions:
             raise ValueError("--predictions takes the place of a model; give it with the gold file alone")
-        if report:
-            check_output(report, files)
         model = shared.opened(files[0], given)
-        outcome = evaluation.evaluate(model, read_dataset(files[1:], Reading.for_model(model, files[1], **options)))
+        data = read_dataset(files[1:], Reading.for_model(model, files[1], **options))
+        outcome = evaluation.evaluate(model, data, positive)
         if unknown := evaluation.unknown_labels(model, outcome.data):
             say(f"warning: the model has no label {unknown}, so it is always wrong there")
         if report:

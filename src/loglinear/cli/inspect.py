@@ -12,7 +12,7 @@ from loglinear.cli.terminal import show
 
 def inspect(
     model: shared.ModelFile,
-    top: Annotated[int, Option(metavar="N", min=0, help="Features to show for each label.")] = 5,
+    top: Annotated[int | None, Option(metavar="N", min=0, help="Features to show for each label. Default: 5.")] = None,
     label: Annotated[
         str | None, Option(metavar="LABEL", help="Show the features, or --weights, of this label alone.")
     ] = None,
@@ -26,6 +26,10 @@ def inspect(
 
     if template and weights:
         raise ValueError("give --template or --weights, not both")
+    if template or weights:
+        unused = {"top": top, "label": label if template else None}
+        shared.refuse_unused(unused, tuple(unused), f"does not apply to --{'template' if template else 'weights'}")
+    shared.check_outputs([model], {})
     opened = shared.opened(model, {})
     fitted = getattr(opened, "tagger", opened)
     chosen = None if label is None else {str(each): each for each in fitted.labels}.get(label, label)

@@ -19,6 +19,12 @@ def predict(
     ignore: shared.Ignore = None,
     header: shared.Header = None,
     counts: shared.Counts = None,
+    decimal: shared.Decimal = None,
+    thousands: shared.Thousands = None,
+    gold: Annotated[
+        bool | None,
+        Option("--gold/--no-gold", help="Text, events, slashed: lines have labels. Default: those with a known one."),
+    ] = None,
     probabilities: Annotated[
         bool, Option("--probabilities", "-p", help="Add that of each label, or of every class.")
     ] = False,
@@ -37,17 +43,18 @@ def predict(
     dictionary: Annotated[str | None, Option(metavar="FILE", help="Segmenting: words to keep whole.")] = None,
     to: Annotated[str, Option(metavar="TOOL", help="Extracting: doccano, prodigy or label-studio.")] = "doccano",
     jobs: shared.Jobs = None,
-    seed: shared.Seed = 0,
+    seed: Annotated[int | None, Option(metavar="N", help="For --sample. Default: 0.")] = None,
 ) -> None:
     """Write the input back with its predicted labels."""
-    given: dict[str, Any] = locals() | {"partial": pins}
+    given: dict[str, Any] = locals() | {"pins": pins or None}
     from loglinear.features.table_averages import one_warning_of_unseen_cells
     from loglinear.formats.predictions import Asked, write_predictions
     from loglinear.formats.reading import Reading
 
+    shared.check_outputs([model, *(data or ["-"])], given)
     fitted = shared.opened(model, given)
     asked = Asked(**{each.name: given[each.name] for each in fields(Asked)})
-    asked.jobs = -1 if jobs is None else jobs
+    asked.pins, asked.jobs = pins, -1 if jobs is None else jobs
     if dictionary:
         from loglinear.features.lexicon import Lexicon
         from loglinear.formats.word_lists import read_word_list

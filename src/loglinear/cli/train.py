@@ -7,9 +7,17 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from loglinear.cli import options as shared
-from loglinear.cli.building import build, configure, flag, has_table_options, is_classifier, used_features
+from loglinear.cli.building import (
+    CLASSIFIERS,
+    TAGGERS,
+    build,
+    configure,
+    has_table_options,
+    is_classifier,
+    used_features,
+)
+from loglinear.cli.options import flag
 from loglinear.cli.terminal import announce_compiling, progress, say, show
-from loglinear.files import check_output
 
 Names = list[str] | None
 
@@ -30,7 +38,11 @@ def train(
     ignore: shared.Ignore = None,
     header: shared.Header = None,
     counts: shared.Counts = None,
-    partial: Annotated[bool, Option("--partial", help="Read the label ? as unknown, and A|B as a choice.")] = False,
+    decimal: shared.Decimal = None,
+    thousands: shared.Thousands = None,
+    partial: Annotated[
+        bool | None, Option("--partial", help="Read the label ? as unknown, and A|B as a choice.")
+    ] = None,
     template: shared.Template = None,
     features: shared.Features = None,
     lexicons: shared.Lexicons = None,
@@ -99,11 +111,18 @@ def train(
 ) -> None:
     """Train a model on labelled files."""
     given = locals()
-    lists = [path for _, path in shared.pairs(lexicons, "--lexicon", "=", "NAME=FILE")]
-    inputs = [*data, *lists, dev, template, embeddings]
-    check_output(output, inputs)
-    if checkpoint:
-        check_output(checkpoint, [*inputs, output, warm_start])
+    # The output may replace the model of a warm start, which it goes on from.
+    shared.check_outputs([*data], given, output, checkpoint)
+    if checkpoint and warm_start:
+        shared.check_outputs([warm_start], {}, checkpoint)
+    if Path(unfinished := f"{output}.unfinished").exists():
+        shared.check_outputs([*data, checkpoint], given, unfinished)
+    if solver == "perceptron":
+        shared.refuse_unused(given | {"tune": tune or None}, ("c2", "tune"), "does not apply to the perceptron")
+    if not dev:
+        shared.refuse_unused(given, ("patience",), "applies only with --dev")
+    if warm_start:
+        shared.refuse_unused(given, ("buckets",), "cannot be used with --warm-start, which keeps the model's features")
     started = time.perf_counter()
     announce_compiling()
     with progress(quiet) as report:
@@ -120,7 +139,18 @@ def train(
         column = f" of the column {label!r}" if label else ""
         size = f"{len(estimator.classes_)} label{'s' * (len(estimator.classes_) > 1)}{column}"
         size += f", {record['n_weights']:,} weights" if "n_weights" in record else ""
+        if decisions := _decisions(record["reading"]):
+            say(decisions)
         say(f"Saved {output}: {size}{steps}, in {time.perf_counter() - started:.1f} s.")
+
+
+def _decisions(reading: dict[str, Any]) -> str:
+    """What was decided about the training file's layout, where that is not the plainest one."""
+    commas = [name for name, mark in reading["decimals"].items() if mark == ","]
+    facts = [f"{reading['delimiter']!r} between cells"] * (reading["delimiter"] not in (None, ","))
+    facts += [f"a decimal comma in {', '.join(commas[:8])}{' and others' * (len(commas) > 8)}"] * bool(commas)
+    facts += ["only TABs between columns, since tokens hold spaces"] * reading["spaced"]
+    return f"Read the data with {', and '.join(facts)}." if facts else ""
 
 
 def _trained(given: dict[str, Any]) -> Any:
@@ -148,7 +178,7 @@ def _trained(given: dict[str, Any]) -> Any:
     if earlier:
         reading = Reading.for_model(earlier.model_, paths[0], **options)
     else:
-        reading = Reading(**options, tabular=has_table_options(given))
+        reading = Reading.of_options(**options, tabular=has_table_options(given))
         reading = reading.for_training(paths[0], is_classifier(given["model"]))
     scored = given["cv"] is not None or given["holdout"] is not None
     source: Any
@@ -161,7 +191,7 @@ def _trained(given: dict[str, Any]) -> Any:
     else:
         source = nullcontext(read_dataset(paths, reading, lazily=not scored))
     with source as data:
-        estimator = _continued(earlier, given) if earlier else build(given["model"], data, given)
+        estimator = _continued(earlier, data, given) if earlier else build(given["model"], data, given)
         tagger = getattr(estimator, "tagger", estimator)
         if stray := [name for name in ("dev", "tune") if given[name] and not hasattr(tagger, "tune")]:
             raise ValueError(f"{flag(stray[0])} does not apply to {type(tagger).__name__}, which is fitted by counting")
@@ -185,14 +215,36 @@ def _trained(given: dict[str, Any]) -> Any:
     return estimator
 
 
-def _continued(estimator: Any, given: dict[str, Any]) -> Any:
+def _continued(estimator: Any, data: Any, given: dict[str, Any]) -> Any:
     tagger = getattr(estimator, "tagger", estimator)
     if not hasattr(tagger, "tune"):
         raise ValueError(f"{type(tagger).__name__} is fitted by counting, so train it again on all the data")
     if stray := used_features(given):
         raise ValueError(f"{flag(stray[0])} cannot be used with --warm-start, which keeps the model's features")
-    configure(tagger.set_params(warm_start="auto"), given)
+    if given["model"] and (TAGGERS | CLASSIFIERS).get(given["model"]) != type(tagger).__name__:
+        raise ValueError(f"--model {given['model']} cannot go on from a {type(tagger).__name__}")
+    if data.reading.task != "extract":
+        _match_label_types(estimator, data)
+    tagger.set_params(warm_start="auto")
+    configure(tagger, given, data.reading.label_type)
     return estimator
+
+
+def _match_label_types(estimator: Any, data: Any) -> None:
+    """A model's labels become text if the new data has labels that are not of their type."""
+    from dataclasses import replace
+
+    from loglinear.formats.label_types import spelt_type
+
+    model, label_type = estimator.model_, data.reading.label_type
+    if label_type in ("int", "bool") and (hasattr(data.y, "to_delayed") or spelt_type(data.y) == label_type):
+        return
+    if all(isinstance(label, str) for label in model.labels):
+        return
+    data.reading.label_type = label_type and "text"
+    estimator.model_ = replace(model, names=model.names._replace(labels=list(map(str, model.labels))))
+    if isinstance(weights := estimator.class_weight, dict):
+        estimator.set_params(class_weight={str(label): weight for label, weight in weights.items()})
 
 
 def _grid(given: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Any
 from loglinear.files import FilePath
 from loglinear.formats.documents import read_folders, read_labelled_lines
 from loglinear.formats.events import read_events
-from loglinear.formats.examples import ExampleRequest, Examples
+from loglinear.formats.examples import ExampleRequest, Examples, RowLayout
+from loglinear.formats.format_options import check_format_options
 from loglinear.formats.json_lines import read_json_lines
 from loglinear.formats.tables import read_table
 from loglinear.formats.text import reader_named, source_name, suffix_of
@@ -59,13 +60,21 @@ def read_examples(
     columns: Sequence[str] = (),
     classes: Collection[Any] = (),
     n_features: int | None = None,
+    decimal: str | None = None,
+    thousands: str | None = None,
+    gold: bool | None = None,
+    layout: RowLayout | None = None,
 ) -> Examples:
     """Read rows to classify from a file, a folder, or standard input if `path` is `-`.
 
     `label`, `text`, `weight` and `ignore` name columns of CSV or JSON lines; with `header=False` the names
-    are "0", "1" and so on. `counts` says that events start with a count. To read input for a trained model,
-    pass the same arguments with the training data's `label` and `columns`, and the model's `classes` and
-    `n_features`; with `labelled=False`, gold labels may be there or not, and are left out.
+    are "0", "1" and so on. `decimal` and `thousands` are the marks in a CSV file's numbers. `counts` says
+    that events start with a count.
+
+    To read input for a trained model, pass the same arguments with the training data's `label`, `columns` and
+    `layout`, and the model's `classes` and `n_features`. With `labelled=False`, gold labels may be there or
+    not, and are left out. A line of text or events has one if it starts with one of the `classes`, unless
+    `gold` says that every line has one, or none.
 
     >>> path = getfixture("tmp_path") / "train.csv"
     >>> _ = path.write_text("code,size,sold\\n007,1.5,yes\\n")
@@ -77,9 +86,10 @@ def read_examples(
     if format is None:
         raise ValueError(f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}")
     reader = reader_named(format, EXAMPLE_FORMATS)
-    if (label or text or weight or ignore) and format not in ("csv", "jsonl"):
-        raise ValueError(f"the {format} format has no columns to name")
-    if counts and format != "events":
-        raise ValueError(f"only events start with a count, not rows of the {format} format")
-    options = label, text, weight, ignore, header, counts, columns, classes, n_features
-    return reader(ExampleRequest(path, encoding, labelled, *options))
+    named = {"label": label, "text": text, "weight": weight, "decimal": decimal, "thousands": thousands, "gold": gold}
+    switches = {"ignore": ignore, "header": not header, "counts": counts}
+    check_format_options(format, [name for name, value in named.items() if value is not None])
+    check_format_options(format, [name for name, value in switches.items() if value])
+    layout = layout or (None if labelled else RowLayout())
+    options = label, text, weight, ignore, header, counts, columns, classes, n_features, decimal, thousands, gold
+    return reader(ExampleRequest(path, encoding, labelled, *options, layout))

@@ -10,6 +10,7 @@ from loglinear.formats.sentence import Sentence, SentenceRequest, split_grid, to
 from loglinear.formats.text import bad_line, read_paragraphs
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_LISTS = ("FEATS", "MISC")
 
 # A comment, a multiword token or an empty node, with the line end before it.
 _NOT_A_WORD = re.compile(r"\n(?:#|\d+[-.]\d+\t).*")
@@ -49,6 +50,17 @@ def _check_lines(text: str, path: FilePath, first: int) -> None:
             raise bad_line(path, number, f"the ID must be a number, not {fields[0]!r}")
 
 
+def _labels(cells: list[str], field: str, request: SentenceRequest, line: int) -> list[Any]:
+    """An underscore is an empty list in a field that holds a list. Elsewhere it marks a word as not annotated."""
+    labels = request.labels_of(cells, choices=field not in (*_LISTS, "DEPS"))
+    if field in _LISTS or "_" not in labels:
+        return labels
+    if not request.partial:
+        problem = f"word {labels.index('_') + 1} has no {field}, only _; label it, or train with --partial"
+        raise bad_line(request.path, line, problem)
+    return [None if label == "_" else label for label in labels]
+
+
 def read_conllu(request: SentenceRequest) -> Iterator[Sentence]:
     label = _field("UPOS" if request.label is None else request.label)
     inputs = [_field(name) for name in request.columns or ["FORM"]]
@@ -59,5 +71,5 @@ def read_conllu(request: SentenceRequest) -> Iterator[Sentence]:
         if columns is None or not "".join(columns[0]).isdigit():
             _check_lines(text, request.path, line)
             columns = [[] for _ in FIELDS]  # Nothing is wrong, so these are comments alone.
-        labels = columns[label] if request.labelled else []
+        labels = _labels(columns[label], FIELDS[label], request, line)
         yield _TreebankSentence(tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label)

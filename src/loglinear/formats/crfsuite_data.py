@@ -51,4 +51,4 @@ def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
             labels.append(label)
             lines.append(row)
         if items:
-            yield Sentence(items, labels if request.labelled else [], "\n".join(lines), request.path, first, weight)
+            yield Sentence(items, request.labels_of(labels), "\n".join(lines), request.path, first, weight)

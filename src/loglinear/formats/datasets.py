@@ -16,6 +16,7 @@ from loglinear.features.batch import joined_rows, take_rows
 from loglinear.features.table_cells import folded, number_of
 from loglinear.files import FilePath
 from loglinear.formats.examples import Examples
+from loglinear.formats.label_types import spelt_type, typed_labels
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sentence import Sentence
 from loglinear.formats.text import place_name
@@ -53,6 +54,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def targets(self) -> Any:
+        """`y` as a model is to learn it. `y` itself holds the labels as the file spells them."""
+        return typed_labels(self.y, self.reading.label_type) if isinstance(self.y, Sequence) else self.y
 
     def take(self, chosen: np.ndarray) -> "Dataset":
         X, y, weights = (each if each is None else take_rows(each, chosen) for each in (self.X, self.y, self.weights))
@@ -102,7 +108,7 @@ def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = Fal
     if reading.task == "extract":
         from loglinear.formats.span_data import read_span_records
 
-        records = [record for path in paths for record in read_span_records(path, reading.encoding)]
+        records = [record for path in paths for record in read_span_records(path, reading.encoding, text=reading.text)]
         texts, spans, where = ([record[i] for record in records] for i in range(3))
         return Dataset(reading, texts, spans, None, where, "spans")
     dataset = Dataset(replace(reading), None, None)
@@ -148,6 +154,8 @@ def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, A
             if width != first[0]:
                 raise ValueError(f"{sentence.where}: found {width + 1} columns, but {first[1]} has {first[0] + 1}")
             reading.width = width
+            if reading.format == "columns" and not reading.spaced and "\t" in sentence.text:
+                reading.spaced = " " in sentence.text and " " in "".join(map("".join, sentence.tokens))
             if width > 1 and len(dataset.where) < 200 and not reading.partial:
                 reading.stacked |= {each[-1] for each in sentence.tokens} <= set(sentence.labels)
             dataset.words.update(words_in(sentence, reading))
@@ -168,11 +176,12 @@ def first_column(tokens: list[Any]) -> list[str]:
 
 def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     parts = [reading.examples(paths[0])]
-    reading, is_new = replace(reading, label=parts[0].label, columns=parts[0].columns), reading.documents is None
+    reading, is_new = replace(reading, label=parts[0].label, columns=parts[0].columns), reading.rows is None
     if is_new:
-        reading.documents = False
         if parts[0].kind == "table" and not reading.tabular and (name := _column_of_documents(parts[0])):
             reading.text, parts[0].kind, parts[0].rows = name, "text", parts[0].rows[name]
+        reading.rows = parts[0].layout
+        reading.delimiter, reading.decimals = reading.rows.delimiter, dict(reading.rows.decimals)
     parts += map(reading.examples, paths[1:])
     if len({part.kind for part in parts}) > 1:
         raise ValueError(f"the files hold different kinds of rows: {', '.join(part.kind for part in parts)}")
@@ -185,6 +194,7 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     weights = None if parts[0].weights is None else joined_rows([part.weights for part in parts])
     if is_new:
         _warn_of_respelt_labels(y)
+        reading.label_type = spelt_type(y)
     starts = offsets_of(list(map(len, parts)))
 
     def place(row: int) -> str:

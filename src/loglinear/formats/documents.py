@@ -1,6 +1,7 @@
 """Documents: one a line after its label and a TAB, or one a file in a folder for each class."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from loglinear.formats.examples import CsvExamples, ExampleRequest, Examples
@@ -16,10 +17,9 @@ def read_labelled_lines(request: ExampleRequest) -> Examples:
     filled = {line: text for line, text in lines.items() if text.strip()}
     if not request.labelled:
         records = list(lines.values())
-        # Line by line, so that the answer does not depend on what else has come down a pipe.
-        classes, parts = set(map(str, request.classes)), (text.partition("\t") for text in records)
+        classes, parts = {"?", *map(str, request.classes)}, (text.partition("\t") for text in records)
         documents = [
-            rest if tab and (first.strip() in classes or len(first.split()) == 1) else first + tab + rest
+            rest if tab and (first.strip() in classes if request.gold is None else request.gold) else first + tab + rest
             for first, tab, rest in parts
         ]
         return Examples("text", documents, [], records)
@@ -33,17 +33,14 @@ def read_labelled_lines(request: ExampleRequest) -> Examples:
     return result
 
 
-def _frequencies(texts: list[str]) -> list[dict[str, float]] | None:
-    """Each document's word counts, if every line of every one is a word, a TAB and a number."""
-    rows = []
-    for text in texts:
-        counts: dict[str, float] = {}
-        for line in filter(str.strip, text.split("\n")):
-            if not (match := _FREQUENCY.fullmatch(line)):
-                return None
-            counts[match[1]] = counts.get(match[1], 0.0) + float(match[2])
-        rows.append(counts)
-    return rows if any(rows) else None
+def _frequencies(text: str) -> dict[str, float] | None:
+    """A document's word counts, if every line is a word, a TAB and a number."""
+    counts: dict[str, float] = {}
+    for line in filter(str.strip, text.split("\n")):
+        if not (match := _FREQUENCY.fullmatch(line)):
+            return None
+        counts[match[1]] = counts.get(match[1], 0.0) + float(match[2])
+    return counts
 
 
 def read_folders(request: ExampleRequest) -> Examples:
@@ -56,6 +53,10 @@ def read_folders(request: ExampleRequest) -> Examples:
         raise ValueError(f"{root / loose[0]} has no class: each file belongs in a folder named after its class")
     texts = ["".join(block for _, block in read_blocks(root / path, request.encoding)) for path in files]
     labels = [path.parts[0] for path in files] if request.labelled else []
-    counts = _frequencies(texts)
     records = [[path.as_posix() for path in files]]
-    return CsvExamples("features" if counts else "text", counts or texts, labels, records, header=["file"])
+    counts = [] if request.kind == "text" else list(takewhile(lambda each: each is not None, map(_frequencies, texts)))
+    if request.kind == "features" and len(counts) < len(files):
+        raise ValueError(f"{root / files[len(counts)]}: the model takes a word, a TAB and its count on each line")
+    if request.kind == "features" or (len(counts) == len(files) and any(counts)):
+        return CsvExamples("features", counts, labels, records, header=["file"])
+    return CsvExamples("text", texts, labels, records, header=["file"])

@@ -5,6 +5,7 @@ import re
 from loglinear.formats.examples import ExampleRequest, Examples
 from loglinear.formats.text import bad_line, parse_number, read_lines, split_fields
 
+_COUNT = re.compile(r"\+?[\d.]+(?:[eE][-+]?\d+)?")
 _VALUED = re.compile(r".+:[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)")
 
 
@@ -23,16 +24,26 @@ def _features(fields: list[str], request: ExampleRequest, line: int) -> dict[str
     return row
 
 
+def _has_label(fields: list[str], classes: set[str], request: ExampleRequest, line: int) -> bool:
+    """Nothing marks a label as one, so a line to predict has one if it starts with a known class."""
+    skip = int(request.counts)
+    if request.gold is not None:
+        return request.gold
+    if len(fields) <= skip or fields[skip] not in classes or (skip and not _COUNT.fullmatch(fields[0])):
+        return False
+    if not skip and request.layout and fields[0] in request.layout.shared_names:
+        problem = f"{fields[0]!r} is both a label and a feature; say which with --gold or --no-gold"
+        raise bad_line(request.path, line, problem)
+    return True
+
+
 def read_events(request: ExampleRequest) -> Examples:
     lines = {line: text for line, text in read_lines(request.path, request.encoding) if text.strip(" \t")}
     events = {line: split_fields(text) for line, text in lines.items()}
-    skip = int(request.counts)
-    # Nothing marks a label as one, so input to predict has labels if most lines start with a known class.
-    classes = {"?", *map(str, request.classes)}
-    known = sum(len(fields) > skip and fields[skip] in classes for fields in events.values())
-    start = skip + 1 if request.labelled or 2 * known > len(events) else 0
+    skip, classes = int(request.counts), {"?", *map(str, request.classes)}
     result = Examples("features", [], [], list(lines.values()), [] if request.counts and request.labelled else None)
     for line, fields in events.items():
+        start = skip + 1 if request.labelled or _has_label(fields, classes, request, line) else 0
         if request.labelled:
             if len(fields) < start:
                 raise bad_line(request.path, line, "expected a count and then a label")

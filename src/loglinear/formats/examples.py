@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TextIO
 
@@ -18,6 +18,21 @@ _FORMULA = re.compile(r"\0(?![-+][\d.,]*+(?:[eE][-+]?\d+)?\0)\s*+[-+=@]")
 _CELLS_AT_ONCE = 1 << 14
 
 Columns = list[list[str]]
+
+
+@dataclass(frozen=True)
+class RowLayout:
+    """What was decided from the whole of a training file, for later files to obey. None is not known.
+
+    `decimals` has the decimal mark of each CSV column of numbers, and "" for each column of text. `inputs` names
+    the columns that a model reads, and `shared_names` its labels that are also the names of features.
+    """
+
+    kind: str | None = None
+    delimiter: str | None = None
+    decimals: Mapping[str, str] = field(default_factory=dict)
+    inputs: Sequence[str] = ()
+    shared_names: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -36,10 +51,23 @@ class ExampleRequest:
     columns: Sequence[str]
     classes: Collection[Any]
     n_features: int | None
+    decimal: str | None
+    thousands: str | None
+    gold: bool | None
+    layout: RowLayout | None  # None for training data, from which it is decided
 
     def respelt(self, names: Sequence[str]) -> list[str]:
         """A file's columns, with those that were asked for spelt as they were asked for."""
-        return respelt(names, {*self.columns, self.label, self.text, self.weight, *self.ignore})
+        return respelt(names, self.wanted)
+
+    @property
+    def wanted(self) -> set[str | None]:
+        inputs = self.layout.inputs if self.layout else ()
+        return {*self.columns, *inputs, self.label, self.text, self.weight, *self.ignore}
+
+    @property
+    def kind(self) -> str | None:
+        return self.layout.kind if self.layout else None
 
     def input_columns(self, names: Sequence[str], label: str | None) -> list[str]:
         """Which of a file's named columns are input, once sure that those asked for are there."""
@@ -63,7 +91,7 @@ class Examples:
 
     By `kind`, `rows` is a dict of string columns (table), a list of strings (text), a list of dicts or lists
     (features) or a CSR matrix (matrix). `records` is the input as read. `columns` and `label` name a file's
-    columns and its label; pass them to `read_examples` to read later files in the same way.
+    columns and its label; pass them and `layout` to `read_examples` to read later files in the same way.
     """
 
     kind: Literal["table", "text", "features", "matrix"]
@@ -76,6 +104,10 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.records)
+
+    @property
+    def layout(self) -> RowLayout:
+        return RowLayout(self.kind)
 
     def write(
         self, stream: TextIO, predictions: Sequence[Any], probabilities: Any = None, classes: Sequence[Any] = ()
@@ -120,6 +152,11 @@ class CsvExamples(Examples):
 
     header: list[str] = field(default_factory=list)
     delimiter: str = ","
+    decimals: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def layout(self) -> RowLayout:
+        return RowLayout(self.kind, self.delimiter, self.decimals)
 
     def __len__(self) -> int:
         return len(self.records[0])

@@ -38,18 +38,48 @@ def _json(text: str, path: FilePath, line: int) -> Any:
         raise bad_line(path, line + getattr(error, "lineno", 1) - 1, problem) from None
 
 
+def _respelt(records: list[dict[str, Any]], request: ExampleRequest) -> list[dict[str, Any]]:
+    """Each record with its keys spelt as they were asked for."""
+    spellings = {keys: tuple(request.respelt(keys)) for keys in set(map(tuple, records))}
+    if all(keys == spelt for keys, spelt in spellings.items()):
+        return records
+    return [dict(zip(spellings[tuple(record)], record.values(), strict=True)) for record in records]
+
+
+def _check_keys(rows: dict[Any, dict[str, Any]], inputs: list[str], request: ExampleRequest) -> None:
+    """A record that has other keys in place of all the model's would pass for a row of blanks."""
+    needed, wanted = set(inputs), request.wanted
+    for place, row in rows.items():
+        if needed.isdisjoint(row) and not wanted.issuperset(row):
+            raise bad_line(request.path, place, f"{inputs[0]!r} is missing")
+
+
+def _kind(values: list[Any], n_inputs: int) -> str:
+    """The kind of rows that training data holds, given the values of its first input."""
+    if n_inputs > 1:
+        return "table"
+    if all(isinstance(value, dict | list) for value in values):
+        return "features"
+    return "text" if any(isinstance(value, str) for value in values) else "table"
+
+
 def read_json_lines(request: ExampleRequest) -> Examples:
     objects = dict(read_objects(request.path, request.encoding))
     if not objects:
         raise ValueError(f"{source_name(request.path)} is empty")
     records, label = list(objects.values()), request.label or "label"
-    found = list(dict.fromkeys(chain.from_iterable(records)))
-    names = replace(request, label=label).respelt(found)
-    keys, inputs = dict(zip(names, found, strict=True)), request.input_columns(names, label)
+    request = replace(request, label=label)
+    rows = _respelt(records, request)
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+    # A record may leave a key out, so the keys that a model reads are never taken from the other records.
+    known = list(request.layout.inputs) if request.layout and not request.columns else []
+    inputs = request.input_columns([*known, *(name for name in names if name not in known)], label)
+    if request.layout and (request.columns or known):
+        inputs = [name for name in inputs if not known or name in known]
+        _check_keys(dict(zip(objects, rows, strict=True)), inputs, request)
 
-    def column(name: str, required: bool) -> list[str]:
-        key = keys.get(name, name)
-        values = [record.get(key) for record in records]
+    def column(key: str, required: bool) -> list[str]:
+        values = [row.get(key) for row in rows]
         if wrong := {dict, list, *([type(None)] if required else [])}.intersection(map(type, values)):
             place, value = next(each for each in zip(objects, values, strict=True) if type(each[1]) in wrong)
             problem = "is missing" if value is None else "must be a string or a number"
@@ -57,13 +87,17 @@ def read_json_lines(request: ExampleRequest) -> Examples:
         return ["" if value is None else str(value) for value in values]
 
     result = JsonExamples("table", None, [], records, columns=names, label=label)
-    values = [record.get(keys.get(inputs[0], "")) for record in records]
-    if len(inputs) == 1 and all(isinstance(value, dict | list) for value in values):
+    values = [row.get(inputs[0]) for row in rows]
+    kind = "text" if request.text else request.kind or _kind(values, len(inputs))
+    if kind == "features" and len(inputs) == 1:
+        for place, value in zip(objects, values, strict=True):
+            if not isinstance(value, dict | list | str):
+                raise bad_line(request.path, place, f"{inputs[0]!r} must be an object or a list of features")
         result.kind, result.rows = "features", values
-    elif request.text or (len(inputs) == 1 and any(isinstance(value, str) for value in values)):
+    elif kind == "text" and len(inputs) == 1:
         result.kind, result.rows = "text", column(inputs[0], required=True)
     else:
-        result.rows = {name: column(name, required=len(inputs) == 1 and name not in names) for name in inputs}
+        result.rows = {name: column(name, required=False) for name in inputs}
     if request.labelled:
         result.labels = column(label, required=True)
         if request.weight:

@@ -6,16 +6,18 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, TextIO
 
 import numpy as np
 
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, located, row_name
+from loglinear.formats.json_lines import read_objects
+from loglinear.formats.model_inputs import token_width
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sentence import Sentence
-from loglinear.formats.text import Block, Watched, read_blocks, suffix_of
+from loglinear.formats.text import Block, Watched, bad_line, read_blocks, suffix_of
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.kernels.strings import Strings
 
@@ -37,7 +39,7 @@ class Asked:
     pins: bool = False
     dictionary: Any = None
     to: str = "doccano"
-    seed: Any = 0
+    seed: int | None = None
     jobs: int = 1
 
     def refuse_all_but(self, what: str, *allowed: str) -> None:
@@ -48,6 +50,8 @@ class Asked:
 
 def write_predictions(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
     """Whatever has arrived is answered before waiting for more, so this serves a pipe."""
+    if asked.seed is not None and not asked.sample:
+        raise ValueError("--seed applies only with --sample")
     if reading.task == "classify":
         _classify(model, path, reading, asked, out)
     elif reading.task == "extract":
@@ -84,14 +88,10 @@ def _classify(model: Any, path: FilePath, reading: Reading, asked: Asked, out: T
 
 
 def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
-    from loglinear.formats.span_data import is_span_data, read_span_records, span_lines
+    from loglinear.formats.span_data import span_lines
 
     asked.refuse_all_but("an extractor, whose spans come with their probabilities", "to", "uncertain_first", "spans")
-    blocks: Iterable[list[str]] = (
-        list(map(_text_in, block[:-1].split("\n"))) for _, block in read_blocks(path, reading.encoding)
-    )
-    if suffix_of(path) in (".json", ".jsonl") and is_span_data(path, reading.encoding):
-        blocks = [[record.text for record in read_span_records(path, reading.encoding)]]
+    blocks: Iterable[list[str]] = _texts(path, reading)
     if asked.uncertain_first:
         texts = [text for block in blocks for text in block]
         blocks = [_least_certain_first(texts, model.entropy(texts))]
@@ -104,13 +104,34 @@ def _extract(model: Any, path: FilePath, reading: Reading, asked: Asked, out: Te
     out.writelines(span_lines(records(), asked.to))
 
 
-def _text_in(line: str) -> str:
-    """A pipe has no name to tell JSON lines from raw text."""
-    try:
-        text = json.loads(line).get("text") if line.startswith("{") else None
-    except (ValueError, RecursionError):
-        return line
-    return text if isinstance(text, str) else line
+def _texts(path: FilePath, reading: Reading) -> Iterator[list[str]]:
+    """The texts for an extractor, a block at a time."""
+    from loglinear.formats.span_data import text_to_label
+
+    is_named = "text" in reading.given
+
+    def text_of(place: int | str, record: dict[str, Any]) -> str:
+        # The training file's key is used where a record has it. What `predict` writes has the usual one.
+        fields = record["data"] if isinstance(record.get("data"), dict) else record
+        try:
+            return text_to_label(record, reading.text if is_named or reading.text in fields else None)
+        except ValueError as error:
+            raise bad_line(path, place, str(error)) from None
+
+    def text_in(line: int, text: str) -> str:
+        """A pipe has no name to tell JSON lines from raw text."""
+        try:
+            return text_of(line, json.loads(text)) if text.startswith("{") else text
+        except (ValueError, RecursionError):
+            return text
+
+    if is_named or suffix_of(path) in (".json", ".jsonl"):
+        pieces = (Block(path, *block) for block in read_blocks(path, reading.encoding))
+        for piece in pieces if path == "-" else [path]:
+            yield list(starmap(text_of, read_objects(piece, reading.encoding)))
+        return
+    for first, block in read_blocks(path, reading.encoding):
+        yield list(starmap(text_in, enumerate(block[:-1].split("\n"), first)))
 
 
 def _least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:
@@ -119,22 +140,24 @@ def _least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:
 
 def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO) -> None:
     pending: list[Sentence] = []
-    answer = _answerer(model, reading, asked)
+    answer, is_first = _answerer(model, reading, asked), True
 
     def flush() -> None:
+        nonlocal is_first
         sentences, pending[:] = pending[:], []
         X = [each.tokens for each in sentences]
         allowed = [each.labels for each in sentences] if asked.pins else None
         if sentences and reading.format == "columns" and not asked.pins:
-            if sentences[0].line == 1:
+            if is_first:
                 _check_token_a_line(model, sentences, reading)
             _check_last_column(model, sentences, reading)
-        if sentences and reading.format == "crfsuite" and sentences[0].line == 1:
+        if sentences and reading.format == "crfsuite" and is_first:
             _check_attributes(model, sentences)
         with located(Places(len(sentences), lambda index: sentences[index].where)):
             texts = list(answer(sentences, X, allowed))
             if asked.uncertain_first:
                 texts = _least_certain_first(texts, model.entropy(X, allowed))
+        is_first = is_first and not sentences
         out.write("".join(texts))
         out.flush()
 
@@ -151,14 +174,26 @@ def _tag(model: Any, path: FilePath, reading: Reading, asked: Asked, out: TextIO
 
 def _check_token_a_line(model: Any, sentences: list[Sentence], reading: Reading) -> None:
     """A model reads only its own columns, so it would take a line of prose or of CSV for one token."""
-    first, names = sentences[0], set(map(str, model.labels))
+    first = sentences[0]
     token, lines = first.tokens[0], first.text.split("\n")
     may_be_csv = suffix_of(first.path) == ".csv" and isinstance(token, str) and len(lines) > 1
     is_csv = may_be_csv and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2])
-    is_wide = reading.width == 1 and isinstance(token, tuple) and len(token) > 2 and names.isdisjoint(token[1:])
-    if is_csv or (is_wide and "\t" not in first.text and all(len(each.tokens) == 1 for each in sentences)):
-        found = "CSV" if is_csv else "a sentence on one line, which --format slashed reads"
+    if is_csv or ("format" not in reading.given and _is_prose(model, sentences, reading)):
+        found = "CSV" if is_csv else "a sentence a line; use --format slashed, or --format columns if it is not"
         raise ValueError(f"{first.where}: the model takes a token a line, but this looks like {found}")
+
+
+def _is_prose(model: Any, sentences: list[Sentence], reading: Reading) -> bool:
+    """Whether spaces part off words that the model would not read, and that are neither labels nor placeholders."""
+    width, is_exact = (reading.width, True) if reading.width else token_width(model)
+    if width is None or reading.label or any("\t" in each.text for each in sentences):
+        return False
+    unread = [token[width:] for each in sentences[:100] for token in each.tokens if isinstance(token, tuple)]
+    words = {cell for cells in unread for cell in cells if any(map(str.isalnum, cell))}
+    if not words or not words.isdisjoint(map(str, model.labels)):
+        return False
+    # Lines that follow each other with equal widths are columns, unless training is known to have had fewer.
+    return all(len(each.tokens) == 1 for each in sentences) or (is_exact and len(set(unread)) > 1)
 
 
 def _check_attributes(model: Any, sentences: list[Sentence]) -> None:
@@ -195,7 +230,7 @@ def _check_last_column(model: Any, sentences: list[Sentence], reading: Reading) 
 
 def _answerer(model: Any, reading: Reading, asked: Asked) -> Callable[..., Iterable[str]]:
     """A function from sentences, their tokens and their pins to the text to write for each."""
-    random, general = np.random.default_rng(asked.seed), ("pins", "uncertain_first")
+    random, general = np.random.default_rng(asked.seed or 0), ("pins", "uncertain_first")
 
     def ranked(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         for sentence, paths in zip(sentences, model.predict_nbest(X, asked.nbest, allowed), strict=True):

@@ -70,28 +70,28 @@ def read_segmented(request: SentenceRequest) -> Iterator[Sentence]:
 
 def _slashed_lines(request: SentenceRequest, characters: bool) -> Iterator[tuple[int, str, list[str], list[str]]]:
     """Each line's number, its text without tags, its words and, if they were asked for, their tags."""
-    tagged, split = False, str.split if characters else split_fields
+    split = str.split if characters else split_fields
+    known = {label[2:] if characters else label for label in (request.layout.labels if request.layout else ())}
     for line, text in _lines(request, tagged=True):
         items = split(_BRACKETED.sub(r"\1", text) if "]" in text else text)
         parts = [item.rpartition("/") for item in items]
         words, tags = [part[0] for part in parts], [part[2] for part in parts]
         complete = all(words) and all(tags)
-        if request.labelled:
+        if request.labelled or request.gold:
             if not complete:
                 item = next(item for item, part in zip(items, parts, strict=True) if not all(part))
                 raise bad_line(request.path, line, f"expected word/TAG, found {item[:40]!r}")
-            if items:
-                yield line, "".join(words), words, tags
+            if items or not request.labelled:
+                yield line, "".join(words), words, tags if request.labelled else []
             continue
-        # One item with a slash, such as a date or an unspaced sentence, is raw text unless tagged lines precede it.
-        if items:
-            tagged = complete and (tagged or len(items) > 1)
+        # A date or an unspaced sentence may have a slash too. With no tags to go by, a lone item is taken for one.
+        tagged = request.gold is None and complete and (not known.isdisjoint(tags) if known else len(items) > 1)
         yield (line, "".join(words), words, []) if tagged else (line, text, split(text), [])
 
 
 def read_slashed(request: SentenceRequest) -> Iterator[Sentence]:
     for line, _, words, tags in _slashed_lines(request, characters=False):
-        yield _Line(words, tags, " ".join(words), request.path, line)
+        yield _Line(words, request.labels_of(tags), " ".join(words), request.path, line)
 
 
 def read_slashed_characters(request: SentenceRequest) -> Iterator[Sentence]:

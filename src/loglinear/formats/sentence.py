@@ -1,11 +1,20 @@
 """What every reader of sequences is asked for, and what it yields."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from loglinear.files import FilePath
 from loglinear.formats.text import place_name
+
+
+@dataclass(frozen=True)
+class TokenLayout:
+    """What a trained tagger expects, so that each sentence of a later file can be read without the others."""
+
+    width: int | None = None  # the input columns of a token
+    spaced: bool = False  # whether training had spaces inside its cells, so that TABs alone parted them
+    labels: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,18 @@ class SentenceRequest:
     label: str | int | None
     columns: Sequence[str]
     n_columns: int | None
+    partial: bool
+    gold: bool | None
+    layout: TokenLayout | None  # None for training data, from which it is decided
+
+    def labels_of(self, cells: list[str], choices: bool = True) -> list[Any]:
+        """The labels as they were asked for. Without `choices`, a `|` is part of a label."""
+        if not self.labelled or not self.partial:
+            return cells if self.labelled else []
+        return [
+            None if cell == "?" else set(cell.split("|")) if choices and "|" in cell.strip("|") else cell
+            for cell in cells
+        ]
 
 
 @dataclass(slots=True)

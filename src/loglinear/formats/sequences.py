@@ -6,8 +6,9 @@ from loglinear.files import FilePath
 from loglinear.formats.columns import read_columns
 from loglinear.formats.conllu import read_conllu
 from loglinear.formats.crfsuite_data import read_crfsuite
+from loglinear.formats.format_options import check_format_options
 from loglinear.formats.running_text import read_segmented, read_slashed, read_slashed_characters
-from loglinear.formats.sentence import Sentence, SentenceRequest
+from loglinear.formats.sentence import Sentence, SentenceRequest, TokenLayout
 from loglinear.formats.text import reader_named, suffix_of
 
 SEQUENCE_FORMATS = {
@@ -25,14 +26,6 @@ def sequence_format(path: FilePath) -> str:
     return "conllu" if suffix_of(path) == ".conllu" else "columns"
 
 
-def _with_partial_labels(sentence: Sentence) -> Sentence:
-    sentence.labels = [
-        None if label == "?" else set(label.split("|")) if "|" in label.strip("|") else label
-        for label in sentence.labels
-    ]
-    return sentence
-
-
 def read_sentences(
     path: FilePath,
     format: str | None = None,
@@ -43,13 +36,17 @@ def read_sentences(
     columns: Sequence[str] = (),
     n_columns: int | None = None,
     partial: bool = False,
+    gold: bool | None = None,
+    layout: TokenLayout | None = None,
 ) -> Iterator[Sentence]:
     """Read sentences lazily from a file, or from standard input if `path` is `-`.
 
     `label` is the label's column: a position from 0 (default: the last), or a CoNLL-U name (default: UPOS).
     `columns` names CoNLL-U's input columns (default: FORM). `n_columns` is how many input columns a model
     takes, so that with `labelled=False` a gold column is told apart and left out. `partial` reads `?` as
-    None and `A|B` as a set.
+    None and `A|B` as a set. In CoNLL-U it also reads `_` as None, except in FEATS and MISC, whose `_` and `|` are
+    part of the label. With `labelled=False`, `gold` says whether slashed lines have tags; by default a line has
+    them if it looks so, or if it has a tag among the labels of `layout`, which is what a trained model expects.
 
     >>> path = getfixture("tmp_path") / "train.txt"
     >>> _ = path.write_text("2 B-QTY\\neggs B-NAME\\n")
@@ -58,9 +55,7 @@ def read_sentences(
     """
     format = format or sequence_format(path)
     reader = reader_named(format, SEQUENCE_FORMATS)
-    if columns and format != "conllu":
-        raise ValueError(f"only CoNLL-U has named input columns, not the {format} format")
-    if label is not None and format not in ("columns", "conllu"):
-        raise ValueError(f"the {format} format has no label column to choose")
-    sentences = reader(SentenceRequest(path, encoding, labelled, label, columns, n_columns))
-    return map(_with_partial_labels, sentences) if partial else sentences
+    given = {"columns": columns, "label": label is not None, "partial": partial, "gold": gold is not None}
+    check_format_options(format, [name for name, value in given.items() if value])
+    layout = layout or (None if labelled else TokenLayout(n_columns))
+    return reader(SentenceRequest(path, encoding, labelled, label, columns, n_columns, partial, gold, layout))

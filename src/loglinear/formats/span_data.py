@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from loglinear.files import FilePath
 from loglinear.formats.json_lines import read_objects
 from loglinear.formats.span_offsets import Counting, as_annotated, counting_of, from_utf16
-from loglinear.formats.span_tools import SPAN_TOOLS, holds_spans, parsed
+from loglinear.formats.span_tools import SPAN_TOOLS, holds_spans, parsed, unlabelled_text
 from loglinear.formats.text import place_name, reader_named, source_name
 from loglinear.models.alignment import CharacterSpan, each_record, tidy_spans
 
@@ -22,11 +22,13 @@ class SpanRecord(NamedTuple):
     where: str
 
 
-def read_span_records(path: FilePath, encoding: str = "utf-8", predictions: bool = False) -> list[SpanRecord]:
+def read_span_records(
+    path: FilePath, encoding: str = "utf-8", predictions: bool = False, text: str | None = None
+) -> list[SpanRecord]:
     """Read doccano's or Prodigy's JSON lines, or Label Studio's JSON. Spans come out counted in characters.
 
     Records that were rejected or skipped in the tool are left out, with a warning. `predictions` reads Label
-    Studio's predictions in place of its annotations.
+    Studio's predictions in place of its annotations. `text` is the key of the text, if it is not the usual one.
 
     >>> from pathlib import Path
     >>> _ = Path("a.jsonl").write_text('{"text": "to Rome", "label": [[2, 7, "CITY"]]}')
@@ -35,7 +37,7 @@ def read_span_records(path: FilePath, encoding: str = "utf-8", predictions: bool
     """
     objects = dict(_objects(path, encoding))
     records = list(objects.values())
-    found = each_record(lambda number: parsed(records[number], predictions), len(records), list(objects))
+    found = each_record(lambda number: parsed(_keyed(records[number], text), predictions), len(records), list(objects))
     kept = {where: record for where, record in zip(objects, found, strict=True) if record}
     if not kept:
         raise ValueError(f"{source_name(path)} has no {'predictions' if predictions else 'labelled records'}")
@@ -59,6 +61,23 @@ def read_span_records(path: FilePath, encoding: str = "utf-8", predictions: bool
         return SpanRecord(text, tidy_spans(text, spans), names[number])
 
     return each_record(record, len(names), names)
+
+
+def _keyed(record: dict[str, Any], key: str | None) -> dict[str, Any]:
+    """The record with the string under `key` as its text."""
+    if key is None:
+        return record
+    is_task = isinstance(record.get("data"), dict)
+    if not isinstance(text := (record["data"] if is_task else record).get(key), str):
+        raise ValueError(f"expected a string under the key {key!r}")
+    return record | ({"data": {"text": text}} if is_task else {"text": text})
+
+
+def text_to_label(record: dict[str, Any], key: str | None = None) -> str:
+    """The text of any tool's record, labelled or not, in the form that its spans were marked in."""
+    record = _keyed(record, key)
+    found = parsed(record, False) if holds_spans(record) else None
+    return as_annotated(*found) if found else unlabelled_text(record)
 
 
 def _warn(places: list[str], what: str) -> None:

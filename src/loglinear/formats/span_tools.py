@@ -80,9 +80,18 @@ def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:
     targets = {str(region.get("to_name")) for region in regions[0]}
     if len(targets) > 1:
         raise ValueError(f"its spans lie in several texts: {', '.join(sorted(targets))}")
-    strings = [name for name, value in task["data"].items() if isinstance(value, str)]
-    text = _text(task["data"], *targets, "text", *(strings if len(strings) == 1 else ()))
+    text = _task_text(task, *targets)
     return text, sorted(spans[0], key=lambda span: span[:3])
+
+
+def _task_text(task: dict[str, Any], *keys: str) -> str:
+    strings = [name for name, value in task["data"].items() if isinstance(value, str)]
+    return _text(task["data"], *keys, "text", *(strings if len(strings) == 1 else ()))
+
+
+def unlabelled_text(record: dict[str, Any]) -> str:
+    in_task = isinstance(record.get("data"), dict) and "text" not in record
+    return _task_text(record) if in_task else _text(record, "text", "data")
 
 
 def _is_span(result: dict[str, Any]) -> bool:

@@ -4,20 +4,17 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Mapping
 from itertools import chain, islice
 from typing import Any
 
-from loglinear.features.table_cells import NO_NUMBER
-from loglinear.formats.examples import Columns, CsvExamples, ExampleRequest, Examples
+from loglinear.formats.examples import Columns, CsvExamples, ExampleRequest, Examples, RowLayout
+from loglinear.formats.number_formats import TEXT, decide_decimals, plain_numbers, stated_decimal
 from loglinear.formats.text import MAX_LINE_LENGTH, bad_line, parse_number, read_blocks, source_name, suffix_of
 
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _EXCEL_DELIMITER = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
-_SPACERS = "'\u2019 \xa0\u202f"
-_WRITTEN = r"[-+]?(?:[1-9]\d{0,2}(?:[%s]\d{3})+|\d*)(?:[%s]\d+)?(?:(?<=\d)[eE][-+]?\d+)?"
-_WITH_POINT = re.compile(_WRITTEN % ("," + _SPACERS, "."))
-_WITH_COMMA = re.compile(_WRITTEN % ("." + _SPACERS, ","))
-_TWO_POINTS = re.compile(r"\.\d\d\d\.")
+_DELIMITERS = "\t;,"  # On a tie the first wins, and the commas are decimal ones.
 
 
 def _reader(blocks: list[str], delimiter: str, strict: bool = False) -> Any:
@@ -29,14 +26,29 @@ def _delimiter(blocks: list[str], request: ExampleRequest) -> str:
     """The delimiter that gives the most of the first rows the same number of cells, above one."""
     if suffix_of(request.path) == ".tsv":
         return "\t"
+    if request.layout:
+        return _later_delimiter(blocks, request, request.layout.delimiter)
 
     def evenness(delimiter: str) -> tuple[int, bool]:
         widths = Counter(len(row) for row in islice(_reader(blocks, delimiter), 100) if any(row))
         count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
         return (count, True) if width > 1 else (0, delimiter == ",")
 
-    # On a tie the commas are decimal ones.
-    return max((each for each in "\t;," if each == "," or any(each in block for block in blocks)), key=evenness)
+    return max((each for each in _DELIMITERS if each == "," or any(each in block for block in blocks)), key=evenness)
+
+
+def _later_delimiter(blocks: list[str], request: ExampleRequest, trained: str | None) -> str:
+    """The training file's delimiter, unless the first row shows that the model's columns are parted by another."""
+
+    def fit(delimiter: str) -> tuple[int, bool, bool, bool]:
+        row = [cell.strip() for cell in next(filter(any, _reader(blocks, delimiter)), [])]
+        if request.header:
+            found = len(request.wanted.intersection(request.respelt(row)))
+        else:
+            found = _names_by_position(len(row), request) is not None
+        return found, delimiter == trained, len(row) > 1, len(row) == 1 and delimiter == ","
+
+    return max([*_DELIMITERS, *filter(None, [trained])], key=fit)
 
 
 def _parse(blocks: list[str], delimiter: str, request: ExampleRequest) -> tuple[list[int], Columns]:
@@ -76,46 +88,38 @@ def _named_columns(header: list[str], columns: Columns, request: ExampleRequest,
     return table
 
 
-def _positions(width: int, request: ExampleRequest, line: int) -> list[str]:
-    """Names for the columns of a file with no header."""
+def _names_by_position(width: int, request: ExampleRequest) -> list[str] | None:
+    """Names for the columns of a file with no header, or None if the model takes no file of that width."""
     if not request.columns:
         return list(map(str, range(width)))
     for absent in ((), (request.label,), (request.label, request.weight)):
         if len(names := [name for name in request.columns if name not in absent]) == width:
             return names
-    raise bad_line(request.path, line, f"found {width} columns, but the training file had {len(request.columns)}")
+    return None
 
 
-def _has_decimal_commas(cells: list[str]) -> bool:
-    return "," in "".join(cells) and all(_WITH_COMMA.fullmatch(cell) or cell.lower() in NO_NUMBER for cell in cells)
+def _with_plain_numbers(
+    table: dict[str, list[str]], delimiter: str, lines: list[int], request: ExampleRequest
+) -> tuple[dict[str, list[str]], Mapping[str, str]]:
+    """The columns with no decimal commas or thousands separators, lest they pass for categories; and their marks."""
 
+    def error(row: int, problem: str) -> ValueError:
+        return bad_line(request.path, lines[row], problem)
 
-def _plain_numbers(
-    name: str, cells: list[str], delimiter: str, commas: bool, numbers: list[int], request: ExampleRequest
-) -> list[str]:
-    """Rid a column of numbers of decimal commas and thousands separators, lest it pass for categories.
+    stated, thousands = stated_decimal(request.decimal, request.thousands), request.thousands
+    layout = request.layout or RowLayout(None, delimiter, decide_decimals(table, delimiter, stated, thousands, error))
+    # A file with another delimiter may come from another locale, so only its unambiguous numbers are taken.
+    is_foreign = layout.delimiter is not None and (layout.delimiter == ";") != (delimiter == ";")
 
-    `commas` says that some column of the file seems to have decimal commas.
-    """
-    text = "\n".join(cells)
-    if not any(mark in text for mark in "," + _SPACERS + "." * commas) and not _TWO_POINTS.search(text):
-        return cells
-    point_fits = comma_fits = True
-    for cell in cells:
-        if cell.lower() not in NO_NUMBER:
-            point, comma = bool(_WITH_POINT.fullmatch(cell)), bool(_WITH_COMMA.fullmatch(cell))
-            if not point and not comma:
-                return cells
-            point_fits, comma_fits = point_fits and point, comma_fits and comma
-    if point_fits == comma_fits and ("." in text or ("," in text and delimiter != ";")):
-        row = next(i for i, cell in enumerate(cells) if ("," if "," in text else ".") in cell)
-        problem = (
-            f"{cells[row]!r} in column {name!r} may have a thousands separator or a decimal mark; "
-            "save the column with decimal points alone"
-        )
-        raise bad_line(request.path, numbers[row], problem)
-    plain = str.maketrans(",", ".", "." + _SPACERS) if comma_fits else str.maketrans("", "", "," + _SPACERS)
-    return text.translate(plain).split("\n")
+    def column(name: str) -> list[str]:
+        trained = layout.decimals.get(name)
+        if trained == TEXT:
+            return table[name]
+        if not stated and is_foreign and trained == (".", ",")[delimiter != ";"]:
+            return plain_numbers(name, table[name], None, thousands, None, error)
+        return plain_numbers(name, table[name], stated or trained, thousands, delimiter, error)
+
+    return {name: column(name) for name in table}, layout.decimals
 
 
 def read_table(request: ExampleRequest) -> Examples:
@@ -132,7 +136,10 @@ def read_table(request: ExampleRequest) -> Examples:
             for line, *row in zip(numbers, *columns, strict=True):
                 if row == shown:
                     raise bad_line(request.path, line, "the header is repeated; if it is data, use --no-header")
-    header = request.respelt(shown) if shown else _positions(len(columns), request, first)
+    header = request.respelt(shown) if shown else _names_by_position(len(columns), request)
+    if header is None:
+        problem = f"found {len(columns)} columns, but the training file had {len(request.columns)}"
+        raise bad_line(request.path, first, problem)
     table = _named_columns(header, columns, request, first)
     names = list(table)
     label = request.label or (names[-1] if request.labelled else None)
@@ -142,10 +149,11 @@ def read_table(request: ExampleRequest) -> Examples:
     if missing := [name for name in inputs if name not in table]:
         raise bad_line(request.path, first, f"the model needs the column {missing[0]!r}")
 
-    commas = delimiter == ";" and any(map(_has_decimal_commas, columns))
-
-    def column(name: str) -> list[str]:
-        return _plain_numbers(name, table[name], delimiter, commas, numbers, request)
+    documents = request.text or (request.kind == "text" and len(inputs) == 1 and inputs[0])
+    numeric = [*(() if documents else inputs), *([request.weight] if request.labelled and request.weight else ())]
+    if not numeric and not request.weight and (request.decimal or request.thousands):
+        raise ValueError("--decimal and --thousands do not apply to a column of documents")
+    plain, decimals = _with_plain_numbers({name: table[name] for name in numeric}, delimiter, numbers, request)
 
     labels, weights = [], None
     if request.labelled and label:
@@ -159,8 +167,8 @@ def read_table(request: ExampleRequest) -> Examples:
         if request.header and label in labels and any(map(_NUMBER.fullmatch, header)) and not numbered:
             raise bad_line(request.path, first, "this looks like data, not a header; use --no-header")
         if request.weight:
-            cells = zip(column(request.weight), numbers, strict=True)
+            cells = zip(plain[request.weight], numbers, strict=True)
             weights = [parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells]
-    data = table[request.text] if request.text else {name: column(name) for name in inputs}
-    kind: Any = "text" if request.text else "table"
-    return CsvExamples(kind, data, labels, columns, weights, names, label, shown, delimiter)
+    data = table[documents] if documents else {name: plain[name] for name in inputs}
+    kind: Any = "text" if documents else "table"
+    return CsvExamples(kind, data, labels, columns, weights, names, label, shown, delimiter, decimals)

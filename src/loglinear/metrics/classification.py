@@ -13,13 +13,14 @@ from loglinear.metrics.spans import check_same_length
 
 @dataclass(frozen=True)
 class ClassScores:
-    """What `score_classes` returns. The areas need two classes, both among the gold labels."""
+    """What `score_classes` returns. The two areas are those of the class `positive` against the rest."""
 
     rows: int
     confusion: Confusion
     log_loss: float | None = None
     roc_auc: float | None = None
     pr_auc: float | None = None
+    positive: Any = None
 
     @property
     def accuracy(self) -> float:
@@ -31,7 +32,7 @@ class ClassScores:
         return self.confusion.macro_f1
 
     def as_dict(self) -> dict[str, Any]:
-        names = ("rows", "accuracy", "f1", "log_loss", "roc_auc", "pr_auc")
+        names = ("rows", "accuracy", "f1", "log_loss", "roc_auc", "pr_auc", "positive")
         scores = {name: value for name in names if (value := getattr(self, name)) is not None}
         return scores | self.confusion.as_dict()
 
@@ -42,10 +43,12 @@ def score_classes(
     probabilities: ArrayLike | None = None,
     classes: Sequence[Hashable] = (),
     weights: ArrayLike | None = None,
+    positive: Hashable | None = None,
 ) -> ClassScores:
     """Score predicted classes, and `probabilities` whose columns follow `classes`.
 
-    The second of two classes is the positive one, and `pr_auc` is average precision. In the log loss no
+    `roc_auc` and `pr_auc`, which is average precision, score the class `positive` against the rest. Of two
+    classes, the default is the one that is rarer in `gold`, or the second if they tie. In the log loss no
     probability is below machine epsilon, so a class that the model never saw costs a finite amount.
 
     >>> score_classes(["a", "b"], ["a", "a"], [[0.9, 0.1], [0.6, 0.4]], ["a", "b"]).roc_auc
@@ -59,6 +62,8 @@ def score_classes(
             raise ValueError("weights must be finite and not negative, and not all zero")
     labels, (wanted, found, columns) = number_labels(gold, predicted, classes)
     confusion = Confusion.of(labels, wanted, found, weights)
+    if positive is not None and probabilities is None:
+        raise ValueError("a positive class is for the ROC and PR areas, which need probabilities")
     if probabilities is None or not len(gold):
         return ClassScores(len(gold), confusion)
 
@@ -70,9 +75,19 @@ def score_classes(
     column = column_of[wanted]
     of_gold = np.where(column >= 0, table[np.arange(len(table)), column], 0)
     log_loss = float(np.average(-np.log(np.maximum(of_gold, np.finfo(float).eps)), weights=weights))
-    if len(classes) != 2 or not confusion.counts.sum(axis=1)[columns].all():
+    totals = confusion.counts.sum(axis=1)
+    if positive is not None:
+        if positive not in list(classes):
+            raise ValueError(f"the positive class {positive!r} is not among the classes {list(classes)!r:.200}")
+        chosen = list(classes).index(positive)
+        if not totals[columns[chosen]] or np.count_nonzero(totals) < 2:
+            raise ValueError(f"the gold labels must hold the positive class {positive!r} and another class")
+    elif len(classes) == 2 and totals[columns].all():
+        chosen = int(totals[columns[1]] <= totals[columns[0]])
+    else:
         return ClassScores(len(gold), confusion, log_loss)
-    return ClassScores(len(gold), confusion, log_loss, *_areas(column == 1, table[:, 1], weights))
+    roc_auc, pr_auc = _areas(column == chosen, table[:, chosen], weights)
+    return ClassScores(len(gold), confusion, log_loss, roc_auc, pr_auc, labels[columns[chosen]])
 
 
 def _areas(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:

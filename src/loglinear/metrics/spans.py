@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
-from loglinear.metrics.counts import Matches, share
+from loglinear.metrics.counts import Confusion, Matches, number_labels, share
+
+NO_SPAN = "(no span)"
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,14 @@ def score_spans(gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Ite
     }
     wrong_records = {span[0] for span in wanted ^ found}
     return SpanScores(by_type, share(len(gold) - len(wrong_records), len(gold)))
+
+
+def span_confusion(gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Iterable[Sequence[Any]]]) -> Confusion:
+    """The confusion of types. A span is paired with `NO_SPAN` if the other side has none with its start and end."""
+    wanted, found = (
+        {(record, *span[:2]): span[2] for record, spans in enumerate(side) for span in spans}
+        for side in (gold, predicted)
+    )
+    places = list(wanted | found)
+    labels, sides = number_labels(*([side.get(place, NO_SPAN) for place in places] for side in (wanted, found)))
+    return Confusion.of(labels, *sides)

@@ -111,7 +111,8 @@ def score_tags(
     spans = unknown = None
     if known is not None:
         unknown = UnknownWords.of(np.array(_flat(gold, known, "flags"), dtype=bool), wanted == found)
-    if rules.has_spans:
+    # Labels that are all O mark no entity. As a plain tag set they would score an F1 of 1.
+    if rules.has_spans or labels == ["O"]:
         spans, right = _score_paths(rules, wanted, found, starts)
         if characters is not None:
             flat = _flat(gold, characters, "characters")

@@ -32,7 +32,10 @@ def dataset_on_cluster(address: str, paths: Sequence[str], reading: Reading) -> 
         kind = "sequences"
         if reading.task == "classify":
             facts = client.gather(client.map(_facts, paths, reading=reading))
-            kind, reading = (facts[0][0], replace(facts[0][1], width=max(each.width or 0 for _, each in facts) or None))
+            kind, reading = facts[0]
+            if len({each.label_type for _, each in facts}) > 1:
+                reading = replace(reading, label_type="text")
+            reading = replace(reading, width=max(each.width or 0 for _, each in facts) or None)
         shares = -(-sum(client.nthreads().values()) // len(paths)) or 1
         parts = [delayed(_share, nout=3)(path, reading, share, shares) for path in paths for share in range(shares)]
         X, y, weights = (_Partitions(part[i] for part in parts) for i in range(3))
@@ -47,4 +50,4 @@ def _facts(path: str, reading: Reading) -> tuple[str, Reading]:
 def _share(path: str, reading: Reading, share: int, shares: int) -> tuple[Any, Any, Any]:
     data = read_dataset([path], reading)
     data = data.take(np.arange(len(data) * share // shares, len(data) * (share + 1) // shares))
-    return data.X, data.y, data.weights
+    return data.X, data.targets, data.weights

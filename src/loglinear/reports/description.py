@@ -15,8 +15,8 @@ def template_text(model: Any) -> str:
     return "\n".join(part.text for part in parts_of(model.features) if isinstance(part, Template))
 
 
-def describe(model: Any, top: int = 5, label: Any = None) -> dict[str, str]:
-    """Sections of text, by title."""
+def describe(model: Any, top: int | None = None, label: Any = None) -> dict[str, str]:
+    """Sections of text, by title. A statistical summary replaces the strongest features, unless they are asked for."""
     record = model.record
     features = (part.kind if isinstance(part, Template) else repr(part) for part in parts_of(model.features))
     facts = {
@@ -33,7 +33,10 @@ def describe(model: Any, top: int = 5, label: Any = None) -> dict[str, str]:
     if text := template_text(model):
         sections["Template"] = "\n".join(map(cell_text, text.splitlines()))
     if record.get("statistics"):
-        return sections | {"Summary": summary(model).text()}
+        sections["Summary"] = summary(model).text()
+        if top is None and label is None:
+            return sections
+    top = 5 if top is None else top
     if "pairs" in model.tables and (pairs := model.tables["pairs"]).size:
         best = np.argsort(-pairs.values, kind="stable")[: 2 * top]
         ends = {"from": pairs.attributes()[best], "to": pairs.cells[best]}

@@ -4,6 +4,7 @@ import itertools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,9 +34,11 @@ class Outcome(NamedTuple):
     scores: Any
 
 
-def evaluate(model: Any, data: Dataset) -> Outcome:
-    """`model` is one of `loglinear.models`: an estimator's `model_`."""
+def evaluate(model: Any, data: Dataset, positive: str | None = None) -> Outcome:
+    """`model` is an estimator's `model_`. `positive` is the class whose ROC and PR areas are wanted."""
     task, names = data.reading.task, list(map(str, model.labels))
+    if positive is not None and task != "classify":
+        raise ValueError("--positive applies only to a classifier")
     gold = _gold_labels(data)
     if not gold:
         raise ValueError("there is nothing to evaluate: the data has no labels")
@@ -49,7 +52,7 @@ def evaluate(model: Any, data: Dataset) -> Outcome:
         if task == "classify":
             chances = model.predict_proba(data.X)
             predicted = [names[label] for label in chances.argmax(axis=1).tolist()]
-            return Outcome(data, predicted, score_classes(data.y, predicted, chances, names, data.weights))
+            return Outcome(data, predicted, score_classes(data.y, predicted, chances, names, data.weights, positive))
         predicted = [list(map(str, labels)) for labels in model.predict(data.X)]
     return Outcome(data, predicted, score_tags(data.y, predicted, **_known_words(model, data)))
 
@@ -88,7 +91,7 @@ def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
 
 def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = None) -> Outcome:
     """Score `predictions`, a file like the gold one, or else the last column against the one before."""
-    reading = replace(reading, documents=False)
+    reading = replace(reading, tabular=True)
     data = read_dataset([path], reading)
     if predictions is None:
         if reading.format != "columns" or not data.y or isinstance(data.X[0][0], str):
@@ -104,7 +107,8 @@ def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = 
         if missing := [where for text, where in zip(data.X, data.where, strict=True) if text not in spans]:
             raise ValueError(f"{missing[0]}: {source_name(predictions)} has no such text")
         other.y = [spans[text] for text in data.X]
-    scorer: Any = {"tag": score_tags, "classify": score_classes, "extract": score_spans}[reading.task]
+    weighted = partial(score_classes, weights=data.weights)
+    scorer: Any = {"tag": score_tags, "classify": weighted, "extract": score_spans}[reading.task]
     with located(data.where):
         return Outcome(data, other.y, scorer(data.y, other.y))
 
@@ -128,6 +132,8 @@ def score_tables(scores: Any) -> dict[str, Listing]:
     shown = [f"{value:.4f}" if name in _NOT_SHARES else f"{value:.2%}" for name, value in figures.items()]
     spans = scores if isinstance(scores, SpanScores) else getattr(scores, "spans", None)
     overall = _TITLES if spans else _TITLES | {"f1": "macro F1"}
+    if (positive := getattr(scores, "positive", None)) is not None:
+        overall = overall | {"pr_auc": f"PR AUC of {positive}"}
     tables = {"Overall": Listing({"measure": [overall.get(name, name) for name in figures], "value": shown})}
     parts: dict[Any, Matches] = spans.by_type if spans else scores.confusion.by_label
     columns: dict[str, Any] = {"type" if spans else "label": [name or "word" for name in parts]}

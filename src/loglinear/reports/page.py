@@ -1,5 +1,6 @@
 """An evaluation as one HTML page, which needs no other file and runs no script."""
 
+import bisect
 from collections.abc import Callable
 from html import escape
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from loglinear.files import FilePath, replacing
 from loglinear.kernels.offsets import offsets_of
+from loglinear.metrics.spans import span_confusion
 from loglinear.models.listing import Listing, cell_text
 from loglinear.reports.evaluation import Outcome, confusion_table, score_tables
 
@@ -21,7 +23,7 @@ _HEAD = """<!doctype html>
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem }
 main, .beside { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start }
-section { max-width: 100%; overflow-x: auto } section:last-child { width: 100% }
+section { max-width: 100%; overflow-x: auto } section:has(> table) { width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th { border-bottom: 1px solid #888 } tr:nth-child(even) { background: #8881 }
 th, td { text-align: left; padding: 2px 10px; vertical-align: top }
@@ -76,6 +78,10 @@ def _rows(model: Any, outcome: Outcome) -> _Decisions:
     return _Decisions(model.predict_proba(data.X).max(axis=1), right, describe)
 
 
+def _around(text: str, start: int, end: int) -> tuple[str, str, str]:
+    return "…" * (start > 60) + text[max(start - 60, 0) : start], text[start:end], _start(text[end:], 60)
+
+
 def _spans(model: Any, outcome: Outcome) -> _Decisions:
     data, found = outcome.data, [(i, span) for i, spans in enumerate(outcome.predicted) for span in spans]
 
@@ -83,8 +89,7 @@ def _spans(model: Any, outcome: Outcome) -> _Decisions:
         i, (start, end, label, *_) = found[k]
         text = data.X[i]
         gold = ", ".join(f"{name} “{text[a:b]}”" for a, b, name in data.y[i] if a < end and start < b) or "nothing"
-        before = "…" * (start > 60) + text[max(start - 60, 0) : start]
-        return data.where[i], gold, label, (before, text[start:end], _start(text[end:], 60))
+        return data.where[i], gold, label, _around(text, start, end)
 
     right = np.array([span[:3] in map(tuple, data.y[i]) for i, span in found], bool)
     return _Decisions(np.array([span.probability for _, span in found]), right, describe)
@@ -114,28 +119,55 @@ def _calibration(decisions: _Decisions) -> str:
     return f'<div class="beside">{chart}{table._repr_html_()}</div>{_CALIBRATION}'
 
 
+def _mistake_cells(where: str, gold: Any, predicted: Any, context: tuple[str, str, str]) -> str:
+    where, gold, predicted, before, focus, after = (escape(cell_text(x)) for x in (where, gold, predicted, *context))
+    marked = f"{before}<mark>{focus}</mark>{after}" if focus else before
+    labels = f'<td><span class="label">{gold}</span><td><span class="label">{predicted}</span>'
+    return f"{labels}<td>{marked}<br><small>{where}</small>"
+
+
+def _mistake_table(head: str, rows: list[str], total: int) -> str:
+    if not total:
+        return "<p>None.</p>"
+    rest = f"<p>There are {total - len(rows):,} more.</p>" * (total > len(rows))
+    return f"<table>{'<tr>'.join(['', f'{head}<th>gold<th>predicted<th>context', *rows])}</table>{rest}"
+
+
 def _mistakes(decisions: _Decisions) -> str:
     wrong = np.flatnonzero(~decisions.right)
-    lines = ["<tr><th>confidence<th>gold<th>predicted<th>context"]
-    for i in wrong[np.argsort(-decisions.confidence[wrong], kind="stable")][:_MISTAKES].tolist():
-        *facts, context = decisions.describe(i)
-        where, gold, predicted, before, focus, after = (escape(cell_text(each)) for each in (*facts, *context))
-        marked = f"{before}<mark>{focus}</mark>{after}" if focus else before
-        lines.append(
-            f'<tr><td>{decisions.confidence[i]:.1%}<td><span class="label">{gold}</span>'
-            f'<td><span class="label">{predicted}</span><td>{marked}<br><small>{where}</small>'
-        )
-    return f"<table>{''.join(lines)}</table>" if len(wrong) else "<p>None.</p>"
+    shown = wrong[np.argsort(-decisions.confidence[wrong], kind="stable")][:_MISTAKES].tolist()
+    rows = [f"<td>{decisions.confidence[i]:.1%}{_mistake_cells(*decisions.describe(i))}" for i in shown]
+    return _mistake_table("<th>confidence", rows, len(wrong))
+
+
+def _missed_entities(outcome: Outcome) -> str:
+    """The gold spans that no predicted span overlaps. The others are shown beside the prediction that does."""
+    data, missed = outcome.data, []
+    for i, (gold, found) in enumerate(zip(data.y, outcome.predicted, strict=True)):
+        ends = [span[1] for span in found]  # Predicted spans are in order, and do not overlap.
+        for start, end, label in gold:
+            following = bisect.bisect_right(ends, start)
+            if following == len(found) or found[following][0] >= end:
+                missed.append((i, start, end, label))
+    rows = [
+        _mistake_cells(data.where[i], label, "nothing", _around(data.X[i], start, end))
+        for i, start, end, label in missed[:_MISTAKES]
+    ]
+    return _mistake_table("", rows, len(missed))
 
 
 def write_page(path: FilePath, model: Any, outcome: Outcome, title: str = "Evaluation") -> None:
     """Scores, confusion, calibration and the most confident mistakes in their context."""
     tables = score_tables(outcome.scores)
-    if confusion := getattr(outcome.scores, "confusion", None):
-        tables["Confusion"] = confusion_table(confusion.labels, confusion.counts)
+    extracts = outcome.data.reading.task == "extract"
+    confusion = span_confusion(outcome.data.y, outcome.predicted) if extracts else outcome.scores.confusion
+    tables["Confusion"] = confusion_table(confusion.labels, confusion.counts)
     decisions = {"tag": _tokens, "classify": _rows, "extract": _spans}[outcome.data.reading.task](model, outcome)
     sections = {name: table._repr_html_() for name, table in tables.items()}
-    sections |= {"Calibration": _calibration(decisions), "The most confident mistakes": _mistakes(decisions)}
+    sections["Calibration"] = _calibration(decisions)
+    if extracts:
+        sections["Missed entities"] = _missed_entities(outcome)
+    sections[f"The most confident {'wrong entities' if extracts else 'mistakes'}"] = _mistakes(decisions)
     body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
     title = escape(cell_text(title))
     with replacing(path) as stream:

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -32,8 +33,8 @@ def fit(estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping
             if tune is not None and data.kind == "spans":
                 _tune_extractor(estimator, data, tune)
             if tune is None or data.kind == "spans":
-                return estimator.fit(data.X, data.y, sample_weight=data.weights, **options)
-            return estimator.tune(data.X, data.y, sample_weight=data.weights, **tune)
+                return estimator.fit(data.X, data.targets, sample_weight=data.weights, **options)
+            return estimator.tune(data.X, data.targets, sample_weight=data.weights, **tune)
     finally:
         if (model := vars(estimator).get("model_")) is not earlier:
             known = [
@@ -47,7 +48,7 @@ def fit(estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping
 def _unpacked(dev: Dataset, stack: ExitStack) -> Iterator[Any]:
     """An estimator unpacks `dev` once it has read the training data, so later errors are in this file."""
     stack.enter_context(located(dev.where))
-    yield from (dev.X, dev.y)
+    yield from (dev.X, dev.targets)
 
 
 def _tune_extractor(extractor: Any, data: Dataset, grid: Mapping[str, Any]) -> None:
@@ -58,15 +59,35 @@ def _tune_extractor(extractor: Any, data: Dataset, grid: Mapping[str, Any]) -> N
 
 def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> Listing:
     """The scores on each held-out part and, of several, their mean and standard deviation."""
-    rows = [
-        headline(evaluate(clone(estimator).fit(train.X, train.y, train.weights).model_, test).scores)
-        for train, test in parts
-    ]
+    rows: list[dict[str, float]] = []
+    positive = None
+    for train, test in parts:
+        if not rows and train.reading.task == "classify":
+            positive = _rarer_of_two(train, test)
+        model = clone(estimator).fit(train.X, train.targets, train.weights).model_
+        has_areas = positive is not None and len(_class_totals(test)) == 2
+        rows.append(headline(evaluate(model, test, positive if has_areas else None).scores))
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if all(name in row for row in rows)}
+    notes = [f"pr_auc is that of the rarer label, {positive}."] * ("pr_auc" in columns)
     if len(rows) == 1:
-        return Listing({"held out": ["part"]} | columns)
+        return Listing({"held out": ["part"]} | columns, notes)
     summary = {name: np.append(values, [values.mean(), values.std(ddof=1)]) for name, values in columns.items()}
-    return Listing({"fold": [*map(str, range(1, len(rows) + 1)), "mean", "sd"]} | summary)
+    return Listing({"fold": [*map(str, range(1, len(rows) + 1)), "mean", "sd"]} | summary, notes)
+
+
+def _class_totals(*parts: Dataset) -> dict[str, float]:
+    """The weight of each class that has any."""
+    totals: dict[str, float] = defaultdict(float)
+    for part in parts:
+        for label, weight in zip(part.y, [1] * len(part) if part.weights is None else part.weights, strict=True):
+            totals[label] += weight
+    return {label: total for label, total in totals.items() if total}
+
+
+def _rarer_of_two(*parts: Dataset) -> str | None:
+    """The positive class is chosen on all the data, so that every fold scores the same one."""
+    totals = _class_totals(*parts)
+    return min(sorted(totals, reverse=True), key=totals.__getitem__) if len(totals) == 2 else None
 
 
 def compare(estimators: Mapping[str, Any], train: Dataset, test: Dataset) -> Listing:
@@ -98,6 +119,6 @@ def _warm_up(estimator: Any, sample: Dataset) -> None:
     """Load compiled code, so that the first to run is not charged for it."""
     trial = clone(estimator)
     try:
-        trial.set_params(**{"max_iter": 2} if "max_iter" in trial.get_params() else {}).fit(sample.X, sample.y)
+        trial.set_params(**{"max_iter": 2} if "max_iter" in trial.get_params() else {}).fit(sample.X, sample.targets)
     except ValueError:
         return

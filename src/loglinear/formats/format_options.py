@@ -1,0 +1,28 @@
+"""Which options of reading each format takes. Any other is refused, since it would have no effect."""
+
+from collections.abc import Iterable
+
+FORMAT_OPTIONS = {
+    "columns": ("label", "partial", "pins"),
+    "conllu": ("label", "columns", "partial", "pins"),
+    "segmented": (),
+    "slashed": ("partial", "pins", "gold"),
+    "slashed-characters": ("gold",),
+    "crfsuite": ("partial", "pins"),
+    "spans": ("text",),
+    "csv": ("label", "text", "weight", "ignore", "header", "decimal", "thousands"),
+    "jsonl": ("label", "text", "weight", "ignore"),
+    "libsvm": (),
+    "text": ("gold",),
+    "folders": (),
+    "events": ("counts", "gold"),
+}
+READING_OPTIONS = tuple(dict.fromkeys(name for names in FORMAT_OPTIONS.values() for name in names))
+
+
+def check_format_options(format: str, given: Iterable[str]) -> None:
+    """Refuse any of the options named in `given` that other formats take and this one does not."""
+    for name in given:
+        if name in READING_OPTIONS and name not in FORMAT_OPTIONS[format]:
+            takers = ", ".join(each for each, names in FORMAT_OPTIONS.items() if name in names)
+            raise ValueError(f"--{name} does not apply to the {format} format, only to {takers}")

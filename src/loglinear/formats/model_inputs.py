@@ -1,0 +1,72 @@
+"""What a model's features show of the input that it takes, for a model that has no record of a training file."""
+
+from typing import Any
+
+from loglinear.features.table_cells import number_of
+from loglinear.features.union import parts_of
+from loglinear.kernels.strings import Strings
+
+_ROW_KINDS = {"table": "table", "matrix": "table", "items": "features", "functions": "features", "custom": "features"}
+
+
+def _parts(model: Any) -> list[Any]:
+    return parts_of(model.features)
+
+
+def natural_format(model: Any) -> str:
+    """The format to assume for a model that Python or another tool made."""
+    if model.kind == "extractor":
+        return "spans"
+    first = parts_of(model.features)[0]
+    if model.kind != "classifier":
+        if model.record.get("parameters", {}).get("features") == "characters" and "" in model.span_rules.types:
+            return "segmented"
+        return "crfsuite" if first.kind == "items" else "columns"
+    if first.kind == "matrix":
+        return "csv" if model.features.columns else "libsvm"
+    return {"table": "csv", "text": "text", "features": "events"}[row_kind(model)]
+
+
+def row_kind(model: Any) -> str:
+    """Whether a classifier's rows are those of a "table", "text" or "features"."""
+    kinds = [_ROW_KINDS.get(part.kind, "text") for part in parts_of(model.features)]
+    return next(kind for kind in ("table", "text", "features") if kind in kinds)
+
+
+def table_columns(model: Any) -> dict[str, bool]:
+    """Whether each column that a classifier reads holds numbers."""
+    columns: dict[str, bool] = {}
+    for part in _parts(model):
+        if part.kind == "matrix":
+            columns |= dict.fromkeys(part.columns or (), True)
+        for column in part.state()["columns"] if part.kind == "table" else ():
+            has_numbers = all(number_of(each) is not None for each in column.get("categories", ()))
+            columns[column["name"]] = column.get("numbers", has_numbers)  # Hashed categories say so themselves.
+    return columns
+
+
+def labels_that_are_features(model: Any) -> list[str]:
+    """Hashed features have no names, so none of them is found."""
+    labels, vocabulary = list(map(str, model.labels)), model.names.nodes
+    if vocabulary.buckets or not len(vocabulary):
+        return []
+    return [label for label, id in zip(labels, vocabulary.ids(Strings.of(labels)), strict=True) if id >= 0]
+
+
+def token_width(model: Any) -> tuple[int | None, bool]:
+    """How many columns of a token a tagger reads, if that is known, and whether its training data had no more."""
+    parts = _parts(model)
+    if any(part.is_code or part.kind == "items" for part in parts):
+        return None, False
+    if model.record.get("columns"):  # CRF++ saves the width of its training data.
+        return model.record["columns"], True
+    width = max((column for part in parts if part.kind == "template" for column in part.columns), default=0) + 1
+    return width, _is_ready_made(model)
+
+
+def _is_ready_made(model: Any) -> bool:
+    """Whether a tagger's template is a ready-made one, which reads every column of its training data."""
+    from loglinear.features.ready_made import SETS
+
+    texts = [part.text for part in _parts(model) if part.kind == "template"]
+    return any(text.startswith(each.first_column) for text in texts for each in SETS.values())
