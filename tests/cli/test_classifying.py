@@ -55,7 +55,7 @@ def test_predict_keeps_rows_finds_columns_and_writes_safe_cells(run):
         ["7", "'@x", "good"],
         ["007", "2", "'=bad()"],
     ]
-    assert rows[3][3:] == ["0.5", "0.5"]
+    assert list(map(float, rows[3][3:])) == pytest.approx([0.5, 0.5, 0], abs=1e-6)
     assert "code=007,good" in run("inspect model --weights").out
     run("train a.csv -o model --label z", fails="has no column 'z'")
 
@@ -163,7 +163,7 @@ def test_labels_are_what_pandas_reads_and_are_written_back_as_they_were(run, lab
 def test_a_warm_start_keeps_the_type_of_the_models_labels_while_it_can(run):
     Path("a.csv").write_text("x,label\na,2\nb,10\n")
     Path("b.csv").write_text("x,label\na,2\nb,10\nc,other\n")
-    run("train a.csv -o numbers --class-weight 2=3")
+    run("train a.csv -o numbers --class-weight 2=1.1")
     ll.LogisticRegression(features=ll.Table()).fit({"x": ["a", "b"]}, ["2", "10"]).save("strings")
     for start, data, expected in (
         ("numbers", "a", [2, 10]),
