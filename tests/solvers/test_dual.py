@@ -5,11 +5,12 @@ import pytest
 from reference import problem_of
 from scipy import sparse
 from scipy.optimize import root
-from scipy.special import rel_entr, softmax
+from scipy.special import entr, rel_entr, softmax
 from sklearn.base import clone
 
 import loglinear as ll
-from loglinear.objectives.dual import Dual
+from loglinear.kernels.vector import aligned_zeros
+from loglinear.objectives.dual import _SCORES, _Z, Dual, _merit
 
 
 def documents(classes):
@@ -89,3 +90,16 @@ def test_a_step_gives_its_row_the_best_distribution_and_reports_its_gap(classes)
         best = best_distribution(before, old, q * (np.arange(classes) >= free.start))
         # Newton's method stops early, so the error is held to a share of the step.
         assert np.abs(alpha[row] - best).max() < 0.05 * np.abs(old - best).max() + 1e-9
+
+
+def test_a_rows_curvature_counts_a_repeated_word_as_one_larger_value():
+    X, model = [["a", "b", "a"], ["b", "rare"], [], ["a"] * 3], ll.MaxEntClassifier(min_count=2, fit_intercept=False)
+    objective = problem_of(model, X, [0, 1, 2, 0], [2, 1, 3, 4]).objective
+    np.testing.assert_allclose(Dual(objective, 0.5).stiffness, [2 * (4 + 1), 1, 0, 4 * 9])
+
+
+def test_the_line_search_within_a_step_compares_the_rows_dual_objective():
+    scores, logits, earlier = np.random.default_rng(0).normal(size=(3, 8))
+    scratch, p, old = aligned_zeros((6, 8), np.float64), softmax(logits), softmax(earlier)
+    scratch[_SCORES], scratch[_Z] = scores, logits
+    assert _merit(scratch, _Z, old, 3.0) == pytest.approx(entr(p).sum() + p @ scores - 3 / 2 * np.square(p - old).sum())

@@ -97,10 +97,10 @@ def test_a_truncated_newton_step_is_the_best_in_a_krylov_subspace():
         assert min(errors) < 1e-5
 
 
-def assert_least_under_l1(point, slope, c1):
+def assert_least_under_l1(point, slope, c1, tolerance=1e-6):
     """The conditions of optimality, for a point with weights both at zero and away from it."""
     assert 1 < np.count_nonzero(point) < len(point)
-    np.testing.assert_allclose(slope, np.where(point == 0, slope.clip(-c1, c1), -c1 * np.sign(point)), atol=1e-6)
+    np.testing.assert_allclose(slope, np.where(point == 0, slope.clip(-c1, c1), -c1 * np.sign(point)), atol=tolerance)
 
 
 def test_sweeps_over_a_matrix_minimise_the_quadratic_model():
@@ -124,6 +124,14 @@ def test_sweeps_over_columns_minimise_the_quadratic_model(intercept):
     model = gradient, start, penalties, intercept
     _sweep_columns(bounds, columns.indices, columns.data, *model, np.arange(8)[None], 0.0, *buffers)
     assert_least_under_l1(point, gradient + (X.T * curvatures @ X + np.diag(ridge)) @ (point - start), c1)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_newton_reaches_the_optimum_under_l1_with_too_many_columns_for_a_matrix(intercept):
+    problem = sparse_problem(6000, l1_ratio=1, C=3, fit_intercept=intercept)
+    assert not problem.objective.affords_hessian()
+    weights = list(itertools.islice(newton(problem, np.zeros(problem.size)), 200))[-1].weights
+    assert_least_under_l1(weights, problem.evaluate(weights).gradient, problem.per_weight(problem.c1), 1e-3)
 
 
 def four_copies(**options):
