@@ -124,7 +124,7 @@ def test_every_solver_reports_separation_alike(solver, y, separated):
 @pytest.mark.parametrize("scale", [1e100, 1e-208, 1e300])
 def test_extreme_values_end_in_a_result_or_an_error(scale, solver, request):
     """Beside huge values the penalty is nothing, and beside tiny ones it leaves only the intercepts."""
-    if (scale, solver) in {(1e100, "cg"), (1e300, "cg"), (1e300, "sgd")}:
+    if (scale, solver) == (1e300, "sgd"):
         request.applymarker(pytest.mark.xfail(reason="It claims to have converged far from the optimum.", strict=True))
     X, y = toy_rows()
     unpenalised = linear_model.LogisticRegression(C=math.inf, tol=1e-10).fit(X, y)
