@@ -42,6 +42,8 @@ def build(model: str | None, data: Any, given: Mapping[str, Any]) -> Any:
         takes = ("tokenizer",) if data.kind == "spans" else ()
     if stray := [name for name in used_features(given) if name not in takes]:
         raise ValueError(f"{flag(stray[0])} does not apply to --model {model} on this data")
+    if data.kind == "matrix":
+        refuse_unused(given, ("buckets",), "does not apply to numbered features, which have no names to hash")
     if not given.get("lexicons"):
         refuse_unused(given, ("ignore_case",), "applies only with --lexicon")
     if model != "hmm":

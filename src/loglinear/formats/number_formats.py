@@ -41,9 +41,8 @@ def stated_decimal(decimal: str | None, thousands: str | None) -> str | None:
     return decimal or _OTHER_MARK.get(thousands or "")
 
 
-def _is_plain(cells: list[str], thousands: str | None) -> bool:
-    """Whether the only mark in the cells is a single point."""
-    text = "\n".join(cells)
+def _is_plain(text: str, thousands: str | None) -> bool:
+    """Whether the only mark in these lines of cells is a single point."""
     return not any(mark in text for mark in "," + _SPACERS + (thousands or "")) and not _TWO_POINTS.search(text)
 
 
@@ -51,9 +50,10 @@ def _fitting_marks(cells: list[str], thousands: str | None) -> set[str] | None:
     """The decimal marks under which every cell is a number, or None if some cell is a number under neither."""
     own = None if thousands in _OTHER_MARK else thousands
     point, comma = _format(".", own).fits, _format(",", own).fits
-    is_plain, point_fits, comma_fits = _is_plain(cells, own), True, True
+    text = "\n".join(cells)
+    is_plain, point_fits, comma_fits = _is_plain(text, own), True, True
     # Plain cells stay as they are under a decimal point, so the first of them are evidence enough.
-    judged = cells[:_CELLS_JUDGED] if is_plain and "." not in "".join(cells) else cells
+    judged = cells[:_CELLS_JUDGED] if is_plain and "." not in text else cells
     for count, cell in enumerate(judged):
         with_point, with_comma = point(cell), comma(cell)
         if with_point or with_comma:
@@ -107,7 +107,8 @@ def plain_numbers(
     be the usual one beside `delimiter`, and is refused if that is None.
     """
     assumed = decimal or (delimiter and _usual_mark(delimiter))
-    if decimal == TEXT or (_is_plain(cells, thousands) and (assumed == "." or "." not in "".join(cells))):
+    text = "" if decimal == TEXT else "\n".join(cells)
+    if _is_plain(text, thousands) and (assumed == "." or "." not in text):
         return cells
     formats = [_format(mark, thousands) for mark in ([decimal] if decimal else _OTHER_MARK)]
 
@@ -127,5 +128,5 @@ def plain_numbers(
         return cell
 
     if decimal and all(map(formats[0].fits, cells)):
-        return "\n".join(cells).translate(formats[0].to_plain).split("\n") if cells else cells
+        return text.translate(formats[0].to_plain).split("\n")
     return list(map({cell: plain(cell) for cell in dict.fromkeys(cells)}.__getitem__, cells))
