@@ -6,7 +6,7 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-from loglinear.formats.sequences import read_sentences
+from loglinear.formats.sequences.reader import read_sentences
 
 Data = tuple[list[Any], list[Any]]
 

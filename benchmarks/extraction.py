@@ -17,7 +17,7 @@ from benchmarks.harness import Row, timed
 from loglinear.chain.schemes import SpanRules
 from loglinear.metrics.spans import score_spans
 from loglinear.models.lexicons import with_lexicon
-from loglinear.models.segmentation import segment
+from loglinear.models.taggers.segmentation import segment
 
 _SYLLABLES = [onset + rest for onset in "bcdfghklmnprstvw" for rest in ("a", "en", "il", "or", "ash", "ing")]
 

@@ -14,31 +14,31 @@ ESTIMATORS = ("CRF", "MEMM", "HMM", "LogisticRegression", "MaxEntClassifier", "N
 
 # A name is imported on first use, because scikit-learn and Numba take a second or two to load.
 _MODULES = {
-    "Chain": "chain.arrays",
+    "Chain": "chain.chain",
     "load": "estimators.base",
     "CRF": "estimators.crf",
-    "conditional_entropy": "estimators.distribution",
-    "entropy": "estimators.distribution",
-    "maxent_distribution": "estimators.distribution",
+    "conditional_entropy": "training.distribution",
+    "entropy": "training.distribution",
+    "maxent_distribution": "training.distribution",
     "Extractor": "estimators.extractor",
     "HMM": "estimators.hmm",
     "LogisticRegression": "estimators.logistic",
     "SeparationWarning": "estimators.logistic",
-    "UnseenCellWarning": "features.table_averages",
+    "UnseenCellWarning": "features.table.averages",
     "MaxEntClassifier": "estimators.maxent",
     "MEMM": "estimators.memm",
     "NaiveBayes": "estimators.naive_bayes",
-    "Embeddings": "features.embeddings",
+    "Embeddings": "features.vectors.embeddings",
     "Functions": "features.functions",
     "Lexicon": "features.lexicon",
-    "ready_made": "features.ready_made",
-    "Table": "features.table",
-    "Template": "features.template",
-    "Text": "features.text",
-    "read_examples": "formats.classification",
-    "read_embeddings": "formats.embeddings",
-    "convert": "formats.export",
-    "read_sentences": "formats.sequences",
+    "ready_made": "features.template.ready_made",
+    "Table": "features.table.table",
+    "Template": "features.template.template",
+    "Text": "features.document.text",
+    "read_examples": "formats.rows.reader",
+    "read_embeddings": "formats.word_vectors",
+    "convert": "interop.export",
+    "read_sentences": "formats.sequences.reader",
     "score_classes": "metrics",
     "score_spans": "metrics",
     "score_tags": "metrics",
@@ -46,12 +46,9 @@ _MODULES = {
 __all__ = sorted(_MODULES)
 
 if TYPE_CHECKING:
-    from loglinear.chain.arrays import Chain as Chain
+    from loglinear.chain.chain import Chain as Chain
     from loglinear.estimators.base import load as load
     from loglinear.estimators.crf import CRF as CRF
-    from loglinear.estimators.distribution import conditional_entropy as conditional_entropy
-    from loglinear.estimators.distribution import entropy as entropy
-    from loglinear.estimators.distribution import maxent_distribution as maxent_distribution
     from loglinear.estimators.extractor import Extractor as Extractor
     from loglinear.estimators.hmm import HMM as HMM
     from loglinear.estimators.logistic import LogisticRegression as LogisticRegression
@@ -59,21 +56,24 @@ if TYPE_CHECKING:
     from loglinear.estimators.maxent import MaxEntClassifier as MaxEntClassifier
     from loglinear.estimators.memm import MEMM as MEMM
     from loglinear.estimators.naive_bayes import NaiveBayes as NaiveBayes
-    from loglinear.features.embeddings import Embeddings as Embeddings
+    from loglinear.features.document.text import Text as Text
     from loglinear.features.functions import Functions as Functions
     from loglinear.features.lexicon import Lexicon as Lexicon
-    from loglinear.features.ready_made import ready_made as ready_made
-    from loglinear.features.table import Table as Table
-    from loglinear.features.table_averages import UnseenCellWarning as UnseenCellWarning
-    from loglinear.features.template import Template as Template
-    from loglinear.features.text import Text as Text
-    from loglinear.formats.classification import read_examples as read_examples
-    from loglinear.formats.embeddings import read_embeddings as read_embeddings
-    from loglinear.formats.export import convert as convert
-    from loglinear.formats.sequences import read_sentences as read_sentences
+    from loglinear.features.table.averages import UnseenCellWarning as UnseenCellWarning
+    from loglinear.features.table.table import Table as Table
+    from loglinear.features.template.ready_made import ready_made as ready_made
+    from loglinear.features.template.template import Template as Template
+    from loglinear.features.vectors.embeddings import Embeddings as Embeddings
+    from loglinear.formats.rows.reader import read_examples as read_examples
+    from loglinear.formats.sequences.reader import read_sentences as read_sentences
+    from loglinear.formats.word_vectors import read_embeddings as read_embeddings
+    from loglinear.interop.export import convert as convert
     from loglinear.metrics import score_classes as score_classes
     from loglinear.metrics import score_spans as score_spans
     from loglinear.metrics import score_tags as score_tags
+    from loglinear.training.distribution import conditional_entropy as conditional_entropy
+    from loglinear.training.distribution import entropy as entropy
+    from loglinear.training.distribution import maxent_distribution as maxent_distribution
 
 
 def __getattr__(name: str) -> Any:

@@ -13,11 +13,11 @@ from sklearn.model_selection import GridSearchCV
 
 import loglinear as ll
 from benchmarks.extraction import addresses
-from loglinear.chain.best_spans import best_spans
+from loglinear.chain.dense.best_spans import best_spans
 from loglinear.chain.edges import Transitions
 from loglinear.chain.inference import Inference
 from loglinear.chain.schemes import SpanRules
-from loglinear.kernels.vector import padded
+from loglinear.kernels.simd import padded
 from loglinear.models.alignment import labelled_tokens
 
 TEXTS, SPANS = addresses(60, 0)
@@ -112,7 +112,7 @@ def test_one_file_holds_everything(tmp_path):
         assert copy.predict(TEXTS) == extractor.predict(TEXTS)
     assert loaded.set_lexicon("state", []).predict(TEXTS) != extractor.predict(TEXTS)
     script = (
-        "import sys; from loglinear.formats.model_files import open_model\n"
+        "import sys; from loglinear.interop.opening import open_model\n"
         "assert open_model(sys.argv[1]).predict(['1 Main St'])[0] and 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "m"], check=True)

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import loglinear as ll
-from loglinear.formats.sequences import read_sentences
-from loglinear.models.segmentation import character_labels, segment
+from loglinear.formats.sequences.reader import read_sentences
+from loglinear.models.taggers.segmentation import character_labels, segment
 
 SENTENCES = [["我", "爱", "天安门"], ["北京", "大学", "在", "北京"], ["天安门", "在", "北京"]]
 SCHEMES = {

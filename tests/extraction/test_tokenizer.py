@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loglinear.features.tokenizer import Tokenizer
+from loglinear.text.tokenizer import Tokenizer
 
 ANY_TEXT = st.text(st.characters() | st.sampled_from(" \t\n\0a1é\u0301\u200d😀🇫中\ud800"))
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import loglinear as ll
-from loglinear.features.cell_functions import cell_function
+from loglinear.features.template.cell_functions import cell_function
 
 STEPS = [(name, None) for name in ("lower", "ascii-lower", "nfkc", "pattern", "shape", "class")]
 STEPS += [("prefix", "2"), ("suffix", "3"), ("test", "d"), ("test", "-"), ("test", "é"), ("test", ".")]

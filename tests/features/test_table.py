@@ -16,12 +16,12 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, train_test_split
 
 import loglinear as ll
-from loglinear.features import table_columns
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
-from loglinear.features.table_cells import number_of
+from loglinear.features.table import columns as table_columns
+from loglinear.features.table.cells import number_of
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.formats.classification import read_examples
+from loglinear.formats.rows.reader import read_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::loglinear.UnseenCellWarning")
 

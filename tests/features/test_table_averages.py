@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import loglinear as ll
-from loglinear.estimators.corpus import inputs_of
 from loglinear.features.batch import Batch
-from loglinear.features.table_averages import one_warning_of_unseen_cells
+from loglinear.features.table.averages import one_warning_of_unseen_cells
+from loglinear.training.encoding import inputs_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::loglinear.UnseenCellWarning")
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
-from loglinear.formats.classification import read_examples
-from loglinear.formats.examples import CsvExamples, write_csv
+from loglinear.formats.rows.examples import CsvExamples, write_csv
+from loglinear.formats.rows.reader import read_examples
 
 TABLE = "code,size,sold\n007,1.5,yes\nNA,2,no\n"
 BAD_SPARSE_ROWS = ["1:1", "a 1:1", "1 2", "1 1:", "1 :1", "1 1:1:1", "1 1:1x", "1 1:.", "1 1:1..", "1 1:1e999", "1 1:-"]
@@ -110,7 +110,7 @@ def test_csv_is_written_as_it_would_be_cell_by_cell(rows, delimiter):
     first, best = map(list, zip(*rows, strict=True))
     expected = io.StringIO()
     write_csv(expected, rows, delimiter)
-    with mock.patch("loglinear.formats.examples._CELLS_AT_ONCE", 2):
+    with mock.patch("loglinear.formats.rows.examples._CELLS_AT_ONCE", 2):
         assert written(CsvExamples("table", {}, [], [first], delimiter=delimiter), best) == expected.getvalue()
 
 

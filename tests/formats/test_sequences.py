@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from loglinear.formats import text
-from loglinear.formats.embeddings import read_embeddings
-from loglinear.formats.sequences import read_sentences
+from loglinear.formats import sources as text
+from loglinear.formats.sequences.reader import read_sentences
+from loglinear.formats.word_vectors import read_embeddings
 
 CLEAN = "# X A\n\u3000 Y B\n\né Z A\n\n"
 TREEBANK = (

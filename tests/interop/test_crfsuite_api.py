@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn_crfsuite import metrics as their_metrics
 
 from loglinear import crfsuite
-from loglinear.formats import crfsuite_model
+from loglinear.interop import crfsuite_model
 from loglinear.kernels.strings import Strings
 from loglinear.weights.table import Table
 

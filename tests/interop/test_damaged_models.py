@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import loglinear as ll
 from loglinear import crfsuite
-from loglinear.formats.model_files import parse_model
+from loglinear.interop.opening import parse_model
 from loglinear.models import file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")

@@ -3,7 +3,7 @@ import pycrfsuite
 import pytest
 
 import loglinear as ll
-from loglinear.formats.model_files import open_model, parse_model
+from loglinear.interop.opening import open_model, parse_model
 
 SENTENCES = [["Ana", "Lee", "runs"], ["in", "São", "Paulo"], ["Tom"]]
 LABELS = [["B-PER", "I-PER", "O"], ["O", "B-LOC", "I-LOC"], ["B-PER"]]

@@ -9,8 +9,8 @@ import pytest
 from liblinear import liblinearutil
 
 import loglinear as ll
-from loglinear.formats.model_files import open_model, parse_model
-from loglinear.models.weight_lists import weight_list
+from loglinear.explain.weight_lists import weight_list
+from loglinear.interop.opening import open_model, parse_model
 
 
 def blocks(path):
@@ -225,7 +225,7 @@ def test_refusals_name_the_file_and_the_way_out(data, message, tmp_path):
 def test_opening_and_tagging_do_not_import_scikit_learn(crfsuite_file):
     script = (
         "import sys; from loglinear.crfsuite import Tagger\n"
-        "from loglinear.formats.model_files import open_model\n"
+        "from loglinear.interop.opening import open_model\n"
         "open_model(sys.argv[1]); tagger = Tagger(); tagger.open(sys.argv[1]); tagger.tag([['a']])\n"
         "assert 'sklearn' not in sys.modules"
     )

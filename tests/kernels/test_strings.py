@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import loglinear as ll
-from loglinear.features.text_tokens import words_of
 from loglinear.kernels.strings import BASE, PRIME, Strings
+from loglinear.text.document_words import words_of
 
 
 @pytest.mark.parametrize("length", [0, 1, 63, 64, 65, 128, 200])

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from loglinear.kernels.vector import exp, load, store
+from loglinear.kernels.simd import exp, load, store
 
 
 @pytest.mark.parametrize(("dtype", "lowest"), [(np.float32, -79), (np.float64, -699)])

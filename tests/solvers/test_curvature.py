@@ -9,7 +9,7 @@ from scipy import sparse
 
 import loglinear as ll
 from loglinear.features.encoded import Rows
-from loglinear.objectives.fisher import Fisher
+from loglinear.objectives.curvature.fisher import Fisher
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from scipy.special import entr, rel_entr, softmax
 from sklearn.base import clone
 
 import loglinear as ll
-from loglinear.kernels.vector import aligned_zeros
+from loglinear.kernels.simd import aligned_zeros
 from loglinear.objectives.dual import _SCORES, _Z, Dual, _merit
 
 

@@ -52,7 +52,7 @@ def test_the_command_keeps_what_a_chunker_knew(corpora):
         with open(name, "w") as file:  # noqa: PTH123
             file.writelines(each.text + "\n\n" for each in part)
     for line in ("train old.txt -o old.model --tol 1e-3", "train new.txt -o new.model --warm-start old.model"):
-        with pytest.raises(SystemExit, match="^0$"):
+        with pytest.raises(SystemExit, match=r"^0$"):
             main(line.split())
     X, y = [each.tokens for each in sentences[-1000:]], [each.labels for each in sentences[-1000:]]
     before, after = (ll.score_tags(y, ll.load(name).predict(X)).f1 for name in ("old.model", "new.model"))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import loglinear as ll
-from loglinear.features import template
+from loglinear.features.template import template
 from loglinear.models import file
 from loglinear.weights.table import LARGEST_WEIGHT
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.kernels.vector import aligned_zeros, padded
+from loglinear.kernels.simd import aligned_zeros, padded
 
 SAFE_SPAN = {4: 32.0, 8: 200.0}  # of pair scores in the scaled recursion, by the size of a float
 

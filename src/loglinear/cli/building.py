@@ -61,7 +61,7 @@ def has_table_options(given: Mapping[str, Any]) -> bool:
 
 
 def configure(estimator: Any, given: Mapping[str, Any], label_type: str | None) -> None:
-    from loglinear.formats.label_types import typed_labels
+    from loglinear.formats.rows.label_types import typed_labels
 
     known = estimator.get_params(deep=False)
     chosen = {name: given[name] for name in _PARAMETERS if given.get(name) is not None} | decoding_options(given)

@@ -47,7 +47,7 @@ def compare(
     given = locals()
     from loglinear.formats.datasets import read_dataset
     from loglinear.formats.reading import Reading
-    from loglinear.reports import training
+    from loglinear.tasks import training
 
     shared.check_outputs([*data], given, plot)
     plots = ll.plots if plot else None  # Missing Matplotlib shows now, not after the race.

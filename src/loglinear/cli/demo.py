@@ -11,8 +11,8 @@ _LINE = "3 tablespoons pumpkin seeds , lightly toasted"
 
 def demo() -> None:
     """Train, evaluate and use a tagger of recipe ingredients."""
-    from loglinear.models.listing import Listing
-    from loglinear.reports.evaluation import score_tables
+    from loglinear.explain.listing import Listing
+    from loglinear.tasks.evaluating import score_tables
 
     announce_compiling()
     sentences = list(ll.read_sentences(Path(__file__).with_name("recipes.txt")))

@@ -52,7 +52,7 @@ def evaluate(
     given = locals()
     from loglinear.formats.datasets import read_dataset
     from loglinear.formats.reading import Reading
-    from loglinear.reports import evaluation
+    from loglinear.tasks import evaluating as evaluation
 
     options = shared.reading_options(given)
     shared.check_outputs([*files], given, report)

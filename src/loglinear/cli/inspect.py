@@ -20,8 +20,8 @@ def inspect(
     weights: Annotated[bool, Option("--weights", help="Print every weight, as CSV.")] = False,
 ) -> None:
     """Show a model's settings, template, strongest features and, if it has one, statistical summary."""
-    from loglinear.formats.examples import write_csv
-    from loglinear.models.weight_lists import weight_list
+    from loglinear.explain.weight_lists import weight_list
+    from loglinear.formats.rows.examples import write_csv
     from loglinear.reports.description import describe, template_text
 
     if template and weights:

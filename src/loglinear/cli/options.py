@@ -143,7 +143,7 @@ def opened(path: str, given: Mapping[str, Any]) -> Any:
     from dataclasses import replace
 
     from loglinear.cli.terminal import announce_compiling
-    from loglinear.formats.model_files import open_model
+    from loglinear.interop.opening import open_model
 
     announce_compiling()
     model = open_model(path)

@@ -47,9 +47,9 @@ def predict(
 ) -> None:
     """Write the input back with its predicted labels."""
     given: dict[str, Any] = locals() | {"pins": pins or None}
-    from loglinear.features.table_averages import one_warning_of_unseen_cells
-    from loglinear.formats.predictions import Asked, write_predictions
+    from loglinear.features.table.averages import one_warning_of_unseen_cells
     from loglinear.formats.reading import Reading
+    from loglinear.tasks.predicting import Asked, write_predictions
 
     shared.check_outputs([model, *(data or ["-"])], given)
     fitted = shared.opened(model, given)

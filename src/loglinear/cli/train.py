@@ -159,7 +159,7 @@ def _trained(given: dict[str, Any]) -> Any:
     import loglinear as ll
     from loglinear.formats.datasets import read_dataset, read_unlabelled
     from loglinear.formats.reading import Reading
-    from loglinear.reports.training import fit
+    from loglinear.tasks.training import fit
 
     for one, others in (
         ("scheduler", ("cv", "holdout", "tune")),
@@ -183,7 +183,7 @@ def _trained(given: dict[str, Any]) -> Any:
     scored = given["cv"] is not None or given["holdout"] is not None
     source: Any
     if given["scheduler"]:
-        from loglinear.reports.cluster_files import dataset_on_cluster
+        from loglinear.training.dask.files import dataset_on_cluster
 
         source = dataset_on_cluster(given["scheduler"], paths, reading)
     elif unlabelled:
@@ -234,7 +234,7 @@ def _match_label_types(estimator: Any, data: Any) -> None:
     """A model's labels become text if the new data has labels that are not of their type."""
     from dataclasses import replace
 
-    from loglinear.formats.label_types import spelt_type
+    from loglinear.formats.rows.label_types import spelt_type
 
     model, label_type = estimator.model_, data.reading.label_type
     if label_type in ("int", "bool") and (hasattr(data.y, "to_delayed") or spelt_type(data.y) == label_type):
@@ -256,7 +256,7 @@ def _grid(given: dict[str, Any]) -> dict[str, Any]:
 def _score(estimator: Any, data: Any, given: dict[str, Any]) -> None:
     from sklearn.base import clone
 
-    from loglinear.reports.training import cross_validate
+    from loglinear.tasks.training import cross_validate
 
     trial, seed = clone(estimator), given["seed"]
     trial.set_params(**{name: None for name in trial.get_params() if name.endswith("checkpoint")})

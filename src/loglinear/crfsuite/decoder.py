@@ -6,20 +6,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from loglinear.chain.dense.forward_backward import Work, forward_backward
+from loglinear.chain.dense.path_score import score_paths
+from loglinear.chain.dense.viterbi import viterbi
 from loglinear.chain.edges import SAFE_SPAN, Edges, Factors, Transitions
 from loglinear.chain.inference import Inference
-from loglinear.chain.path_score import score_paths
-from loglinear.chain.scaled import Work, forward_backward
-from loglinear.chain.viterbi import viterbi
 from loglinear.crfsuite.item_sequence import ItemSequence, attributes_of, read_plain, reading_buffers
-from loglinear.features.items import MAX_DEPTH
+from loglinear.features.dicts import MAX_DEPTH
 from loglinear.features.vocabulary import look_up
+from loglinear.kernels.cpython.api import hold, list_item, list_size, set_list_item
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import hold, list_item, list_size, set_list_item
+from loglinear.kernels.simd import aligned_zeros, padded
 from loglinear.kernels.strings import fill_fingerprints, to_bytes
-from loglinear.kernels.vector import aligned_zeros, padded
 from loglinear.models.base import first_overflow
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 from loglinear.weights.table import add_row_scores
 
 Result = TypeVar("Result")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.formats.crfsuite_model import Header
-from loglinear.models.crf import CRFModel
+from loglinear.interop.crfsuite_model import Header
+from loglinear.models.taggers.crf import CRFModel
 
 
 @dataclass

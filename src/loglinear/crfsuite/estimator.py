@@ -18,7 +18,7 @@ from loglinear.crfsuite.metrics import flat_accuracy_score
 from loglinear.crfsuite.tagger import Tagger
 from loglinear.crfsuite.trainer import Trainer
 from loglinear.files import FilePath
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 
 _NOT_PARAMETERS = {"algorithm", "verbose", "model_filename", "keep_tempfiles", "trainer_cls"}
 _RENAMED = {

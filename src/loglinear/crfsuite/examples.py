@@ -10,7 +10,7 @@ from loglinear.crfsuite.item_sequence import Attributes, attributes_of
 from loglinear.features.base import Names
 from loglinear.features.encoded import Rows, stacked
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.formats.foreign import text_of
+from loglinear.interop.foreign_models import text_of
 from loglinear.kernels.offsets import offsets_of
 from loglinear.objectives.shard import Shard
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from loglinear.features.batch import Batch
+from loglinear.features.dicts import MAX_DEPTH, flatten, read_items
 from loglinear.features.encoded import ALL_ONES
-from loglinear.features.items import MAX_DEPTH, flatten, read_items
+from loglinear.kernels.cpython.api import KNOWN_TYPES, list_size
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import KNOWN_TYPES, list_size
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.kernels.strings import Strings
 

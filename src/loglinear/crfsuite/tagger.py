@@ -9,10 +9,10 @@ from typing import Any, NoReturn, Self
 from loglinear.crfsuite.decoder import Decoder, DecoderPool
 from loglinear.crfsuite.dump import ParsedDump, dump_text
 from loglinear.files import FilePath, replacing
-from loglinear.formats.crfsuite_model import MAGIC, header_of, read
-from loglinear.formats.model_files import read_if_it_starts
+from loglinear.interop.crfsuite_model import MAGIC, header_of, read
+from loglinear.interop.opening import read_if_it_starts
 from loglinear.kernels.strings import to_bytes
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 
 
 class _Closed:

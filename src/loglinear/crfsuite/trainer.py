@@ -12,10 +12,10 @@ from loglinear.crfsuite.parameters import Parameter, algorithm_named
 from loglinear.crfsuite.training import Fit
 from loglinear.crfsuite.training_log import TrainingLog, holdout_scores
 from loglinear.files import FilePath, replacing
-from loglinear.formats.export import crfsuite_bytes
+from loglinear.interop.export import crfsuite_bytes
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import MAX_LABELS
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 from loglinear.solvers.driver import Step
 
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from loglinear.crfsuite.parameters import LEAST_SGD_DELTA, UNLIMITED
-from loglinear.estimators.corpus import Corpus
 from loglinear.estimators.crf import CRF
-from loglinear.estimators.patterns import counted, frequent, full_table, values_at
 from loglinear.features.base import Names
+from loglinear.features.dicts import Items
 from loglinear.features.encoded import Rows
-from loglinear.features.items import Items
 from loglinear.kernels.threads import Threads
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run, Step, checked, solve
+from loglinear.training.encoding import Corpus
+from loglinear.training.sparsity import counted, frequent, full_table, values_at
 from loglinear.weights.layout import Tables
 from loglinear.weights.table import Table
 

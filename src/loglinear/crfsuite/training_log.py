@@ -13,7 +13,7 @@ from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded
 from loglinear.kernels.offsets import owners
 from loglinear.metrics.counts import Matches
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 from loglinear.objectives.shard import Shard
 
 

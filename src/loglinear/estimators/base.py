@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from loglinear.explain.listing import Listing
+from loglinear.explain.weight_lists import top_features, weight_list
 from loglinear.files import FilePath
-from loglinear.formats.model_files import open_model
+from loglinear.interop.opening import open_model
 from loglinear.models.base import Model
 from loglinear.models.file import MALFORMED
 from loglinear.models.labels import label_array
 from loglinear.models.lexicons import with_lexicon
-from loglinear.models.listing import Listing
-from loglinear.models.weight_lists import top_features, weight_list
 
 # Parameters that have no effect on the model, and so are not saved with it.
 _TRANSIENT = {"features", "n_jobs", "verbose", "callback", "warm_start", "checkpoint", "spill"}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.estimators.base import check_number
-from loglinear.estimators.corpus import Corpus
+from loglinear.training.encoding import Corpus
 
 
 def label_weights(given: Any, corpus: Corpus, may_be_zero: bool) -> np.ndarray | None:

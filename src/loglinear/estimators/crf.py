@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.estimators.corpus import Corpus
 from loglinear.estimators.trained import dense_inputs
 from loglinear.estimators.trained_tagger import TrainedTagger
+from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
-from loglinear.kernels.vector import padded
-from loglinear.models.crf import CRFModel
+from loglinear.models.taggers.crf import CRFModel
 from loglinear.objectives.chain import ChainObjective
 from loglinear.objectives.objective import Objective
+from loglinear.training.encoding import Corpus
 from loglinear.weights.layout import Layout, Tables
 
 

@@ -14,13 +14,13 @@ from sklearn.utils import Tags
 from loglinear.estimators.base import Estimator, estimator_of
 from loglinear.estimators.crf import CRF
 from loglinear.estimators.ragged import RaggedList
-from loglinear.estimators.tagging import Tagging
-from loglinear.features.texts import text_batches
-from loglinear.features.tokenizer import Tokenizer
+from loglinear.estimators.tagger import Tagging
 from loglinear.metrics.spans import score_spans
 from loglinear.models.alignment import each_record, labelled_tokens, spans_for, tidy_spans
 from loglinear.models.entities import Entity
 from loglinear.models.extractor import ExtractorModel
+from loglinear.text.batches import text_batches
+from loglinear.text.tokenizer import Tokenizer
 
 
 @dataclass(eq=False, repr=False)

@@ -10,20 +10,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from loglinear.estimators import hmm_counts
 from loglinear.estimators.base import check_number, read_only
-from loglinear.estimators.baum_welch import improve, random_tables, tables_of
-from loglinear.estimators.corpus import Labelled, labelled_sequences, read_corpus
 from loglinear.estimators.crf import CRF
-from loglinear.estimators.tagging import Tagging
+from loglinear.estimators.tagger import Tagging
 from loglinear.features.base import Names
 from loglinear.features.symbols import PREFIX, Symbols
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.models.hmm import HMMModel
 from loglinear.models.labels import plain_label
-from loglinear.models.markov import check_order
-from loglinear.models.tagger import Sequences
+from loglinear.models.taggers.hmm import HMMModel
+from loglinear.models.taggers.markov import check_order
+from loglinear.models.taggers.tagger import Sequences
 from loglinear.solvers.driver import Step
+from loglinear.training import hmm_counts
+from loglinear.training.baum_welch import improve, random_tables, tables_of
+from loglinear.training.encoding import Labelled, labelled_sequences, read_corpus
 
 
 @dataclass(eq=False, repr=False)

@@ -9,19 +9,19 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from loglinear.estimators.base import check_number, read_only
-from loglinear.estimators.classifying import TrainedClassifier
-from loglinear.estimators.corpus import Corpus
-from loglinear.estimators.statistics import is_separated, statistics
+from loglinear.estimators.classifier import TrainedClassifier
+from loglinear.explain.listing import Listing
+from loglinear.explain.summary import summary
 from loglinear.features.base import Features, Names
 from loglinear.features.matrix import Matrix
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.classifier import Classifier
 from loglinear.models.labels import plain_label
-from loglinear.models.listing import Listing
-from loglinear.models.summary import summary
 from loglinear.solvers.driver import Run
 from loglinear.solvers.problem import Problem
+from loglinear.training.encoding import Corpus
+from loglinear.training.statistics import is_separated, statistics
 from loglinear.weights.layout import Tables
 from loglinear.weights.table import Table
 

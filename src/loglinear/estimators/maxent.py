@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.utils import Tags
 
-from loglinear.estimators.classifying import TrainedClassifier
+from loglinear.estimators.classifier import TrainedClassifier
 
 
 @dataclass(eq=False, repr=False)

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from loglinear.estimators.base import check_number
-from loglinear.estimators.corpus import Corpus, Labelled
-from loglinear.estimators.patterns import counted, full_table, seen
 from loglinear.estimators.trained import dense_inputs
 from loglinear.estimators.trained_tagger import TrainedTagger
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import owners as row_of
+from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
-from loglinear.kernels.vector import padded
 from loglinear.models.base import Model
-from loglinear.models.dictionary import TagDictionary
-from loglinear.models.markov import check_order
-from loglinear.models.memm import MEMMModel
+from loglinear.models.taggers.markov import check_order
+from loglinear.models.taggers.memm import MEMMModel
+from loglinear.models.taggers.tag_dictionary import TagDictionary
 from loglinear.objectives.objective import Objective
 from loglinear.objectives.shard import Shard
 from loglinear.objectives.softmax import SoftmaxObjective
+from loglinear.training.encoding import Corpus, Labelled
+from loglinear.training.sparsity import counted, full_table, seen
 from loglinear.weights.layout import Layout, Tables
 
 

@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.utils import Tags
 
 from loglinear.estimators.base import check_number
-from loglinear.estimators.classifying import Classifying, check_classes
-from loglinear.estimators.corpus import Corpus, read_corpus
+from loglinear.estimators.classifier import Classifying, check_classes
 from loglinear.estimators.maxent import MaxEntClassifier
-from loglinear.estimators.patterns import counted
 from loglinear.features.encoded import Rows
 from loglinear.features.registry import specified
 from loglinear.kernels.memory import require
 from loglinear.models.classifier import Classifier
+from loglinear.training.encoding import Corpus, read_corpus
+from loglinear.training.sparsity import counted
 from loglinear.weights.table import Table
 
 

@@ -11,24 +11,24 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from loglinear.estimators.base import Estimator, check_number
-from loglinear.estimators.checkpoint import Checkpoint
 from loglinear.estimators.class_weights import label_weights
-from loglinear.estimators.corpus import Corpus, Labelled, read_against, read_corpus
-from loglinear.estimators.given import given_tables
-from loglinear.estimators.patterns import carried, require_room, with_ties
-from loglinear.estimators.tuning import search
-from loglinear.estimators.warm_start import covers_earlier_data
+from loglinear.explain.listing import Listing
+from loglinear.explain.weight_lists import weight_list
 from loglinear.features.base import Features
 from loglinear.features.registry import specified
 from loglinear.kernels.memory import Spill
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
-from loglinear.models.listing import Listing
-from loglinear.models.weight_lists import weight_list
 from loglinear.objectives.objective import Objective
 from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run, Step, checked, solve
 from loglinear.solvers.problem import Anchor, Problem
+from loglinear.training.checkpoint import Checkpoint
+from loglinear.training.encoding import Corpus, Labelled, read_against, read_corpus
+from loglinear.training.given_weights import given_tables
+from loglinear.training.sparsity import carried, require_room, with_ties
+from loglinear.training.tuning import search
+from loglinear.training.warm_start import covers_earlier_data
 from loglinear.weights.layout import Layout, Tables
 
 _SPILL_AFTER = 1 << 26  # bytes
@@ -195,7 +195,7 @@ class Trained(_Leading):
         self._check_parameters()
         features = previous.features if previous else specified(self.features)
         if hasattr(X, "to_delayed"):
-            from loglinear.estimators.cluster import read_on_cluster
+            from loglinear.training.dask.corpus import read_on_cluster
 
             if watch:
                 raise ValueError("a tag dictionary cannot be made on a cluster")

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from loglinear.estimators.base import check_number
-from loglinear.estimators.corpus import Corpus
-from loglinear.estimators.patterns import counted, frequent, full_table, seen
-from loglinear.estimators.tagging import Tagging
+from loglinear.estimators.tagger import Tagging
 from loglinear.estimators.trained import Trained
 from loglinear.features.encoded import Rows
 from loglinear.objectives.shard import Shard
+from loglinear.training.encoding import Corpus
+from loglinear.training.sparsity import counted, frequent, full_table, seen
 from loglinear.weights.layout import Tables
 
 

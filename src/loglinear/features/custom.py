@@ -6,9 +6,9 @@ from typing import Any
 
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
+from loglinear.features.dicts import Items
 from loglinear.features.encoded import Encoded
 from loglinear.features.functions import name_of, rows_of
-from loglinear.features.items import Items
 
 
 class Custom(Features):

@@ -11,11 +11,11 @@ import numpy as np
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch, cell_string
 from loglinear.features.encoded import Encoded, Rows
-from loglinear.features.matching import BEGIN, SINGLE, Matcher
-from loglinear.features.table_input import documents_of
-from loglinear.features.tokenizer import Tokenizer
+from loglinear.features.table.frames import documents_of
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import Strings
+from loglinear.text.matching import BEGIN, SINGLE, Matcher
+from loglinear.text.tokenizer import Tokenizer
 
 # Matching may look this far ahead of each token.
 MAX_ENTRY_LENGTH = 1000

@@ -13,14 +13,14 @@ from loglinear.features.union import Union, parts_of
 
 # Every kind that a model file may name. It is imported when it is needed.
 _KINDS = {
-    "items": "items.Items",
+    "items": "dicts.Items",
     "matrix": "matrix.Matrix",
-    "template": "template.Template",
+    "template": "template.template.Template",
     "lexicon": "lexicon.Lexicon",
-    "table": "table.Table",
-    "text": "text.Text",
+    "table": "table.table.Table",
+    "text": "document.text.Text",
     "symbols": "symbols.Symbols",
-    "embeddings": "embeddings.Embeddings",
+    "embeddings": "vectors.embeddings.Embeddings",
     "functions": "functions.Functions",
     "custom": "custom.Custom",
 }
@@ -29,7 +29,7 @@ _KINDS = {
 def _class_of(kind: str) -> Any:
     if kind not in _KINDS:
         raise ValueError(f"it holds features of the unknown kind {kind!r}")
-    module, name = _KINDS[kind].split(".")
+    module, name = _KINDS[kind].rsplit(".", 1)
     return getattr(importlib.import_module(f"loglinear.features.{module}"), name)
 
 
@@ -77,7 +77,7 @@ def specified(features: Any, counts: bool = False) -> Features:
     if isinstance(features, Features):
         return features
     if isinstance(features, str):
-        from loglinear.features.ready_made import ReadyMade
+        from loglinear.features.template.ready_made import ReadyMade
 
         return ReadyMade(features)
     if isinstance(features, list | tuple):

@@ -7,7 +7,7 @@ import numpy as np
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
-from loglinear.features.template import Template
+from loglinear.features.template.template import Template
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of

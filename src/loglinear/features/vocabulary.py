@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.kernels.simd import prefetch
 from loglinear.kernels.strings import Strings, home
-from loglinear.kernels.vector import prefetch
 
 UNKNOWN = -1
 MAX_ATTRIBUTES = 2**31 - 1

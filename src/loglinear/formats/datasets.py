@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from loglinear.features.batch import joined_rows, take_rows
-from loglinear.features.table_cells import folded, number_of
+from loglinear.features.table.cells import folded, number_of
 from loglinear.files import FilePath
-from loglinear.formats.examples import Examples
-from loglinear.formats.label_types import spelt_type, typed_labels
 from loglinear.formats.reading import OF_CHARACTERS, Reading
-from loglinear.formats.sentence import Sentence
-from loglinear.formats.text import place_name
+from loglinear.formats.rows.examples import Examples
+from loglinear.formats.rows.label_types import spelt_type, typed_labels
+from loglinear.formats.sequences.sentence import Sentence
+from loglinear.formats.sources import place_name
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import to_bytes
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loglinear.features.table_cells import number_of
+from loglinear.features.table.cells import number_of
 from loglinear.features.union import parts_of
 from loglinear.kernels.strings import Strings
 
@@ -66,7 +66,7 @@ def token_width(model: Any) -> tuple[int | None, bool]:
 
 def _is_ready_made(model: Any) -> bool:
     """Whether a tagger's template is a ready-made one, which reads every column of its training data."""
-    from loglinear.features.ready_made import SETS
+    from loglinear.features.template.ready_made import SETS
 
     texts = [part.text for part in _parts(model) if part.kind == "template"]
     return any(text.startswith(each.first_column) for text in texts for each in SETS.values())

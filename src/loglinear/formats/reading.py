@@ -6,14 +6,14 @@ from typing import Any
 
 from loglinear.files import FilePath
 from loglinear.formats import model_inputs
-from loglinear.formats.classification import EXAMPLE_FORMATS, example_format, read_examples
-from loglinear.formats.examples import Examples, RowLayout
 from loglinear.formats.format_options import FORMAT_OPTIONS, check_format_options
-from loglinear.formats.label_types import type_of_labels
-from loglinear.formats.number_formats import TEXT
-from loglinear.formats.sentence import Sentence, TokenLayout
-from loglinear.formats.sequences import SEQUENCE_FORMATS, read_sentences, sequence_format
-from loglinear.formats.text import reader_named, source_name, suffix_of
+from loglinear.formats.rows.examples import Examples, RowLayout
+from loglinear.formats.rows.label_types import type_of_labels
+from loglinear.formats.rows.number_formats import TEXT
+from loglinear.formats.rows.reader import EXAMPLE_FORMATS, example_format, read_examples
+from loglinear.formats.sequences.reader import SEQUENCE_FORMATS, read_sentences, sequence_format
+from loglinear.formats.sequences.sentence import Sentence, TokenLayout
+from loglinear.formats.sources import reader_named, source_name, suffix_of
 
 TASKS = dict.fromkeys(SEQUENCE_FORMATS, "tag") | dict.fromkeys(EXAMPLE_FORMATS, "classify") | {"spans": "extract"}
 OF_CHARACTERS = ("segmented", "slashed-characters")

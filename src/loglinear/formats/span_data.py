@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from loglinear.files import FilePath
-from loglinear.formats.json_lines import read_objects
-from loglinear.formats.span_offsets import Counting, as_annotated, counting_of, from_utf16
-from loglinear.formats.span_tools import SPAN_TOOLS, holds_spans, parsed, unlabelled_text
-from loglinear.formats.text import place_name, reader_named, source_name
+from loglinear.formats.rows.json_lines import read_objects
+from loglinear.formats.sources import place_name, reader_named, source_name
+from loglinear.formats.spans.offsets import Counting, as_annotated, counting_of, from_utf16
+from loglinear.formats.spans.tools import SPAN_TOOLS, holds_spans, parsed, unlabelled_text
 from loglinear.models.alignment import CharacterSpan, each_record, tidy_spans
 
 

@@ -1,7 +1,7 @@
 """A word list: an entry a line."""
 
 from loglinear.files import FilePath
-from loglinear.formats.text import bad_line, read_blocks
+from loglinear.formats.sources import bad_line, read_blocks
 
 
 def read_word_list(path: FilePath, encoding: str = "utf-8") -> list[str]:

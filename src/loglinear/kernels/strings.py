@@ -14,8 +14,8 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
+from loglinear.kernels.cpython.api import KNOWN_TYPES, address_of, copy_bytes, list_item, utf8_of
 from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import KNOWN_TYPES, address_of, copy_bytes, list_item, utf8_of
 from loglinear.kernels.offsets import offsets_of
 
 PRIME = 2**61 - 1

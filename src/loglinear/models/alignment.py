@@ -6,9 +6,9 @@ import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from loglinear.features.texts import text_batches
-from loglinear.features.tokenizer import Tokenizer
 from loglinear.kernels.offsets import split
+from loglinear.text.batches import text_batches
+from loglinear.text.tokenizer import Tokenizer
 
 CharacterSpan = tuple[int, int, str]
 Result = TypeVar("Result")

@@ -14,7 +14,7 @@ from loglinear.features.registry import features_from_state, features_state
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.files import FilePath
 from loglinear.kernels.jit import jit
-from loglinear.kernels.vector import padded
+from loglinear.kernels.simd import padded
 from loglinear.models import file
 from loglinear.weights.table import Table
 

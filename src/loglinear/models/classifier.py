@@ -8,7 +8,7 @@ import numpy as np
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded
 from loglinear.kernels.jit import jit
-from loglinear.kernels.rows import exponentiate, row_maximum
+from loglinear.kernels.simd_rows import exponentiate, row_maximum
 from loglinear.models.base import Model
 
 

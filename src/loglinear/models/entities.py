@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loglinear.features.tokenizer import Tokens
-from loglinear.kernels.jit import jit
-from loglinear.kernels.objects import (
+from loglinear.kernels.cpython.api import (
     append,
     call,
     clear_error,
@@ -27,6 +25,8 @@ from loglinear.kernels.objects import (
     substring,
     untrack,
 )
+from loglinear.kernels.jit import jit
+from loglinear.text.tokenizer import Tokens
 
 
 class Entity(NamedTuple):

@@ -10,13 +10,13 @@ import numpy as np
 
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
-from loglinear.features.texts import over_texts, text_batches
-from loglinear.features.tokenizer import Tokenizer, Tokens
 from loglinear.files import FilePath
 from loglinear.models import file
 from loglinear.models.entities import Entity, entities
 from loglinear.models.loading import model_from_state
-from loglinear.models.tagger import Tagger
+from loglinear.models.taggers.tagger import Tagger
+from loglinear.text.batches import over_texts, text_batches
+from loglinear.text.tokenizer import Tokenizer, Tokens
 
 
 @dataclass(eq=False, repr=False)

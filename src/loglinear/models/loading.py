@@ -8,9 +8,9 @@ from loglinear.models.migration import migrate
 
 # Every kind that a file may name. It is imported when it is needed.
 _KINDS = {
-    "crf": "crf.CRFModel",
-    "memm": "memm.MEMMModel",
-    "hmm": "hmm.HMMModel",
+    "crf": "taggers.crf.CRFModel",
+    "memm": "taggers.memm.MEMMModel",
+    "hmm": "taggers.hmm.HMMModel",
     "classifier": "classifier.Classifier",
     "extractor": "extractor.ExtractorModel",
 }
@@ -20,7 +20,7 @@ def model_from_state(state: dict[str, Any], features: Any = None) -> Any:
     if state["kind"] not in _KINDS:
         raise ValueError(f"it holds a model of the unknown kind {state['kind']!r}")
     migrate(state)
-    module, name = _KINDS[state["kind"]].split(".")
+    module, name = _KINDS[state["kind"]].rsplit(".", 1)
     return getattr(importlib.import_module(f"loglinear.models.{module}"), name).from_state(state, features)
 
 

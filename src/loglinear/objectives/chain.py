@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from loglinear.chain.dense.forward_backward import Work, forward_backward, sample_backward
+from loglinear.chain.dense.path_score import score_paths, subtract_paths
 from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions, padded_cells
 from loglinear.chain.inference import NOTHING, Inference, NoPath
-from loglinear.chain.path_score import score_paths, subtract_paths
-from loglinear.chain.scaled import Work, forward_backward, sample_backward
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.objective import Objective, variances

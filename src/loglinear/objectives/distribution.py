@@ -3,7 +3,7 @@
 import numpy as np
 
 from loglinear.kernels.threads import Threads
-from loglinear.objectives.hessian import Hessian
+from loglinear.objectives.curvature.hessian import Hessian
 from loglinear.objectives.objective import Evaluation
 
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from loglinear.features.encoded import Rows, stacked
 from loglinear.kernels.jit import jit
-from loglinear.kernels.rows import (
+from loglinear.kernels.simd import aligned_zeros, prefetch
+from loglinear.kernels.simd_rows import (
     TILE,
     add_row,
     add_tile,
@@ -25,7 +26,6 @@ from loglinear.kernels.rows import (
     store_tile,
     tile_of,
 )
-from loglinear.kernels.vector import aligned_zeros, prefetch
 
 _AHEAD = 8
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
-from loglinear.objectives.fisher import Fisher
-from loglinear.objectives.hessian import Hessian
+from loglinear.objectives.curvature.fisher import Fisher
+from loglinear.objectives.curvature.hessian import Hessian
 from loglinear.objectives.passes import Batch, Passes, Scratch
 
 

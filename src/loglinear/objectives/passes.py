@@ -10,9 +10,9 @@ import numpy as np
 
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
-from loglinear.kernels.rows import scale_row
+from loglinear.kernels.simd import aligned_zeros
+from loglinear.kernels.simd_rows import scale_row
 from loglinear.kernels.threads import Threads
-from loglinear.kernels.vector import aligned_zeros
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.chain.scaled import sample_backward
+from loglinear.chain.dense.forward_backward import sample_backward
 from loglinear.kernels.jit import jit
-from loglinear.kernels.rows import exponentiate, row_maximum, scale_row
-from loglinear.kernels.vector import LANES, exp, filled, load, padded, store, total
-from loglinear.objectives.curvature import Design
-from loglinear.objectives.hessian import MAX_DENSE, Hessian
+from loglinear.kernels.simd import LANES, exp, filled, load, padded, store, total
+from loglinear.kernels.simd_rows import exponentiate, row_maximum, scale_row
+from loglinear.objectives.curvature.design import Design
+from loglinear.objectives.curvature.hessian import MAX_DENSE, Hessian
 from loglinear.objectives.objective import Objective, variances
 from loglinear.objectives.passes import Batch, Scratch
 from loglinear.weights.layout import Views

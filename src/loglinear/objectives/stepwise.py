@@ -3,7 +3,7 @@
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.kernels.vector import aligned_zeros
+from loglinear.kernels.simd import aligned_zeros
 from loglinear.objectives.objective import Objective
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.features.template import Template
+from loglinear.explain.listing import Listing, cell_text
+from loglinear.explain.summary import summary
+from loglinear.explain.weight_lists import top_features
+from loglinear.features.template.template import Template
 from loglinear.features.union import parts_of
-from loglinear.models.listing import Listing, cell_text
-from loglinear.models.summary import summary
-from loglinear.models.weight_lists import top_features
 
 
 def template_text(model: Any) -> str:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from loglinear.explain.listing import Listing, cell_text
 from loglinear.files import FilePath, replacing
 from loglinear.kernels.offsets import offsets_of
 from loglinear.metrics.spans import span_confusion
-from loglinear.models.listing import Listing, cell_text
-from loglinear.reports.evaluation import Outcome, confusion_table, score_tables
+from loglinear.tasks.evaluating import Outcome, confusion_table, score_tables
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
 _CALIBRATION = "<small>Below the dashed line, the model is surer than it should be.</small>"

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.explain.contributions import word_of
+from loglinear.explain.listing import cell_text
 from loglinear.metrics import score_classes
-from loglinear.models.explanation import word_of
-from loglinear.models.listing import cell_text
 
 try:
     from matplotlib import pyplot

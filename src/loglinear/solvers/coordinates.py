@@ -6,7 +6,7 @@ Only weights that are not zero, and those most eager to leave it, take part.
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.objectives.hessian import Hessian, cholesky_solver
+from loglinear.objectives.curvature.hessian import Hessian, cholesky_solver
 from loglinear.solvers.problem import Problem
 
 _OVERSHOOT = 1.5  # Going past each minimum speeds sweeps up; under 2, every move still gains.

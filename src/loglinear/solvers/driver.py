@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loglinear.objectives.curvature.hessian import MAX_DENSE
 from loglinear.objectives.dual import sparse_input
-from loglinear.objectives.hessian import MAX_DENSE
 from loglinear.solvers.coordinates import has_columns
 from loglinear.solvers.problem import Problem
 

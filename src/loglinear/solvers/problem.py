@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.objectives.hessian import Hessian
+from loglinear.objectives.curvature.hessian import Hessian
 from loglinear.objectives.objective import Evaluation
 
 # The gradient's bound on what is left to gain is ten to a hundred times the true amount, on taggers of real corpora.

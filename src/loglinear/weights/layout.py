@@ -8,8 +8,8 @@ import numpy as np
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import runs
+from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
-from loglinear.kernels.vector import padded
 from loglinear.weights.blocks import Block, ChainBlock, MatrixBlock, ValueMap, VectorBlock
 from loglinear.weights.sparse import SparseBlock
 from loglinear.weights.table import MAX_WEIGHTS, Table

@@ -12,7 +12,7 @@ import numpy as np
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
-from loglinear.kernels.vector import HELD, LANES, load, padded, prefetch, registers, store
+from loglinear.kernels.simd import HELD, LANES, load, padded, prefetch, registers, store
 from loglinear.weights.table import Table
 
 _AHEAD = 24

@@ -10,7 +10,7 @@ from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.kernels.memory import require
 from loglinear.kernels.offsets import offsets_of, owners, runs
-from loglinear.kernels.vector import LANES, load, padded, prefetch, store
+from loglinear.kernels.simd import LANES, load, padded, prefetch, store
 
 MAX_WEIGHTS = 2**31 - 1
 # A hundred million weights of this size can be added up without overflow.

@@ -1,0 +1,1 @@
+"""Kernels for first-order chains, which work on a whole row of labels at once."""

@@ -1,0 +1,1 @@
+"""Inference on a lattice of states, which serves second order and pruning."""

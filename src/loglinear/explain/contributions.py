@@ -1,0 +1,147 @@
+"""Why a model predicts what it does: each feature's part in the score."""
+
+from typing import Any
+
+import numpy as np
+
+from loglinear.explain.listing import Listing
+from loglinear.explain.weight_lists import feature_names, history_names
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import Encoded, Rows
+from loglinear.kernels.offsets import owners, runs
+from loglinear.models.base import Model
+from loglinear.objectives.shard import Shard
+
+_MEANINGS = {"crf": "the path's score", "memm": "log P(labels | tokens)", "hmm": "log P(tokens, labels)"}
+
+
+def word_of(token: Any, otherwise: Any = None) -> Any:
+    """What to show for a token, unless it is made of features."""
+    if isinstance(token, tuple) and token:
+        return token[0]
+    return token if isinstance(token, str) else otherwise
+
+
+def _inputs(encoded: Encoded, batch: Batch) -> dict[str, Rows]:
+    nodes, edges, matrix = encoded[:3]
+    if isinstance(matrix, np.ndarray):
+        rows, columns = np.nonzero(matrix)
+        matrix = Rows(rows.searchsorted(np.arange(batch.size + 1)), columns, matrix[rows, columns].astype(float))
+    elif matrix is not None:
+        matrix = Rows.of_matrix(matrix)
+    bias = Rows.uniform(np.zeros((batch.size, 1), np.int32))
+    given = {"nodes": nodes, "edges": edges, "matrix": matrix, "bias": bias}
+    return {name: rows for name, rows in given.items() if rows is not None}
+
+
+def _terms(model: Model, name: str, rows: Rows, histories: Any = 0) -> Listing:
+    """Each value times each of its weights that applies after its row's history, for every label."""
+    table, rows = model.tables[name], rows.known()
+    starts, slots = runs(table.starts, rows.ids)
+    entry = owners(starts)
+    row, cells = owners(rows.offsets)[entry], table.cells[slots]
+    keep = cells // len(model.labels) == np.broadcast_to(histories, rows.size)[row]
+    entry, cells = entry[keep], cells[keep]
+    features = feature_names(model, name, rows.ids[entry])
+    earlier = history_names(model, name, rows.ids[entry], cells)
+    return Listing(
+        {
+            "position": row[keep],
+            "label": cells % len(model.labels),
+            "feature": [f if h is None else f"{f} after {h}" for f, h in zip(features, earlier, strict=True)],
+            "value": rows.explicit_values()[entry],
+            "weight": table.values[slots[keep]],
+        }
+    )
+
+
+def _average_terms(model: Model, encoded: Encoded) -> list[Listing]:
+    """Like `_terms`, for the averages that stand in for a table's unknown cells."""
+    count, parts = len(model.labels), []
+    for averages in encoded.averages if "nodes" in model.tables else ():
+        ids = averages.rows.ids
+        terms = {
+            "position": owners(averages.rows.offsets).repeat(count),
+            "label": np.tile(np.arange(count), len(ids)),
+            "feature": [name for name in map(averages.name, ids.tolist()) for _ in range(count)],
+            "value": np.ones(len(ids) * count),
+            "weight": model.average_effects(averages)[ids, :count].reshape(-1),
+        }
+        parts.append(Listing(terms))
+    return parts
+
+
+def _finished(terms: Listing, note: str, **facts: Any) -> Listing:
+    terms["contribution"] = terms["value"] * terms["weight"]
+    order = np.lexsort((-np.abs(terms["contribution"]), terms["position"]))
+    score = float(terms["contribution"].sum())
+    return Listing(terms.take(order), [f"These add up to {score:.6g}, {note}."], score=score, **facts)
+
+
+def explain_row(model: Any, x: Any, label: Any = None) -> Listing:
+    """`x` is a row, or a table of one."""
+    if len(getattr(x, "shape", ())) != 2:
+        x = [x.to_dict() if hasattr(x, "to_dict") and model.features.kind != "matrix" else x]
+    return explain_rows(model, x, label)
+
+
+def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
+    """X holds one row. With two classes, the score is the log odds of `label` against the other."""
+    if (batch := Batch.of_rows(X)).size != 1:
+        raise ValueError(f"explain takes one row, not {batch.size}")
+    encoded = model.encode(batch)
+    label = model.labels[model.node_scores(encoded, batch).argmax()] if label is None else label
+    cell = model.label_id(label)
+    merged: dict[tuple[str, float], float] = {}
+    parts = [_terms(model, name, rows) for name, rows in _inputs(encoded, batch).items() if name in model.tables]
+    for part in parts + _average_terms(model, encoded):
+        for _, own, feature, value, weight in part.rows():
+            if own == cell or len(model.labels) == 2:
+                merged[feature, value] = merged.get((feature, value), 0.0) + (weight if own == cell else -weight)
+    terms = {"feature": [key[0] for key in merged], "value": np.array([key[1] for key in merged], float)}
+    terms |= {"weight": np.array(list(merged.values())), "position": np.zeros(len(merged))}
+    meaning = "log odds" if len(model.labels) == 2 else "score"
+    result = _finished(Listing(terms), f"the {meaning} of {label}", prediction=label)
+    del result["position"]
+    return result
+
+
+def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
+    batch, count = Batch.of_sequences([tokens]), len(model.labels)
+    labels = model.predict([batch.rows])[0] if labels is None else list(labels)
+    path = model.path_of(batch, [labels])
+    shard = Shard({}, batch.starts, path, np.ones(1))
+
+    def each_token(feature: str, weights: np.ndarray) -> dict[str, Any]:
+        return {
+            "position": np.arange(len(path)),
+            "label": path,
+            "feature": [feature] * len(path),
+            "value": np.ones(len(path)),
+            "weight": weights,
+        }
+
+    if model.kind == "hmm":
+        rows = model.histories.rows[shard.previous(count, 2), shard.previous(count)]
+        emitted = model.emissions(batch, model.tag_dictionary)[np.arange(len(path)), path]
+        parts = [each_token("(emission)", emitted), each_token("(transition)", model.histories.scores[rows, path])]
+    else:
+        encoded = model.encode(batch)
+        inputs = _inputs(encoded, batch) | shard.history_inputs(count, model.tables)
+        deep = "edges" in model.tables and model.tables["edges"].width > count**2
+        histories = {"edges": shard.history(count, 1 + deep)}
+        parts = [
+            _terms(model, name, rows, histories.get(name, 0)) for name, rows in inputs.items() if name in model.tables
+        ]
+        parts += _average_terms(model, encoded)
+    terms = Listing.joined([*parts, Listing(each_token("", np.zeros(len(path)))).take(np.arange(0))])
+    if model.kind == "memm":
+        scores = np.zeros((len(path), count))
+        np.add.at(scores, (terms["position"], terms["label"]), terms["value"] * terms["weight"])
+        terms = Listing.joined([terms, each_token("(normaliser)", -np.logaddexp.reduce(scores, axis=1))])
+    terms = terms.take(np.flatnonzero(terms["label"] == path[terms["position"]]))
+    shown = [word_of(token) for token in batch.rows]
+    positions = terms["position"]
+    columns = {"position": positions, "token": [shown[t] for t in positions]} | terms
+    columns["label"] = [labels[t] for t in positions]
+    return _finished(Listing(columns), _MEANINGS[model.kind], prediction=labels)

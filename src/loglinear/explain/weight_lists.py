@@ -1,0 +1,117 @@
+"""A model's weights by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from loglinear.explain.listing import Listing
+from loglinear.models.base import Model
+from loglinear.weights.table import Table
+
+START = "(start)"
+_PLAIN = {
+    "bias": "(intercept)",
+    "first": "(transition)",
+    "last": "(end)",
+    "pairs": "(transition)",
+    "triples": "(transition)",
+}
+
+
+def feature_names(model: Model, table: str, attributes: np.ndarray) -> list[str]:
+    """The names of these rows of a table. That of a tied attribute is its function's."""
+    if table in _PLAIN:
+        return [_PLAIN[table]] * len(attributes)
+    if table == "matrix":
+        return np.array(model.features.column_names(), object)[attributes].tolist()
+    distinct, position = np.unique(attributes, return_inverse=True)
+    names = np.array(getattr(model.names, table).names(distinct), object)[position]
+    if ties := model.features.ties(model.names).get(table):
+        group = _groups(model, table)[attributes]
+        names[group >= 0] = np.array(ties.names, object)[group[group >= 0]]
+    return names.tolist()
+
+
+def _groups(model: Model, table: str) -> np.ndarray:
+    """The function of each attribute, or -1."""
+    groups = np.full(model.tables[table].shape[0], -1)
+    if ties := model.features.ties(model.names).get(table):
+        groups[ties.ids] = ties.groups
+    return groups
+
+
+def history_names(model: Model, table: str, attributes: np.ndarray, cells: np.ndarray) -> list[Any]:
+    """The earlier labels on which each weight depends: None, one, or a pair."""
+    labels = [*model.labels, START]
+    if table not in ("pairs", "triples", "edges"):
+        return [START if table == "first" else None] * len(cells)
+    histories = (cells // len(model.labels) if table == "edges" else attributes).tolist()
+    if table == "pairs" or (table == "edges" and model.tables[table].width == len(model.labels) ** 2):
+        return [labels[history] for history in histories]
+    return [(labels[history // len(labels)], labels[history % len(labels)]) for history in histories]
+
+
+def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:
+    table = model.tables[name]
+    attributes, cells = table.attributes()[chosen], table.cells[chosen]
+    alone = (_groups(model, name)[attributes] < 0).tolist()
+    previous = history_names(model, name, attributes, cells)
+    labels = [model.labels[cell] for cell in (cells % len(model.labels)).tolist()]
+    return {
+        "feature": feature_names(model, name, attributes),
+        "previous": [each if keep else None for each, keep in zip(previous, alone, strict=True)],
+        "label": [each if keep else None for each, keep in zip(labels, alone, strict=True)],
+        "weight": model.as_weights(table.values[chosen]),
+    }
+
+
+def weight_list(model: Model, others: Mapping[str, Mapping[str, Table]] | None = None) -> Listing:
+    """Every weight, and that of a feature function once. `others` are further columns, as tables like the model's."""
+    parts, listed = [], {-1}
+    for name, table in model.tables.items():
+        groups = _groups(model, name)[table.attributes()]
+        keep = groups < 0
+        for group, first in zip(*np.unique(groups, return_index=True), strict=True):
+            keep[first] |= group not in listed
+            listed.add(group)
+        further = {key: tables[name].values[keep] for key, tables in (others or {}).items()}
+        parts.append(_entries(model, name, np.flatnonzero(keep)) | further)
+    listing = Listing.joined(parts)
+    has_functions = len(listed) > 1  # Their weights belong to no label.
+    for key in ("previous", "label"):
+        if has_functions and set(listing[key]) == {None}:
+            del listing[key]
+    if not model.names.order:
+        listing.pop("previous", None)
+    return listing
+
+
+def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
+    """For each label, the n features of the input that favour it most. Feature functions belong to no one label."""
+    wanted = range(len(model.labels)) if label is None else [model.label_id(label)]
+    if model.features.ties(model.names):
+        listing = weight_list(model)
+        return listing.take(np.argsort(-np.abs(listing["weight"]), kind="stable")[:n])
+    parts = []
+    for name in ("nodes", "matrix"):
+        table = model.table(name)
+        if model.kind == "classifier" and len(model.labels) == 2 and table.cells.all():
+            table = Table.of_dense(table.dense()[:, 1:] * [-1, 1])  # What speaks against the second is for the first.
+        if model.record.get("estimator") == "NaiveBayes":  # Or the commonest features would lead for every label.
+            table = Table.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
+        order = np.lexsort((-table.values, table.cells))
+        best = order[(_ranks(table.cells[order]) < n) & (table.values[order] > 0)]
+        names = feature_names(model, name, table.attributes()[best])
+        parts.append({"label": table.cells[best], "feature": names, "weight": model.as_weights(table.values[best])})
+    listing = Listing.joined(parts)
+    order = np.lexsort((-listing["weight"], listing["label"]))
+    cells = listing["label"][order]
+    listing = listing.take(order[(_ranks(cells) < n) & np.isin(cells, wanted)])
+    listing["label"] = [model.labels[cell] for cell in listing["label"]]
+    return listing
+
+
+def _ranks(cells: np.ndarray) -> np.ndarray:
+    """The place of each of these sorted cells among its equals."""
+    return np.arange(len(cells)) - cells.searchsorted(cells)

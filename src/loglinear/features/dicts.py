@@ -1,0 +1,273 @@
+"""python-crfsuite's items: a dict or a list of attributes for each token.
+
+`{"k": 2.5}` is the attribute `k` with the value 2.5, and `{"k": "v"}` is `k:v` with the value 1. Dicts,
+lists and sets nest, joining their names with colons. An array as a value is a block of dense features.
+"""
+
+import math
+import numbers
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.base import Features, Names
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import ALL_ONES, Encoded, Rows, stacked
+from loglinear.features.matrix import finite_matrix
+from loglinear.features.vocabulary import UNKNOWN, Vocabulary
+from loglinear.kernels.cpython.api import (
+    BOOL,
+    DICT,
+    FLOAT,
+    INT,
+    KNOWN_TYPES,
+    LIST,
+    TUPLE,
+    address_of,
+    as_float,
+    clear_error,
+    copy_bytes,
+    dict_next,
+    error_occurred,
+    list_item,
+    list_size,
+    tuple_item,
+    tuple_size,
+    type_of,
+    utf8_of,
+)
+from loglinear.kernels.jit import jit
+from loglinear.kernels.offsets import owners
+from loglinear.kernels.strings import Strings, to_bytes
+
+MAX_DEPTH = 16
+_FULL, _UNUSUAL = -1, -2
+_COLON = ord(":")
+
+
+class Items(Features):
+    """`arrays` gives the size of each key whose value is an array, as found in the training data.
+
+    With `wapiti`, names are the observations of Wapiti without patterns: those that start with `u` score
+    labels, those with `b` pairs of labels, and those with `*` both.
+    """
+
+    kind = "items"
+
+    def __init__(self, arrays: Mapping[str, int] | None = None, wapiti: bool = False) -> None:
+        self.arrays = dict(arrays or {})
+        self.wapiti = wapiti
+        self.transitions = not wapiti
+
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Items":
+        if not any(isinstance(item, dict) and _holds_array(item) for item in batch.rows[:_ITEMS_TO_PROBE]):
+            return self
+        found = {
+            key: value.size
+            for item in batch.rows
+            if isinstance(item, dict)
+            for key, value in item.items()
+            if isinstance(value, np.ndarray) and value.ndim
+        }
+        return Items(found, self.wapiti)
+
+    def encode(self, batch: Batch, names: Names) -> Encoded:
+        if self.wapiti:
+            return Encoded(_observations(batch, names.nodes, b"u*"), _observations(batch, names.edges, b"b*", 1))
+        matrix = None
+        if self.arrays:
+            batch, matrix = self._without_arrays(batch)
+        parts = [Rows(offsets, names.nodes.ids(attributes), values) for attributes, offsets, values in flatten(batch)]
+        return Encoded(stacked(parts), matrix=matrix)
+
+    def _without_arrays(self, batch: Batch) -> tuple[Batch, np.ndarray]:
+        """The items less their arrays, and the arrays side by side. A missing one is zeros."""
+        items = [dict(item) if isinstance(item, Mapping) else item for item in batch.rows]
+        blocks = []
+        for key, size in self.arrays.items():
+            zeros = np.zeros(size, np.float32)
+            vectors = [item.pop(key, zeros) if isinstance(item, dict) else zeros for item in items]
+            for row, vector in enumerate(vectors):
+                if getattr(vector, "shape", None) != (size,):
+                    raise ValueError(f"{batch.where(row)}: {key!r} must be a flat array of {size} numbers")
+            blocks.append(np.array(vectors).reshape(len(items), size))
+        matrix = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        return batch._replace(rows=items), finite_matrix(matrix, batch)
+
+    @property
+    def column_count(self) -> int:
+        return sum(self.arrays.values())
+
+    def column_names(self) -> list[str]:
+        return [f"{key}[{i}]" for key, size in self.arrays.items() for i in range(size)]
+
+    def state(self) -> dict[str, Any]:
+        return {"arrays": self.arrays} | ({"wapiti": True} if self.wapiti else {})
+
+
+def _observations(batch: Batch, vocabulary: Vocabulary, kinds: bytes, skip: int = 0) -> Rows:
+    """The attributes whose first byte is among `kinds`, from each sequence's token `skip` on."""
+    parts = []
+    for attributes, offsets, values in flatten(batch):
+        initials = attributes.data.take(attributes.offsets[:-1], mode="clip")
+        chosen = np.flatnonzero(np.isin(initials, list(kinds)) & (np.diff(attributes.offsets) > 0))
+        ids = np.full(attributes.size, UNKNOWN, np.int32)
+        ids[chosen] = vocabulary.ids(attributes.take(chosen))
+        parts.append(Rows(offsets, ids, values))
+    rows, starts = stacked(parts), batch.bounds()
+    positions = np.arange(batch.size) - starts[owners(starts)]
+    return rows.where((rows.ids >= 0) & (positions >= skip)[owners(rows.offsets)])
+
+
+_ITEMS_TO_PROBE = 200
+
+
+def _holds_array(item: dict[str, Any]) -> bool:
+    return np.ndarray in map(type, item.values())
+
+
+def flatten(batch: Batch) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
+    """The attributes of the batch's items, a stretch of rows at a time: names, row offsets and values.
+
+    The values are empty if all are 1.
+    """
+    items = batch.rows if type(batch.rows) is list else list(batch.rows)
+    room = min(64 * len(items) + 64, 1 << 14)  # Small enough to stay in the processor's cache.
+    done, plain = 0, False
+    while True:
+        data, ends = np.empty(24 * room, np.uint8), np.empty(room + 1, np.int64)
+        offsets, values = np.empty(min(len(items) - done, room) + 1, np.int64), np.empty(room)
+        stack = np.empty((MAX_DEPTH + 1, 4), np.intp)
+        rows, count, valued, status = read_items(id(items), done, KNOWN_TYPES, stack, data, ends, values, offsets)
+        if rows or not items:
+            yield (Strings(data, ends[: count + 1]), offsets[: rows + 1], values[:count] if valued else ALL_ONES)
+        done += rows
+        if done == len(items):
+            return
+        if status == _UNUSUAL:
+            if plain:
+                raise ValueError(f"{batch.where(done)}: cannot read {items[done]!r:.60} as features")
+            items = items[:done] + [_plain_item(items[row], batch, row) for row in range(done, len(items))]
+            plain = True
+        elif not rows:
+            room *= 4
+
+
+def _plain_item(item: Any, batch: Batch, row: int) -> Any:
+    try:
+        if isinstance(item, str | bytes) or not hasattr(item, "__len__"):
+            raise ValueError(f"expected a dict or a list of features, but found {item!r:.60}")
+        return _plain(item if isinstance(item, Mapping | set | frozenset) else list(item), "", 0)
+    except ValueError as error:
+        raise ValueError(f"{batch.where(row)}: {error}") from None
+
+
+def _plain(value: Any, key: Any, depth: int) -> Any:
+    """`value` in the exact built-in types that compiled code reads."""
+    if isinstance(value, str | bytes):
+        return _plain_name(value)
+    if isinstance(value, float | np.floating | np.integer | np.bool_ | numbers.Real):
+        # NumPy would cast the limit down to a float32, and Python cannot make a float of a huge integer.
+        if not abs(float(value) if isinstance(value, np.generic) else value) <= sys.float_info.max:  # type: ignore[operator]
+            raise ValueError(f"feature {key!r} is {value!s:.20}; values must be finite")
+        return float(value)
+    if depth == MAX_DEPTH:
+        raise ValueError(f"feature {key!r} is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, Mapping):
+        return {_plain_name(name): _plain(inner, name, depth + 1) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain_name(name) for name in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain_name, value))  # A set's own order changes from one process to the next.
+    if isinstance(value, np.ndarray):
+        raise ValueError(f"feature {key!r} is an array here, but not in the first tokens of the training data")
+    raise ValueError(f"feature {key!r} is {value!r:.40}; use a number, a string, a list of strings or a dict")
+
+
+def _plain_name(name: Any) -> bytes:
+    if not isinstance(name, str | bytes):
+        raise ValueError(f"the feature name {name!r:.40} is not a string; for dense features use a NumPy array")
+    return to_bytes(name) if isinstance(name, str) else bytes(name)
+
+
+@jit(holds_gil=True)
+def read_items(
+    items: int,
+    first: int,
+    types: np.ndarray,
+    stack: np.ndarray,
+    data: np.ndarray,
+    ends: np.ndarray,
+    values: np.ndarray,
+    offsets: np.ndarray,
+) -> tuple[int, int, bool, int]:
+    """Walk items from `first` on, until a buffer is full or an object is not of a plain type.
+
+    Returns the rows and attributes read, whether any value is not 1, and why it stopped. A level of
+    `stack` is a container, the position in it, and where in `data` its prefix starts and how long it is.
+    """
+    scratch = stack[MAX_DEPTH]
+    count = used = ends[0] = offsets[0] = 0
+    valued = False
+    for row in range(len(offsets) - 1):
+        depth = 0
+        stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = list_item(items, first + row), 0, 0, 0
+        while depth >= 0:
+            container, position = stack[depth, 0], stack[depth, 1]
+            kind = type_of(container)
+            key = value = 0
+            if kind == types[DICT]:
+                cursor = address_of(stack, 4 * depth + 1)
+                if dict_next(container, cursor, address_of(scratch, 1), address_of(scratch, 2)):
+                    key, value = scratch[1], scratch[2]
+            elif kind == types[LIST]:
+                key = list_item(container, position) if position < list_size(container) else 0
+                stack[depth, 1] += 1
+            elif kind == types[TUPLE]:
+                key = tuple_item(container, position) if position < tuple_size(container) else 0
+                stack[depth, 1] += 1
+            else:
+                return row, offsets[row], valued, _UNUSUAL
+            if not key:
+                depth -= 1
+                continue
+
+            key_at, key_size = utf8_of(key, types, scratch)
+            if not key_at:
+                return row, offsets[row], valued, _UNUSUAL
+            text_at, text_size = utf8_of(value, types, scratch) if value else (0, 0)
+            prefix_size = stack[depth, 3]
+            end = used + prefix_size + key_size
+            if end + 1 + text_size > len(data) or count == len(values):
+                return row, offsets[row], valued, _FULL
+            if prefix_size:
+                copy_bytes(address_of(data, used), address_of(data, stack[depth, 2]), prefix_size)
+            copy_bytes(address_of(data, used + prefix_size), key_at, key_size)
+            data[end] = _COLON
+
+            number = 1.0
+            if text_at:
+                copy_bytes(address_of(data, end + 1), text_at, text_size)
+                end += 1 + text_size
+            elif value:
+                kind = type_of(value)
+                if kind != types[BOOL] and kind != types[FLOAT] and kind != types[INT]:
+                    if depth + 1 == MAX_DEPTH:
+                        return row, offsets[row], valued, _UNUSUAL
+                    # The next name is written over this one, and begins with it or with a prefix of it.
+                    depth += 1
+                    stack[depth, 0], stack[depth, 1] = value, 0
+                    stack[depth, 2], stack[depth, 3] = used, end + 1 - used
+                    continue
+                number = as_float(value)
+                if not math.isfinite(number) or (number == -1.0 and error_occurred()):
+                    clear_error()
+                    return row, offsets[row], valued, _UNUSUAL
+                valued |= number != 1.0
+            values[count] = number
+            count += 1
+            used = ends[count] = end
+        offsets[row + 1] = count
+    return len(offsets) - 1, count, valued, 0

@@ -1,0 +1,1 @@
+"""Features written in CRF++'s template language."""

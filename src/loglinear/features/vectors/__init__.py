@@ -1,0 +1,1 @@
+"""Dense features of words."""

@@ -1,0 +1,1 @@
+"""Readers of rows to classify."""

@@ -1,0 +1,194 @@
+"""What every reader of classification data is asked for, what it returns, and how that is written back."""
+
+import csv
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TextIO
+
+import numpy as np
+
+from loglinear.features.table.cells import respelt
+from loglinear.files import FilePath
+from loglinear.formats.sources import source_name
+
+# What a spreadsheet would run: a leading sign, unless the cell is a plain number or just the sign. NULs part cells.
+_FORMULA = re.compile(r"\0(?![-+][\d.,]*+(?:[eE][-+]?\d+)?\0)\s*+[-+=@]")
+_CELLS_AT_ONCE = 1 << 14
+
+Columns = list[list[str]]
+
+
+@dataclass(frozen=True)
+class RowLayout:
+    """What was decided from the whole of a training file, for later files to obey. None is not known.
+
+    `decimals` has the decimal mark of each CSV column of numbers, and "" for each column of text. `inputs` names
+    the columns that a model reads, and `shared_names` its labels that are also the names of features.
+    """
+
+    kind: str | None = None
+    delimiter: str | None = None
+    decimals: Mapping[str, str] = field(default_factory=dict)
+    inputs: Sequence[str] = ()
+    shared_names: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class ExampleRequest:
+    """The arguments of `read_examples`."""
+
+    path: FilePath
+    encoding: str
+    labelled: bool
+    label: str | None
+    text: str | None
+    weight: str | None
+    ignore: Collection[str]
+    header: bool
+    counts: bool
+    columns: Sequence[str]
+    classes: Collection[Any]
+    n_features: int | None
+    decimal: str | None
+    thousands: str | None
+    gold: bool | None
+    layout: RowLayout | None  # None for training data, from which it is decided
+
+    def respelt(self, names: Sequence[str]) -> list[str]:
+        """A file's columns, with those that were asked for spelt as they were asked for."""
+        return respelt(names, self.wanted)
+
+    @property
+    def wanted(self) -> set[str | None]:
+        inputs = self.layout.inputs if self.layout else ()
+        return {*self.columns, *inputs, self.label, self.text, self.weight, *self.ignore}
+
+    @property
+    def kind(self) -> str | None:
+        return self.layout.kind if self.layout else None
+
+    def input_columns(self, names: Sequence[str], label: str | None) -> list[str]:
+        """Which of a file's named columns are input, once sure that those asked for are there."""
+        needed = [self.text]
+        if self.labelled:
+            needed += [label, self.weight, *(() if self.columns else self.ignore)]
+        for name in needed:
+            if name is not None and name not in names:
+                shown = ", ".join(map(repr, names[:30]))
+                raise ValueError(f"{source_name(self.path)} has no column {name!r}; it has {shown}")
+        others = {label, self.weight, *self.ignore}
+        inputs = [name for name in self.columns or names if name not in others and self.text in (None, name)]
+        if not inputs:
+            raise ValueError(f"{source_name(self.path)} has no input column beside the label {label!r}")
+        return inputs
+
+
+@dataclass
+class Examples:
+    """Rows to classify. `labels` is empty unless they were asked for.
+
+    By `kind`, `rows` is a dict of string columns (table), a list of strings (text), a list of dicts or lists
+    (features) or a CSR matrix (matrix). `records` is the input as read. `columns` and `label` name a file's
+    columns and its label; pass them and `layout` to `read_examples` to read later files in the same way.
+    """
+
+    kind: Literal["table", "text", "features", "matrix"]
+    rows: Any
+    labels: list[str]
+    records: list[Any]
+    weights: list[float] | None = None
+    columns: list[str] = field(default_factory=list)
+    label: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def layout(self) -> RowLayout:
+        return RowLayout(self.kind)
+
+    def write(
+        self, stream: TextIO, predictions: Sequence[Any], probabilities: Any = None, classes: Sequence[Any] = ()
+    ) -> None:
+        """Write the input's rows in order, each with its prediction and any probabilities of `classes`."""
+        names = [] if probabilities is None else list(map(str, classes))
+        table = np.empty((len(self), 0)) if probabilities is None else np.asarray(probabilities)
+        if len(predictions) != len(self) or (len(self) and table.shape != (len(self), len(names))):
+            raise ValueError(f"expected a prediction, and any probabilities, for each of the {len(self):,} rows")
+        self._write_header(stream, names)
+        step = _CELLS_AT_ONCE // (len(self.columns) + len(names) + 1) + 1
+        for rows in (slice(first, first + step) for first in range(0, len(self), step)):
+            chances = [("%.6g " * len(column) % tuple(column)).split() for column in table[rows].T.tolist()]
+            self._write(stream, rows, list(map(str, predictions[rows])), names, chances)
+
+    def _write_header(self, stream: TextIO, classes: list[str]) -> None:
+        pass
+
+    def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
+        named = (map(f"{name}:".__add__, column) for name, column in zip(classes, chances, strict=True))
+        stream.write("\n".join(map("\t".join, zip(self.records[rows], best, *named, strict=True))) + "\n")
+
+
+def _as_text(cells: Sequence[Any]) -> Sequence[Any]:
+    """Text that a spreadsheet would run gets an apostrophe before it."""
+    return ["'" + cell if isinstance(cell, str) and _FORMULA.match(f"\0{cell}\0") else cell for cell in cells]
+
+
+def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
+    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(map(_as_text, rows))
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+@dataclass
+class CsvExamples(Examples):
+    """`records` holds each column's cells, under `header` if there is one."""
+
+    header: list[str] = field(default_factory=list)
+    delimiter: str = ","
+    decimals: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def layout(self) -> RowLayout:
+        return RowLayout(self.kind, self.delimiter, self.decimals)
+
+    def __len__(self) -> int:
+        return len(self.records[0])
+
+    def _write_header(self, stream: TextIO, classes: list[str]) -> None:
+        if self.header:
+            added = ["prediction", *(f"p({name})" for name in classes)]
+            write_csv(stream, [[*self.header, *(_unused(name, self.header) for name in added)]], self.delimiter)
+
+    def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
+        if self.delimiter == ";":  # Spreadsheets that part cells so read a decimal comma.
+            chances = [[p.replace(".", ",") for p in column] for column in chances]
+        columns = [*(column[rows] for column in self.records), best, *chances]
+        text = "\0".join(["", *map("\0".join, columns), ""])
+        if _FORMULA.search(text):
+            columns = list(map(_as_text, columns))
+        lines = zip(*columns, strict=True)
+        if any(mark in text for mark in (self.delimiter, '"', "\n", "\r")):
+            csv.writer(stream, delimiter=self.delimiter, lineterminator="\n").writerows(lines)
+        else:  # Nothing needs quotes, and joining is five times quicker.
+            stream.write("\n".join(map(self.delimiter.join, lines)) + "\n")
+
+
+class JsonExamples(Examples):
+    """Records are JSON objects."""
+
+    def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
+        encode, lines = json.JSONEncoder(ensure_ascii=False).encode, []
+        for record, prediction, *row in zip(self.records[rows], best, *chances, strict=True):
+            added: dict[str, Any] = {_unused("prediction", record): prediction}
+            if row:
+                added[_unused("probabilities", record)] = dict(zip(classes, map(float, row), strict=True))
+            lines.append(encode(record | added) + "\n")
+        # Half a surrogate pair is valid JSON only as an escape.
+        stream.write("".join(lines).encode("utf-8", "backslashreplace").decode())

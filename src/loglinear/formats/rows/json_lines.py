@@ -1,0 +1,106 @@
+"""JSON lines, or one JSON list: an object a row."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from loglinear.files import FilePath
+from loglinear.formats.rows.examples import ExampleRequest, Examples, JsonExamples
+from loglinear.formats.sources import bad_line, parse_number, read_lines, source_name
+
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|\]|$)")
+
+
+def read_objects(path: FilePath, encoding: str) -> Iterator[tuple[int | str, dict[str, Any]]]:
+    """Each object with its place, as `bad_line` takes it."""
+    lines = read_lines(path, encoding)
+    for count, (line, text) in enumerate(each for each in lines if each[1].strip()):
+        found: list[tuple[int | str, Any]]
+        if not count and _LIST_OF_OBJECTS.match(text):
+            listed = _json("\n".join([text, *(rest for _, rest in lines)]), path, line)
+            found = [(f"record {number}", each) for number, each in enumerate(listed, 1)]
+        else:
+            found = [(line, _json(text, path, line))]
+        for place, record in found:
+            if not isinstance(record, dict):
+                raise bad_line(path, place, "expected a JSON object")
+            yield place, record
+
+
+def _json(text: str, path: FilePath, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        problem = f"expected one JSON object a line, or one list of them ({getattr(error, 'msg', error)})"
+        raise bad_line(path, line + getattr(error, "lineno", 1) - 1, problem) from None
+
+
+def _respelt(records: list[dict[str, Any]], request: ExampleRequest) -> list[dict[str, Any]]:
+    """Each record with its keys spelt as they were asked for."""
+    spellings = {keys: tuple(request.respelt(keys)) for keys in set(map(tuple, records))}
+    if all(keys == spelt for keys, spelt in spellings.items()):
+        return records
+    return [dict(zip(spellings[tuple(record)], record.values(), strict=True)) for record in records]
+
+
+def _check_keys(rows: dict[Any, dict[str, Any]], inputs: list[str], request: ExampleRequest) -> None:
+    """A record that has other keys in place of all the model's would pass for a row of blanks."""
+    needed, wanted = set(inputs), request.wanted
+    for place, row in rows.items():
+        if needed.isdisjoint(row) and not wanted.issuperset(row):
+            raise bad_line(request.path, place, f"{inputs[0]!r} is missing")
+
+
+def _kind(values: list[Any], n_inputs: int) -> str:
+    """The kind of rows that training data holds, given the values of its first input."""
+    if n_inputs > 1:
+        return "table"
+    if all(isinstance(value, dict | list) for value in values):
+        return "features"
+    return "text" if any(isinstance(value, str) for value in values) else "table"
+
+
+def read_json_lines(request: ExampleRequest) -> Examples:
+    objects = dict(read_objects(request.path, request.encoding))
+    if not objects:
+        raise ValueError(f"{source_name(request.path)} is empty")
+    records, label = list(objects.values()), request.label or "label"
+    request = replace(request, label=label)
+    rows = _respelt(records, request)
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+    # A record may leave a key out, so the keys that a model reads are never taken from the other records.
+    known = list(request.layout.inputs) if request.layout and not request.columns else []
+    inputs = request.input_columns([*known, *(name for name in names if name not in known)], label)
+    if request.layout and (request.columns or known):
+        inputs = [name for name in inputs if not known or name in known]
+        _check_keys(dict(zip(objects, rows, strict=True)), inputs, request)
+
+    def column(key: str, required: bool) -> list[str]:
+        values = [row.get(key) for row in rows]
+        if wrong := {dict, list, *([type(None)] if required else [])}.intersection(map(type, values)):
+            place, value = next(each for each in zip(objects, values, strict=True) if type(each[1]) in wrong)
+            problem = "is missing" if value is None else "must be a string or a number"
+            raise bad_line(request.path, place, f"{key!r} {problem}")
+        return ["" if value is None else str(value) for value in values]
+
+    result = JsonExamples("table", None, [], records, columns=names, label=label)
+    values = [row.get(inputs[0]) for row in rows]
+    kind = "text" if request.text else request.kind or _kind(values, len(inputs))
+    if kind == "features" and len(inputs) == 1:
+        for place, value in zip(objects, values, strict=True):
+            if not isinstance(value, dict | list | str):
+                raise bad_line(request.path, place, f"{inputs[0]!r} must be an object or a list of features")
+        result.kind, result.rows = "features", values
+    elif kind == "text" and len(inputs) == 1:
+        result.kind, result.rows = "text", column(inputs[0], required=True)
+    else:
+        result.rows = {name: column(name, required=False) for name in inputs}
+    if request.labelled:
+        result.labels = column(label, required=True)
+        if request.weight:
+            cells = zip(column(request.weight, required=True), objects, strict=True)
+            result.weights = [parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells]
+    return result

@@ -1,0 +1,95 @@
+"""Reading rows to classify in any of the formats."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from loglinear.files import FilePath
+from loglinear.formats.format_options import check_format_options
+from loglinear.formats.rows.documents import read_folders, read_labelled_lines
+from loglinear.formats.rows.events import read_events
+from loglinear.formats.rows.examples import ExampleRequest, Examples, RowLayout
+from loglinear.formats.rows.json_lines import read_json_lines
+from loglinear.formats.rows.tables import read_table
+from loglinear.formats.sources import reader_named, source_name, suffix_of
+
+
+def _read_libsvm(request: ExampleRequest) -> Examples:
+    from loglinear.formats.rows.libsvm import read_libsvm  # No other reader needs Numba, which is slow to import.
+
+    return read_libsvm(request)
+
+
+EXAMPLE_FORMATS = {
+    "csv": read_table,
+    "jsonl": read_json_lines,
+    "libsvm": _read_libsvm,
+    "text": read_labelled_lines,
+    "folders": read_folders,
+    "events": read_events,
+}
+_BY_SUFFIX = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "jsonl",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".libsvm": "libsvm",
+    ".svm": "libsvm",
+    ".events": "events",
+}
+
+
+def example_format(path: FilePath) -> str | None:
+    """The format that a file's name suggests, if any."""
+    return "folders" if Path(path).is_dir() else _BY_SUFFIX.get(suffix_of(path))
+
+
+def read_examples(
+    path: FilePath,
+    format: str | None = None,
+    *,
+    encoding: str = "utf-8",
+    labelled: bool = True,
+    label: str | None = None,
+    text: str | None = None,
+    weight: str | None = None,
+    ignore: Collection[str] = (),
+    header: bool = True,
+    counts: bool = False,
+    columns: Sequence[str] = (),
+    classes: Collection[Any] = (),
+    n_features: int | None = None,
+    decimal: str | None = None,
+    thousands: str | None = None,
+    gold: bool | None = None,
+    layout: RowLayout | None = None,
+) -> Examples:
+    """Read rows to classify from a file, a folder, or standard input if `path` is `-`.
+
+    `label`, `text`, `weight` and `ignore` name columns of CSV or JSON lines; with `header=False` the names
+    are "0", "1" and so on. `decimal` and `thousands` are the marks in a CSV file's numbers. `counts` says
+    that events start with a count.
+
+    To read input for a trained model, pass the same arguments with the training data's `label`, `columns` and
+    `layout`, and the model's `classes` and `n_features`. With `labelled=False`, gold labels may be there or
+    not, and are left out. A line of text or events has one if it starts with one of the `classes`, unless
+    `gold` says that every line has one, or none.
+
+    >>> path = getfixture("tmp_path") / "train.csv"
+    >>> _ = path.write_text("code,size,sold\\n007,1.5,yes\\n")
+    >>> examples = read_examples(path)
+    >>> examples.rows, examples.labels
+    ({'code': ['007'], 'size': ['1.5']}, ['yes'])
+    """
+    format = format or example_format(path)
+    if format is None:
+        raise ValueError(f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}")
+    reader = reader_named(format, EXAMPLE_FORMATS)
+    named = {"label": label, "text": text, "weight": weight, "decimal": decimal, "thousands": thousands, "gold": gold}
+    switches = {"ignore": ignore, "header": not header, "counts": counts}
+    check_format_options(format, [name for name, value in named.items() if value is not None])
+    check_format_options(format, [name for name, value in switches.items() if value])
+    layout = layout or (None if labelled else RowLayout())
+    options = label, text, weight, ignore, header, counts, columns, classes, n_features, decimal, thousands, gold
+    return reader(ExampleRequest(path, encoding, labelled, *options, layout))

@@ -1,0 +1,75 @@
+"""CoNLL-U, the format of Universal Dependencies."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from loglinear.files import FilePath
+from loglinear.formats.sequences.sentence import Sentence, SentenceRequest, split_grid, tokens_of
+from loglinear.formats.sources import bad_line, read_paragraphs
+
+FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_LISTS = ("FEATS", "MISC")
+
+# A comment, a multiword token or an empty node, with the line end before it.
+_NOT_A_WORD = re.compile(r"\n(?:#|\d+[-.]\d+\t).*")
+
+
+@dataclass(slots=True)
+class _TreebankSentence(Sentence):
+    label_field: int = 3
+
+    def annotated(self, labels: Sequence[Any], **extra: Sequence[Any]) -> str:
+        """Labels go in their own field and extra values in MISC, so that the result is still CoNLL-U."""
+        lines = [line.split("\t") for line in self.text.split("\n")]
+        words = [fields for fields in lines if fields[0].isdigit()]
+        for fields, label in zip(words, labels, strict=True):
+            fields[self.label_field] = str(label)
+        for name, values in extra.items():
+            for fields, value in zip(words, values, strict=True):
+                fields[-1] = f"{name}={value}" if fields[-1] == "_" else f"{fields[-1]}|{name}={value}"
+        return "\n".join(map("\t".join, lines)) + "\n\n"
+
+
+def _field(name: str | int) -> int:
+    if str(name).upper() not in FIELDS:
+        raise ValueError(f"CoNLL-U has no column {name!r}; choose from {', '.join(FIELDS)}")
+    return FIELDS.index(str(name).upper())
+
+
+def _check_lines(text: str, path: FilePath, first: int) -> None:
+    for number, line in enumerate(text.split("\n"), first):
+        fields = line.split("\t")
+        if _NOT_A_WORD.match("\n" + line):
+            continue
+        if len(fields) != len(FIELDS) or not all(fields):
+            filled = sum(map(bool, fields))
+            raise bad_line(path, number, f"CoNLL-U needs 10 non-empty TAB-separated fields, found {filled}")
+        if not fields[0].isdigit():
+            raise bad_line(path, number, f"the ID must be a number, not {fields[0]!r}")
+
+
+def _labels(cells: list[str], field: str, request: SentenceRequest, line: int) -> list[Any]:
+    """An underscore is an empty list in a field that holds a list. Elsewhere it marks a word as not annotated."""
+    labels = request.labels_of(cells, choices=field not in (*_LISTS, "DEPS"))
+    if field in _LISTS or "_" not in labels:
+        return labels
+    if not request.partial:
+        problem = f"word {labels.index('_') + 1} has no {field}, only _; label it, or train with --partial"
+        raise bad_line(request.path, line, problem)
+    return [None if label == "_" else label for label in labels]
+
+
+def read_conllu(request: SentenceRequest) -> Iterator[Sentence]:
+    label = _field("UPOS" if request.label is None else request.label)
+    inputs = [_field(name) for name in request.columns or ["FORM"]]
+    if label in inputs:
+        raise ValueError(f"{FIELDS[label]} is the label, so it cannot be an input column too")
+    for line, text in read_paragraphs(request.path, request.encoding):
+        columns = split_grid(_NOT_A_WORD.sub("", "\n" + text)[1:], "\t", len(FIELDS))
+        if columns is None or not "".join(columns[0]).isdigit():
+            _check_lines(text, request.path, line)
+            columns = [[] for _ in FIELDS]  # Nothing is wrong, so these are comments alone.
+        labels = _labels(columns[label], FIELDS[label], request, line)
+        yield _TreebankSentence(tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label)

@@ -1,0 +1,1 @@
+"""Annotation tools' records of texts and spans."""

@@ -1,0 +1,53 @@
+"""Word vectors as word2vec and GloVe write them in text."""
+
+import numpy as np
+
+from loglinear.files import FilePath
+from loglinear.formats.sources import bad_line, read_blocks, source_name, split_fields
+from loglinear.kernels.cpython.numbers import numbers_in
+
+
+def read_embeddings(path: FilePath, encoding: str = "utf-8") -> tuple[list[str], np.ndarray]:
+    """The words, and a float32 matrix with a row for each.
+
+    >>> path = getfixture("tmp_path") / "vectors.txt"
+    >>> _ = path.write_text("salt 0.5 1\\n")
+    >>> read_embeddings(path)
+    (['salt'], array([[0.5, 1. ]], dtype=float32))
+    """
+    words: list[str] = []
+    values, size, promised = bytearray(), 0, None
+    for first, block in read_blocks(path, encoding):
+        vectors = {}
+        for line, padded in enumerate(block.replace("\t", " ").split("\n"), first):
+            if not (text := padded.strip(" ")):
+                continue
+            if not size:
+                fields = split_fields(text)
+                if len(fields) == 2 and all(map(str.isdecimal, fields)):
+                    promised, size = map(int, fields)
+                    continue
+                size = max(len(fields) - 1, 1)
+            word, _, vector = text.partition(" ")
+            if text.count(" ") != size:
+                word, vector = _untidy(split_fields(text), size)
+            words.append(word)
+            vectors[line] = vector
+        if vectors:
+            with np.errstate(over="ignore"):
+                numbers = numbers_in(" ".join(vectors.values()), " ").astype(np.float32)
+            if not (finite := np.isfinite(numbers)).all():
+                line = list(vectors)[finite.argmin() // size]
+                raise bad_line(path, line, f"expected a word and {size} finite numbers")
+            values += numbers.tobytes()
+    if not words or promised not in (None, len(words)):
+        expected = f", but its first line says {promised}" if promised else ""
+        raise ValueError(f"{source_name(path)} holds {len(words)} word vectors{expected}")
+    return words, np.frombuffer(values, dtype=np.float32).reshape(len(words), size)
+
+
+def _untidy(fields: list[str], size: int) -> tuple[str, str]:
+    """A line's word and its numbers, which are left out if they are too few or too many."""
+    # A few of GloVe's words hold spaces; a number before the vector means that the row is too long.
+    too_long = len(fields) > size + 1 and fields[-size - 1].lstrip("-").replace(".", "").isdecimal()
+    return " ".join(fields[:-size]), "" if len(fields) <= size or too_long else " ".join(fields[-size:])

@@ -1,0 +1,1 @@
+"""The model files of CRFsuite, CRF++, Wapiti and LIBLINEAR."""

@@ -1,0 +1,100 @@
+"""Writing a model in another format."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from loglinear.features.dicts import Items
+from loglinear.features.template.template import Template
+from loglinear.features.union import parts_of
+from loglinear.files import FilePath, replacing
+from loglinear.interop import crfsuite_model
+from loglinear.interop.opening import open_model
+from loglinear.kernels.strings import Strings
+from loglinear.weights.table import Table
+
+_OTHER_TABLES = {
+    "edges": "weights of label pairs that depend on the input (B lines with macros)",
+    "first": "weights for the first label of a sequence",
+    "last": "weights for the last label of a sequence",
+}
+
+
+def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
+    """Write a fitted model, or the one in a file, for `"crfsuite"` or `"loglinear"`.
+
+    Returns a sentence for each thing that the format leaves behind. A model it cannot hold is refused.
+
+    >>> import loglinear as ll
+    >>> crf = ll.CRF().fit([[{"word": "two"}, {"word": "eggs"}]], [["QTY", "NAME"]])
+    >>> ll.convert(crf, "recipes.crfsuite")
+    []
+    >>> ll.load("recipes.crfsuite").predict([[{"word": "two"}, {"word": "figs"}]])
+    [['QTY', 'NAME']]
+    """
+    if to not in ("crfsuite", "loglinear"):
+        raise ValueError(f"a model can be converted to 'crfsuite' or 'loglinear', not {to!r}")
+    if isinstance(model, str | os.PathLike):
+        model = open_model(model)
+    elif hasattr(type(model), "_model"):
+        model = model._model
+    if not hasattr(model, "kind") or not hasattr(model, "save"):
+        raise ValueError(f"expected a fitted model of loglinear or a path, not {model!r:.60}")
+    if to == "loglinear":
+        model.save(path)
+        return []
+    try:
+        data = crfsuite_bytes(model)
+    except ValueError as error:
+        raise ValueError(f"CRFsuite's format cannot hold this model: {error}") from None
+    with replacing(path) as stream:
+        stream.write(data)
+    return _left_behind(model)
+
+
+def crfsuite_bytes(model: Any) -> bytes:
+    if model.kind != "crf":
+        raise ValueError(f"it is of the kind {model.kind!r}, and the format holds first-order CRFs only")
+    for name in sorted(model.tables.keys() - {"nodes", "pairs", "matrix"}):
+        if model.tables[name].values.any():
+            raise ValueError(f"it has {_OTHER_TABLES.get(name, f'the weights {name!r}')}")
+    if model.names.nodes.buckets:
+        raise ValueError("its features are hashed into buckets, and have no names")
+    count = len(model.labels)
+    attributes = model.names.nodes.strings
+    nodes = model.tables.get("nodes") or Table.full(np.zeros(attributes.size, bool), count)
+    if model.features.column_count:
+        names = [*model.names.nodes.names(), *model.features.column_names()]
+        if len(set(names)) < len(names):
+            raise ValueError("a dense column has the name of another feature")
+        dense = Table.of_dense(model.dense("matrix"))
+        starts = np.append(nodes.starts[:-1], nodes.size + dense.starts)
+        attributes = Strings.of(names)
+        nodes = Table(starts, np.append(nodes.cells, dense.cells), np.append(nodes.values, dense.values), count)
+    labels = Strings.of(map(str, model.labels))
+    return crfsuite_model.written(labels, attributes, nodes, Table.of_dense(model.dense("pairs")))
+
+
+def _left_behind(model: Any) -> list[str]:
+    notes = []
+    for part in parts_of(model.features):
+        if isinstance(part, Template):
+            notes.append(
+                "The template is left behind: give CRFsuite each token's expanded U lines, "
+                "as Template.attributes spells them."
+            )
+        elif part.column_count:
+            notes.append(f"Dense features become attributes with values, named {part.column_names()[0]!r} and so on.")
+        elif not isinstance(part, Items):
+            notes.append(
+                f"The features of the kind {part.kind!r} are left behind: give CRFsuite the attributes "
+                "that they produce, as `loglinear inspect` names them."
+            )
+    if model.scheme is not None:
+        notes.append(f"The {model.scheme} constraint is left behind: CRFsuite may predict labels that break it.")
+    if model.forbidden:
+        notes.append("The forbidden pairs of labels are left behind: CRFsuite may predict them.")
+    if not all(isinstance(label, str) for label in model.labels):
+        notes.append("The labels become strings.")
+    return list(dict.fromkeys(notes))

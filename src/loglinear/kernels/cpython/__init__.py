@@ -1,0 +1,1 @@
+"""Compiled code that touches raw Python objects, through CPython's stable interface."""

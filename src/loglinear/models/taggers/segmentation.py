@@ -1,0 +1,131 @@
+"""Cutting raw text into words with a tagger of characters."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loglinear.features.batch import Batch
+from loglinear.features.lexicon import Lexicon
+from loglinear.kernels.offsets import offsets_of, split
+from loglinear.kernels.simd import padded
+from loglinear.models.taggers.tagger import Tagger
+from loglinear.text import matching
+from loglinear.text.batches import over_texts
+from loglinear.text.characters import characters
+from loglinear.text.word_cutting import cut_words, word_edges
+
+_LABEL = re.compile(r"[BMIES]([-_].+)?", re.DOTALL)
+# What may be asked of a character's label.
+_FREE, _OPENS, _OPENS_ONLY, _INSIDE, _CONTINUES = range(5)
+# Labels for the last three of those, numbered after the model's own.
+_SPARE_LABELS = "B", "M", "E"
+
+
+class _Rules(NamedTuple):
+    labels: np.ndarray
+    opens: np.ndarray  # by label
+    closes: np.ndarray
+    masks: np.ndarray  # by demand, for the tagger
+    has_middle: bool
+
+
+def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1) -> list[list[str]]:
+    """The words of each text. A run of white space is a piece of its own, so `"".join(words) == text`.
+
+    The words of `dictionary` are kept whole. For many calls, give it as a `Lexicon`, which is indexed once.
+
+    >>> import loglinear as ll
+    >>> model = ll.CRF("characters").fit([list("我在北京")], [list("SSBE")]).model_
+    >>> segment(model, ["我在 北京"]), segment(model, ["我在北京"], ["我在"])
+    ([['我', '在', ' ', '北京']], [['我在', '北京']])
+    """
+    rules = _rules_of(model)
+
+    def words(held: list[str], path: np.ndarray, _: np.ndarray) -> list[list[str]]:
+        return cut_words(held, rules.opens.take(path), rules.closes.take(path))
+
+    return _from_paths(words, model, rules, texts, dictionary, n_jobs)
+
+
+def character_labels(
+    model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1
+) -> list[list[str]]:
+    """The labels by which `segment` cuts: one for each character that is not white space.
+
+    >>> import loglinear as ll
+    >>> character_labels(ll.CRF("characters").fit([list("在北京")], [list("SBE")]).model_, ["在 北京"])
+    [['S', 'B', 'E']]
+    """
+    rules = _rules_of(model)
+
+    def labels(_: list[str], path: np.ndarray, starts: np.ndarray) -> list[list[str]]:
+        return split(rules.labels.take(path).tolist(), starts)
+
+    return _from_paths(labels, model, rules, texts, dictionary, n_jobs)
+
+
+def _from_paths(
+    answer: Callable[[list[str], np.ndarray, np.ndarray], list[list[str]]],
+    model: Tagger,
+    rules: _Rules,
+    texts: Iterable[str],
+    dictionary: Any,
+    n_jobs: int | None,
+) -> list[list[str]]:
+    """`answer` gets a batch of texts, their best labels, and where each text's labels start."""
+    if dictionary is not None and not isinstance(dictionary, Lexicon):
+        dictionary = Lexicon(dictionary)
+
+    def work(held: list[str], first: int) -> list[list[str]]:
+        runs = [text.split() for text in held]
+        solid = list(map("".join, runs))
+        batch = Batch(characters("".join(solid)), offsets_of(list(map(len, solid))), first)
+        demands = mask = None
+        if dictionary is not None or any(len(own) > 1 for own in runs):
+            run_starts = offsets_of([len(run) for own in runs for run in own])
+            demands = _demands(batch._replace(starts=run_starts), dictionary)
+            mask = rules.masks.take(demands, axis=0)
+        path = np.concatenate(list(model.answer(batch, mask, lambda chain, _: [chain.best_path()])))
+        if demands is not None and not rules.has_middle:
+            path = np.where(demands >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + demands, path)
+        return answer(held, path, batch.bounds())
+
+    return over_texts(work, texts, n_jobs, model._tokens_at_once(False))
+
+
+def _demands(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
+    """A word opens after white space and around a word of the dictionary, and never within one."""
+    demands = np.full(runs.size + 1, _FREE, np.uint8)
+    demands[runs.bounds()] = _OPENS
+    if dictionary is not None:
+        marks, own = dictionary.find(runs), demands[:-1]
+        demands[1:][(marks == matching.END) | (marks == matching.SINGLE)] = _OPENS
+        own[marks == matching.SINGLE] = _OPENS
+        own[marks == matching.BEGIN] = _OPENS_ONLY
+        own[marks == matching.INSIDE] = _INSIDE
+        own[marks == matching.END] = _CONTINUES
+    return demands[:-1]
+
+
+def _rules_of(model: Tagger) -> _Rules:
+    if not isinstance(model, Tagger):
+        raise ValueError(f"segmenting takes a tagger of characters, not {model!r:.60}")
+    return _rules(tuple(model.labels))
+
+
+@functools.lru_cache(16)
+def _rules(labels: tuple[Any, ...]) -> _Rules:
+    for label in labels:
+        if not isinstance(label, str) or not _LABEL.fullmatch(label):
+            raise ValueError(f"to segment, a model's labels must be B, M, E and S (or B and I), but one is {label!r}")
+    opens, closes = word_edges(labels)
+    free, middle = np.ones_like(opens), ~opens & ~closes
+    # A model that never saw a long word has no path through one. It is told only where such a word starts.
+    within = [opens & ~closes, middle, ~opens] if middle.any() else [opens, free, free]
+    masks = np.full((2 + len(within), padded(len(labels))), -np.inf)
+    masks[:, : len(labels)] = np.where([free, opens, *within], 0.0, -np.inf)
+    names = [*labels, *_SPARE_LABELS]
+    return _Rules(np.array(names, object), *word_edges(names), masks, bool(middle.any()))

@@ -1,0 +1,1 @@
+"""Hessians, exact and sampled."""

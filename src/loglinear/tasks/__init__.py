@@ -1,0 +1,1 @@
+"""Training, predicting and evaluating on files, as the commands do."""

@@ -1,0 +1,158 @@
+"""A model's scores on labelled data."""
+
+import itertools
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loglinear.explain.listing import Listing
+from loglinear.files import FilePath
+from loglinear.formats.datasets import Dataset, first_column, located, read_dataset, word_digests
+from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.sources import source_name
+from loglinear.metrics import ClassScores, Matches, SpanScores, score_classes, score_spans, score_tags
+
+_TITLES = {
+    "f1": "F1",
+    "exact_match": "whole records right",
+    "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "pr_auc": "PR AUC",
+}
+_NOT_SHARES = ("log_loss", "roc_auc", "pr_auc")
+
+
+class Outcome(NamedTuple):
+    """Gold and predicted labels as text, or spans, for each example of `data`."""
+
+    data: Dataset
+    predicted: list[Any]
+    scores: Any
+
+
+def evaluate(model: Any, data: Dataset, positive: str | None = None) -> Outcome:
+    """`model` is an estimator's `model_`. `positive` is the class whose ROC and PR areas are wanted."""
+    task, names = data.reading.task, list(map(str, model.labels))
+    if positive is not None and task != "classify":
+        raise ValueError("--positive applies only to a classifier")
+    gold = _gold_labels(data)
+    if not gold:
+        raise ValueError("there is nothing to evaluate: the data has no labels")
+    if gold.isdisjoint(names):
+        labels = f"it has {_few(names)}, and the data has {_few(gold)}"
+        raise ValueError(f"the model knows none of the data's labels: {labels}")
+    with located(data.where):
+        if task == "extract":
+            predicted = model.predict(data.X)
+            return Outcome(data, predicted, score_spans(data.y, predicted))
+        if task == "classify":
+            chances = model.predict_proba(data.X)
+            predicted = [names[label] for label in chances.argmax(axis=1).tolist()]
+            return Outcome(data, predicted, score_classes(data.y, predicted, chances, names, data.weights, positive))
+        predicted = [list(map(str, labels)) for labels in model.predict(data.X)]
+    return Outcome(data, predicted, score_tags(data.y, predicted, **_known_words(model, data)))
+
+
+def _gold_labels(data: Dataset) -> set[Any]:
+    if data.reading.task == "classify":
+        return set(data.y)
+    labels = set(itertools.chain.from_iterable(data.y))
+    return {span[2] for span in labels} if data.kind == "spans" else labels
+
+
+def unknown_labels(model: Any, data: Dataset) -> str:
+    """Some of the data's labels that the model lacks, which may be misspelt, or a row of totals."""
+    return _few(_gold_labels(data) - set(map(str, model.labels)))
+
+
+def _few(labels: Any) -> str:
+    return ", ".join(map(repr, sorted(labels)[:4])) + ", ..." * (len(labels) > 4)
+
+
+def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
+    digests, words = model.record.get("words"), list(data.words)
+    spellings = [words]
+    if digests is None and (model.kind == "hmm" or model.record.get("parameters", {}).get("features") == "words"):
+        prefix = "U=" if model.kind == "hmm" else "Uword:"
+        digests = word_digests(name[len(prefix) :] for name in model.names.nodes.names() if name.startswith(prefix))
+        if model.kind != "hmm":
+            spellings.append([unicodedata.normalize("NFKC", word) for word in words])
+    if digests is None or not words:
+        return {}
+    known = {word for own in spellings for word in itertools.compress(words, np.isin(word_digests(own), digests))}
+    if data.reading.format in OF_CHARACTERS:
+        return {"characters": data.X, "vocabulary": known}
+    return {"known": [list(map(known.__contains__, first_column(tokens))) for tokens in data.X]}
+
+
+def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = None) -> Outcome:
+    """Score `predictions`, a file like the gold one, or else the last column against the one before."""
+    reading = replace(reading, tabular=True)
+    data = read_dataset([path], reading)
+    if predictions is None:
+        if reading.format != "columns" or not data.y or isinstance(data.X[0][0], str):
+            name = source_name(path)
+            raise ValueError(f"give a model before {name}, or a file that ends in gold and predicted columns")
+        gold = [[token[-1] for token in tokens] for tokens in data.X]
+        return Outcome(replace(data, y=gold), data.y, score_tags(gold, data.y))
+    if reading.format in ("csv", "jsonl"):
+        reading = replace(reading, label="prediction")
+    other = read_dataset([predictions], reading)
+    if reading.task == "extract" and other.X != data.X:
+        spans = dict(zip(other.X, other.y, strict=True))  # They may have been sorted by uncertainty.
+        if missing := [where for text, where in zip(data.X, data.where, strict=True) if text not in spans]:
+            raise ValueError(f"{missing[0]}: {source_name(predictions)} has no such text")
+        other.y = [spans[text] for text in data.X]
+    weighted = partial(score_classes, weights=data.weights)
+    scorer: Any = {"tag": score_tags, "classify": weighted, "extract": score_spans}[reading.task]
+    with located(data.where):
+        return Outcome(data, other.y, scorer(data.y, other.y))
+
+
+def headline(scores: Any) -> dict[str, float]:
+    """The few figures that sum up any kind of scores."""
+    figures = scores.as_dict()
+    names = "accuracy", "precision", "recall", "f1", "exact_match", "log_loss", "roc_auc", "pr_auc"
+    return {name: figures[name] for name in names if name in figures}
+
+
+def score_tables(scores: Any) -> dict[str, Listing]:
+    """The scores as tables to show, by title."""
+    figures = headline(scores)
+    if unknown := getattr(scores, "unknown_words", None):
+        figures |= {
+            "unknown words": unknown.rate,
+            "known words right": unknown.known_right,
+            "unknown words right": unknown.unknown_right,
+        }
+    shown = [f"{value:.4f}" if name in _NOT_SHARES else f"{value:.2%}" for name, value in figures.items()]
+    spans = scores if isinstance(scores, SpanScores) else getattr(scores, "spans", None)
+    overall = _TITLES if spans else _TITLES | {"f1": "macro F1"}
+    if (positive := getattr(scores, "positive", None)) is not None:
+        overall = overall | {"pr_auc": f"PR AUC of {positive}"}
+    tables = {"Overall": Listing({"measure": [overall.get(name, name) for name in figures], "value": shown})}
+    parts: dict[Any, Matches] = spans.by_type if spans else scores.confusion.by_label
+    columns: dict[str, Any] = {"type" if spans else "label": [name or "word" for name in parts]}
+    for name in ("precision", "recall", "f1"):
+        columns[_TITLES.get(name, name)] = [f"{getattr(each, name):.2%}" for each in parts.values()]
+    counts = {name: [round(getattr(each, name)) for each in parts.values()] for name in ("gold", "predicted")}
+    tables["By type" if spans else "By label"] = Listing(columns | counts)
+    if isinstance(scores, ClassScores):
+        tables["Confusion"] = confusion_table(scores.confusion.labels, scores.confusion.counts)
+    return tables
+
+
+def confusion_table(labels: Sequence[Any], counts: np.ndarray) -> Listing:
+    """A matrix or, where that would be too wide, the commonest confusions."""
+    counts = counts.round().astype(int)
+    if len(labels) <= 12:
+        columns = {str(label): counts[:, i] for i, label in enumerate(labels)}
+        return Listing({"gold \\ predicted": list(labels)} | columns)
+    wrong = counts * (1 - np.eye(len(labels), dtype=int))
+    commonest = np.argsort(-wrong, None, "stable")[: min(20, np.count_nonzero(wrong))]
+    gold, predicted = ([labels[i] for i in side] for side in np.unravel_index(commonest, wrong.shape))
+    return Listing({"gold": gold, "predicted": predicted, "count": wrong.flat[commonest]})

@@ -1,0 +1,152 @@
+"""Cutting texts into tokens that remember where they stood."""
+
+import itertools
+import re
+import unicodedata
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from loglinear.kernels.jit import jit
+from loglinear.kernels.offsets import offsets_of, split
+from loglinear.text.characters import CODE_POINTS, code_points, text_of
+
+_UNSEEN, _SPACE, _LETTER, _DIGIT, _SINGLE, _PUNCTUATION, _SYMBOL, _FLAG, _MARK, _JOINER = range(10)
+# The kind of each code point, filled in as they are met. Threads can only write the same values.
+_KINDS = np.zeros(CODE_POINTS, np.uint8)
+
+# Unicode names of the letters that are each a token. Korean has spaces, but particles cling to its names.
+_UNSPACED = re.compile(
+    r"(HALFWIDTH |VERTICAL )?(CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|KANA|BOPOMOFO|HANGUL|YI|THAI|LAO|KHMER"
+    r"|MYANMAR|TIBETAN|TAI|NEW TAI|JAVANESE|BALINESE)\b"
+)
+# Besides the combining marks: what also belongs to the character before it.
+_CLINGING = re.compile(
+    r"EMOJI MODIFIER|TAG |CANCEL TAG|SOFT HYPHEN|ZERO WIDTH NON-JOINER|HANGUL J[UO]NGSEONG"
+    r"|HALFWIDTH KATAKANA (SEMI-)?VOICED"
+)
+
+
+class Tokens(NamedTuple):
+    """The tokens of some texts. Text i has `words[starts[i] : starts[i + 1]]`."""
+
+    words: list[str]
+    starts: np.ndarray
+    places: np.ndarray  # each token's (start, end) in its own text
+
+    def sequences(self) -> list[list[str]]:
+        return [self.words] if len(self.starts) == 2 else split(self.words, self.starts)
+
+
+class Tokenizer:
+    """By default a token is a run of letters, a run of digits, or any other character but white space.
+
+    In scripts written without spaces each letter is a token. Combining marks and emoji sequences stay whole.
+    Punctuation and symbols that touch nothing on their left are spelled with a space before them, so that a
+    model can tell a dash from a hyphen. With a regular expression, the tokens are just its matches.
+
+    >>> Tokenizer()("12B Rue d'Été - 北京")
+    ['12', 'B', 'Rue', 'd', "'", 'Été', ' -', '北', '京']
+    >>> Tokenizer(r"[^\\s,]+")("12B Rue d'Été, 北京")
+    ['12B', 'Rue', "d'Été", '北京']
+    """
+
+    def __init__(self, pattern: str | re.Pattern[str] | None = None, flags: int = 0) -> None:
+        if pattern is not None and not isinstance(getattr(pattern, "pattern", pattern), str):
+            raise ValueError(f"the tokenizer must be a regular expression or None, not {pattern!r:.60}")
+        try:
+            self.pattern = None if pattern is None else re.compile(pattern, flags)
+        except (re.error, TypeError) as error:
+            raise ValueError(f"the tokenizer {pattern!r:.80} is not a regular expression: {error}") from None
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> Self:
+        """From anything that `tokenizer=` takes."""
+        return tokenizer if isinstance(tokenizer, cls) else cls(tokenizer)
+
+    def __call__(self, text: str) -> list[str]:
+        return self.cut([text]).words
+
+    def cut(self, texts: list[str]) -> Tokens:
+        return _by_kinds(texts) if self.pattern is None else _by_pattern(texts, self.pattern)
+
+    def state(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return {} if self.pattern is None else {"pattern": self.pattern.pattern, "flags": self.pattern.flags}
+
+    def __repr__(self) -> str:
+        return f"Tokenizer({'' if self.pattern is None else repr(self.pattern)})"
+
+
+def _by_pattern(texts: list[str], pattern: re.Pattern[str]) -> Tokens:
+    found = [[match for match in pattern.finditer(text) if match[0]] for text in texts]
+    matches = list(itertools.chain.from_iterable(found))
+    places = np.fromiter(itertools.chain.from_iterable(map(re.Match.span, matches)), np.int64)
+    return Tokens(list(map(re.Match.group, matches)), offsets_of(list(map(len, found))), places.reshape(-1, 2))
+
+
+def _by_kinds(texts: list[str]) -> Tokens:
+    codes = code_points("".join(texts))
+    lengths = np.array(list(map(len, texts)), np.int64)
+    starts, places = np.empty(len(texts) + 1, np.int64), np.empty((len(codes), 2), np.int64)
+    spaced = np.empty(3 * len(codes), np.uint32)
+    while (size := _cut(codes, lengths, _KINDS, starts, places, spaced)) < 0:
+        for code in np.unique(codes[_KINDS[codes] == _UNSEEN]).tolist():
+            _KINDS[code] = _kind(chr(code))
+    # One `split` makes the strings several times faster than a slice for each.
+    words = text_of(spaced[1:size]).split("\n") if size else []
+    return Tokens(words, starts, places[: len(words)])
+
+
+def _kind(character: str) -> int:
+    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    if character.isspace():
+        return _SPACE
+    if name == "ZERO WIDTH JOINER":
+        return _JOINER
+    if category[0] == "M" or _CLINGING.match(name):
+        return _MARK
+    if category[0] == "L":
+        return _SINGLE if _UNSPACED.match(name) else _LETTER
+    if name.startswith("REGIONAL INDICATOR"):
+        return _FLAG
+    # An emoji that is newer than Python's tables is unassigned in them.
+    return _DIGIT if category == "Nd" else _SYMBOL if category in ("So", "Sm", "Cn") else _PUNCTUATION
+
+
+@jit
+def _cut(
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    kinds: np.ndarray,
+    starts: np.ndarray,
+    places: np.ndarray,
+    spaced: np.ndarray,
+) -> int:
+    """Writes each token to `spaced`, after a line end. Returns the size, or -1 at an unseen character."""
+    tokens = used = first = starts[0] = 0
+    for text in range(len(lengths)):
+        wanted = previous = _SPACE  # `wanted` is the kind that would extend the present token.
+        for at in range(lengths[text]):
+            code = codes[first + at]
+            kind: Any = np.int64(kinds[code])
+            if kind == _UNSEEN:
+                return -1
+            if kind != _SPACE:
+                joined = kind >= _MARK or kind == wanted or (kind == _SYMBOL and previous == _JOINER)
+                if previous == _SPACE or not joined:
+                    places[tokens, 0], spaced[used] = at, ord("\n")
+                    tokens += 1
+                    used += 1
+                    if previous == _SPACE and kind in (_PUNCTUATION, _SYMBOL):
+                        spaced[used] = ord(" ")
+                        used += 1
+                    wanted = kind if kind in (_LETTER, _DIGIT, _FLAG) else _SPACE
+                elif kind == _FLAG:  # Two of them make a flag.
+                    wanted = _SPACE
+                places[tokens - 1, 1], spaced[used] = at + 1, code
+                used += 1
+            previous = kind
+        first += lengths[text]
+        starts[text + 1] = tokens
+    return used

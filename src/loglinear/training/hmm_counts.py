@@ -1,0 +1,92 @@
+"""An HMM's tables from labelled sequences."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from loglinear.features.base import Names
+from loglinear.features.batch import Batch
+from loglinear.features.encoded import Rows
+from loglinear.features.symbols import CLUES, PREFIX, Guesser
+from loglinear.features.template.template import Template
+from loglinear.features.vocabulary import Vocabulary
+from loglinear.training.encoding import Corpus
+from loglinear.training.sparsity import counted
+from loglinear.weights.layout import Tables
+from loglinear.weights.table import Table
+
+# Chosen on the development split of the English Web Treebank.
+_RARE = 10  # occurrences, up to which a word resembles the unknown ones
+_CLUE_STRENGTH, _LOWER_STRENGTH, _WORD_STRENGTH = 6.0, 1.0, 0.5
+_CUTOFF = 3e-3
+_WORDS_AT_ONCE = 4096
+
+
+def _held_out(count: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """A relative frequency with one occurrence left out."""
+    return np.divide(count - 1, total - 1, out=np.zeros(len(count)), where=total > 1)
+
+
+def transitions(corpus: Corpus, order: int, mixture: Any) -> tuple[Tables, np.ndarray]:
+    """The tables, and the weights of unigrams, bigrams and trigrams: `mixture`, or by deleted interpolation.
+
+    Each longest n-gram votes for the order that best predicts it once it is left out (Brants 2000).
+    """
+    labels = len(corpus.names.labels)
+
+    def history(shard: Any) -> Rows:
+        return Rows.one_each(shard.previous(labels, 2) * (labels + 1) * (order == 2) + shard.previous(labels))
+
+    longest = counted(corpus, history, ((labels + 1) ** order, labels))
+    rows, cells, counts = longest.attributes(), longest.cells, longest.values
+    previous = rows % (labels + 1)
+    pairs = np.bincount(previous * labels + cells, counts, (labels + 1) * labels).reshape(-1, labels)
+    singles, after_one, after_two = pairs.sum(axis=0), pairs.sum(axis=1), np.bincount(rows, counts)[rows]
+    if mixture is None:
+        estimates = [
+            _held_out(singles[cells], np.full(len(cells), singles.sum())),
+            _held_out(pairs[previous, cells], after_one[previous]),
+            _held_out(counts, after_two),
+        ]
+        mixture = np.bincount(np.argmax(estimates[: order + 1], axis=0), counts, order + 1)
+        mixture[0] = max(mixture[0], 1e-6 * mixture.sum())  # So that no pair of labels is impossible.
+    mixture = np.array(mixture, np.float64) / np.sum(mixture)
+    unigrams = singles / singles.sum()
+    bigrams = np.divide(pairs, after_one[:, None], out=np.tile(unigrams, (labels + 1, 1)), where=after_one[:, None] > 0)
+    share = mixture[0] / mixture[:2].sum() if mixture[0] else 0.0
+    mixed = share * unigrams + (1 - share) * bigrams
+    tables = {"pairs": Table.of_dense(mixed[:-1]), "first": Table.of_dense(mixed[-1:])}
+    if order == 2:  # A first label has no two before it.
+        tables["triples"] = longest.with_values(counts / after_two).where(previous < labels)
+    return tables, mixture
+
+
+def emissions(corpus: Corpus) -> tuple[Table, Guesser]:
+    """P(word | label), with a word's counts smoothed by what would be guessed of it, and the guesser."""
+    words = [name.removeprefix(PREFIX) for name in corpus.names.nodes.names()]
+    table = counted(corpus, "nodes", (len(words), len(corpus.names.labels)))
+    counts = sparse.csr_array((table.values, table.cells, table.starts), table.shape)
+    frequency, guesser = counts.sum(axis=1), _guesser(words, counts)
+    parts = []
+    for first in range(0, len(words), _WORDS_AT_ONCE):
+        span = slice(first, first + _WORDS_AT_ONCE)
+        seen = counts[span].toarray()
+        smoothed = seen + _WORD_STRENGTH * guesser.probabilities(words[span])
+        smoothed[(seen == 0) & (smoothed < _CUTOFF * smoothed.max(axis=1, keepdims=True))] = 0
+        parts.append(sparse.csr_array(smoothed * (frequency[span] / smoothed.sum(axis=1))[:, None]))
+    table = Table.of_sparse(sparse.vstack(parts))
+    return table.with_values(table.values / np.bincount(table.cells, table.values)[table.cells]), guesser
+
+
+def _guesser(words: list[str], counts: Any) -> Guesser:
+    template, clues = Template(CLUES), Vocabulary(growing=True)
+    rows: Any = template.encode(Batch(words), Names(clues, clues)).nodes
+    frequency, lines = counts.sum(axis=1), len(rows.ids) // len(words)
+    # A rare word votes once, however often it occurs.
+    votes = np.repeat(((frequency <= _RARE) / np.maximum(frequency, 1))[:, None], lines, 1)
+    votes[:, -1] = np.maximum(frequency, 1) ** -0.5
+    by_clue = sparse.csr_array(rows._replace(values=votes.reshape(-1)).matrix(len(clues)).T @ counts)
+    by_clue.eliminate_zeros()
+    strengths = np.array([_CLUE_STRENGTH] * (lines - 1) + [_LOWER_STRENGTH])
+    return Guesser(template, clues.frozen(), Rows.of_matrix(by_clue), strengths, counts.sum(axis=0), _CUTOFF)
