@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from loglinear.kernels.threads import Threads
+from loglinear.training import Corpus, Options
+from loglinear.training.solving import Solving
 
 
 class Enumeration:
@@ -88,7 +90,9 @@ def toy_rows(count=80, width=4, classes=3, seed=0):
 
 
 def problem_of(estimator, X, y, sample_weight=None, n_jobs=1):
-    return estimator._problem(estimator._read(X, y, sample_weight, None), Threads(n_jobs))
+    recipe, options = estimator.to_recipe(), Options.from_settings(vars(estimator))
+    corpus = recipe.encode(Corpus(X, y, sample_weight), options, None, ())
+    return Solving(recipe, corpus, options, Threads(n_jobs)).problem
 
 
 def finite_differences(function, point, step=1e-5):

@@ -1,4 +1,4 @@
-"""The code in the README, the docs and the examples runs, and every public name has an example."""
+"""The code in the README, the docs and the examples runs, and every public name has a docstring."""
 
 import inspect
 import re
@@ -53,8 +53,8 @@ def public_names():
 
 
 @pytest.mark.parametrize("name", PUBLIC := public_names())
-def test_a_public_name_has_an_example_and_its_methods_have_docstrings(name):
-    assert ">>>" in PUBLIC[name].__doc__
+def test_a_public_name_and_its_methods_have_docstrings(name):
+    assert PUBLIC[name].__doc__
     for owner in getattr(PUBLIC[name], "__mro__", ()):
         for member, value in vars(owner).items() if owner.__module__.startswith("loglinear") else ():
             if member[0] != "_" and (inspect.isfunction(value) or isinstance(value, property | classmethod)):

@@ -8,51 +8,46 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from loglinear.registry import MODELS, PUBLIC_FEATURES, imported
+
 __version__ = "0.2.0"
 
-ESTIMATORS = ("CRF", "MEMM", "HMM", "LogisticRegression", "MaxEntClassifier", "NaiveBayes", "Extractor")
-
 # A name is imported on first use, because scikit-learn and Numba take a second or two to load.
-_MODULES = {
-    "Chain": "chain.chain",
-    "load": "estimators.base",
-    "CRF": "estimators.crf",
-    "conditional_entropy": "training.distribution",
-    "entropy": "training.distribution",
-    "maxent_distribution": "training.distribution",
-    "Extractor": "estimators.extractor",
-    "HMM": "estimators.hmm",
-    "LogisticRegression": "estimators.logistic",
-    "SeparationWarning": "estimators.logistic",
-    "UnseenCellWarning": "features.table.averages",
-    "MaxEntClassifier": "estimators.maxent",
-    "MEMM": "estimators.memm",
-    "NaiveBayes": "estimators.naive_bayes",
-    "Embeddings": "features.vectors.embeddings",
-    "Functions": "features.functions",
-    "Lexicon": "features.lexicon",
-    "ready_made": "features.template.ready_made",
-    "Table": "features.table.table",
-    "Template": "features.template.template",
-    "Text": "features.document.text",
-    "read_examples": "formats.rows.reader",
-    "read_embeddings": "formats.word_vectors",
-    "convert": "interop.export",
-    "read_sentences": "formats.sequences.reader",
-    "score_classes": "metrics",
-    "score_spans": "metrics",
-    "score_tags": "metrics",
+_PATHS = {
+    path.rpartition(".")[2]: path
+    for path in (
+        *(entry.estimator for entry in MODELS.values()),
+        *PUBLIC_FEATURES.values(),
+        "chain.chain.Chain",
+        "errors.InputError",
+        "estimators.base.SeparationWarning",
+        "estimators.base.load",
+        "features.table.averages.UnseenCellWarning",
+        "features.template.ready_made.ready_made",
+        "formats.rows.reader.read_examples",
+        "formats.sequences.reader.read_sentences",
+        "formats.word_vectors.read_embeddings",
+        "interop.export.convert",
+        "metrics.score_classes",
+        "metrics.score_spans",
+        "metrics.score_tags",
+        "training.distribution.conditional_entropy",
+        "training.distribution.entropy",
+        "training.distribution.maxent_distribution",
+    )
 }
-__all__ = sorted(_MODULES)
+__all__ = sorted(_PATHS)
 
+# Editors and type checkers cannot follow the lazy imports.
 if TYPE_CHECKING:
     from loglinear.chain.chain import Chain as Chain
+    from loglinear.errors import InputError as InputError
+    from loglinear.estimators.base import SeparationWarning as SeparationWarning
     from loglinear.estimators.base import load as load
     from loglinear.estimators.crf import CRF as CRF
     from loglinear.estimators.extractor import Extractor as Extractor
     from loglinear.estimators.hmm import HMM as HMM
     from loglinear.estimators.logistic import LogisticRegression as LogisticRegression
-    from loglinear.estimators.logistic import SeparationWarning as SeparationWarning
     from loglinear.estimators.maxent import MaxEntClassifier as MaxEntClassifier
     from loglinear.estimators.memm import MEMM as MEMM
     from loglinear.estimators.naive_bayes import NaiveBayes as NaiveBayes
@@ -79,9 +74,9 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name == "plots":  # It needs Matplotlib, so `import *` leaves it out.
         return importlib.import_module("loglinear.reports.plots")
-    if name not in _MODULES:
+    if name not in _PATHS:
         raise AttributeError(f"module 'loglinear' has no attribute {name!r}")
-    globals()[name] = value = getattr(importlib.import_module(f"loglinear.{_MODULES[name]}"), name)
+    globals()[name] = value = imported(_PATHS[name])
     return value
 
 

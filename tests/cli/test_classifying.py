@@ -139,7 +139,7 @@ def test_a_named_format_holds_if_the_model_does_not_know_its_training_files_name
     Path("a.csv").write_text("rain\tgrey sky\nsun\tblue sky\n")
     run("train a.csv --format text -o model")
     estimator = ll.load("model")
-    del estimator.model_.record["reading"]["suffix"]
+    del estimator.model_.record.reading["suffix"]
     estimator.save("model")
     assert run("predict model a.csv").out == "rain\tgrey sky\train\nsun\tblue sky\tsun\n"
 

@@ -14,7 +14,7 @@ from sklearn_crfsuite import metrics as their_metrics
 from loglinear import crfsuite
 from loglinear.interop import crfsuite_model
 from loglinear.kernels.strings import Strings
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 TIGHT = {"delta": 1e-12, "epsilon": 1e-9}
 
@@ -320,7 +320,7 @@ def test_appending_in_any_way_gives_the_same_weights(tmp_path):
 def with_weights(path, weights, pairs):
     """Write a model whose attribute "a<i>" has weights[i] for the label A."""
     attributes = Strings.of(f"a{i}" for i in range(len(weights)))
-    tables = Table.of_dense(np.outer(weights, [1, 0])), Table.of_dense(np.array(pairs))
+    tables = WeightTable.of_dense(np.outer(weights, [1, 0])), WeightTable.of_dense(np.array(pairs))
     path.write_bytes(crfsuite_model.written(Strings.of("AB"), attributes, *tables))
     return path
 

@@ -92,7 +92,7 @@ def test_crfpp_scores_by_hand(crfpp_bytes, line_end):
     model = parse_model(crfpp_bytes.replace(b"\n", line_end))
     paths = [["A", "A"], ["A", "B"], ["B", "B"]]
     assert model.path_scores([["y", "y"]] * 3, paths).tolist() == [0.5 + 2 * 0.25, 0.5 + 2 * 2 + 3, 2 + 2 * 2 - 2]
-    assert model.record["columns"] == 1
+    assert model.record.columns == 1
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])

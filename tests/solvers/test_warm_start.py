@@ -26,7 +26,7 @@ CASES = {
 
 
 def reloaded(model, recorded_size):
-    record = {name: fact for name, fact in model.model_.record.items() if recorded_size or name != "n_rows"}
+    record = model.model_.record if recorded_size else replace(model.model_.record, n_rows=None)
     replace(model.model_, record=record).save("model")
     return ll.load("model").set_params(warm_start="auto")
 

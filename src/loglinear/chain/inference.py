@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loglinear.chain import lattice as log_space
 from loglinear.chain.dense.forward_backward import Work, forward_backward, sample_backward
 from loglinear.chain.dense.path_score import score_paths
 from loglinear.chain.dense.viterbi import viterbi
 from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions
+from loglinear.chain.lattice import lattice as log_space
 from loglinear.chain.lattice.lattice import Lattice
 from loglinear.chain.lattice.paths import best_paths, sample_paths, scratch_for_paths, span_probabilities
 from loglinear.chain.schemes import SpanRules

@@ -153,7 +153,7 @@ def opened(path: str, given: Mapping[str, Any]) -> Any:
         model = with_lexicon(model, name, entries)
     tagger, changes = getattr(model, "tagger", model), decoding_options(given)
     if changes.get("scheme") == "auto":
-        changes["scheme"] = tagger.record.get("scheme")
+        changes["scheme"] = tagger.record.scheme
     if stray := [name for name in changes if not hasattr(tagger, name)]:
         raise ValueError(f"--{stray[0].removesuffix('den')} does not apply to this {tagger.kind}")
     if "forbidden" in changes:

@@ -133,13 +133,13 @@ def train(
     if not quiet:
         record = estimator.model_.record
         steps = (
-            f", objective {record['objective']:,.2f} after {record['n_iter']} iterations" if "n_iter" in record else ""
+            f", objective {record.objective:,.2f} after {record.n_iter} iterations" if record.n_iter is not None else ""
         )
-        label = record["reading"].get("label")
+        label = record.reading.get("label")
         column = f" of the column {label!r}" if label else ""
         size = f"{len(estimator.classes_)} label{'s' * (len(estimator.classes_) > 1)}{column}"
-        size += f", {record['n_weights']:,} weights" if "n_weights" in record else ""
-        if decisions := _decisions(record["reading"]):
+        size += f", {record.n_weights:,} weights" if record.n_weights is not None else ""
+        if decisions := _decisions(record.reading):
             say(decisions)
         say(f"Saved {output}: {size}{steps}, in {time.perf_counter() - started:.1f} s.")
 

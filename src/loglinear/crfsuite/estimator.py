@@ -132,15 +132,14 @@ class CRF(BaseEstimator):
 
     @cached_property
     def _state_features(self) -> dict[tuple[str, str], float]:
-        return weights_by_name(self._model, "nodes", self._model.names.nodes.names())
+        return weights_by_name(self.to_model(), "nodes", self.to_model().names.nodes.names())
 
     @cached_property
     def _transition_features(self) -> dict[tuple[str, str], float]:
-        return weights_by_name(self._model, "pairs", self._model.labels)
+        return weights_by_name(self.to_model(), "pairs", self.to_model().labels)
 
-    @property
-    def _model(self) -> CRFModel:
-        """What `loglinear.convert` writes."""
+    def to_model(self) -> CRFModel:
+        """The fitted model as one of loglinear's own, which `loglinear.convert` writes."""
         return self._tagger.model
 
     @property
@@ -151,7 +150,7 @@ class CRF(BaseEstimator):
     @property
     def classes_(self) -> list[str] | None:
         """The labels, in the order in which training met them."""
-        return self._model.labels.copy() if self.tagger_ else None
+        return self.to_model().labels.copy() if self.tagger_ else None
 
     @property
     def size_(self) -> int | None:
@@ -161,12 +160,12 @@ class CRF(BaseEstimator):
     @property
     def num_attributes_(self) -> int | None:
         """The number of attributes that have a weight."""
-        return len(self._model.names.nodes) if self.tagger_ else None
+        return len(self.to_model().names.nodes) if self.tagger_ else None
 
     @property
     def attributes_(self) -> list[str] | None:
         """The names of the attributes that have a weight."""
-        return self._model.names.nodes.names() if self.tagger_ else None
+        return self.to_model().names.nodes.names() if self.tagger_ else None
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float] | None:

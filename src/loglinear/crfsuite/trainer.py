@@ -9,14 +9,14 @@ import numpy as np
 
 from loglinear.crfsuite.examples import Examples
 from loglinear.crfsuite.parameters import Parameter, algorithm_named
-from loglinear.crfsuite.training import Fit
+from loglinear.crfsuite.training import train_as_crfsuite
 from loglinear.crfsuite.training_log import TrainingLog, holdout_scores
+from loglinear.features.dicts import Items
 from loglinear.files import FilePath, replacing
 from loglinear.interop.export import crfsuite_bytes
-from loglinear.kernels.threads import Threads
 from loglinear.models.base import MAX_LABELS
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.solvers.driver import Step
+from loglinear.training.solving import Solving
 
 
 class BaseTrainer:
@@ -114,31 +114,32 @@ class BaseTrainer:
             self._refuse(f"there are {len(names.labels):,} labels, and a model can have {MAX_LABELS:,}")
         started = time.perf_counter()
 
-        def on_step(step: Step) -> None:
-            weights = fit.run.weights
+        def on_start(solving: Solving) -> None:
+            log.featgen_num_features, log.featgen_seconds = solving.layout.size, time.perf_counter() - started
+            self._report("featgen_progress", f"{len(names.nodes):,} attributes, {len(names.labels):,} labels\n", 100)
+            self._report("featgen_end", f"Number of features: {log.featgen_num_features}\n")
+            self._report("prepared", f"Solver: {self._algorithm.solver}\n")
+
+        def on_step(solving: Solving) -> None:
+            weights, (before, step) = solving.run.weights, solving.run.history[-2:]
+            model = CRFModel(Items(), names, solving.layout.filled(weights)) if held_out.size else None
             info = {
                 "num": step.iteration,
                 "loss": float(step.objective),
                 "feature_norm": float(np.einsum("i,i", weights, weights)) ** 0.5,
                 "active_features": int(np.count_nonzero(weights)),
-                "time": step.seconds - fit.run.history[-2].seconds,
-                **(holdout_scores(fit.model(), held_out) if held_out.size else {"scores": {}}),
+                "time": step.seconds - before.seconds,
+                **(holdout_scores(model, held_out) if model else {"scores": {}}),
             }
             log.iterations.append(info)
             accuracy = f"  held-out accuracy {info['item_accuracy_float']:.4f}" if held_out.size else ""
             text = f"Iteration {step.iteration:<4} loss {step.objective:.6f}  {info['active_features']:,} active"
             self._report("iteration", f"{text}{accuracy}\n", info)
 
-        with Threads(self.n_jobs) as threads:
-            fit = Fit(names, training, self._algorithm.solver, self._values, threads)
-            log.featgen_num_features, log.featgen_seconds = len(fit.run.weights), time.perf_counter() - started
-            self._report("featgen_progress", f"{len(names.nodes):,} attributes, {len(names.labels):,} labels\n", 100)
-            self._report("featgen_end", f"Number of features: {log.featgen_num_features}\n")
-            self._report("prepared", f"Solver: {self._algorithm.solver}\n")
-            fit.solve(on_step)
-        log.training_seconds = time.perf_counter() - started - log.featgen_seconds
-        self._report("optimization_end", f"Stopped ({fit.run.reason}) after {log.training_seconds:.3f} s\n")
-        return fit.model()
+        model = train_as_crfsuite(names, training, self._algorithm.solver, self._values, self.n_jobs, on_start, on_step)
+        log.training_seconds = time.perf_counter() - started - (log.featgen_seconds or 0)
+        self._report("optimization_end", f"Stopped after {log.training_seconds:.3f} s\n")
+        return model
 
     def _refuse(self, reason: str) -> NoReturn:
         self._report("prepare_error", f"{reason}\n")

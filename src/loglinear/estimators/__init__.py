@@ -1,1 +1,1 @@
-"""Thin scikit-learn estimators: validate, encode, solve, keep a model."""
+"""The models behind scikit-learn's interface. Each hands its parameters to `loglinear.training`."""

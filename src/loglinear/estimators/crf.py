@@ -1,50 +1,126 @@
 """The linear-chain conditional random field."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
-import numpy as np
-
-from loglinear.estimators.trained import dense_inputs
-from loglinear.estimators.trained_tagger import TrainedTagger
-from loglinear.kernels.simd import padded
-from loglinear.kernels.threads import Threads
-from loglinear.models.taggers.crf import CRFModel
-from loglinear.objectives.chain import ChainObjective
-from loglinear.objectives.objective import Objective
-from loglinear.training.encoding import Corpus
-from loglinear.weights.layout import Layout, Tables
+from loglinear.estimators.base import dev_corpus, keep_fit, training_options, warm_start_of
+from loglinear.estimators.solver_mixin import SolverMixin
+from loglinear.estimators.tagger import TaggerEstimator
+from loglinear.files import FilePath
+from loglinear.solvers.driver import Step
+from loglinear.training import Corpus, train
+from loglinear.training.recipes.crf import CRFRecipe
 
 
-class CRF(TrainedTagger):
-    """A linear-chain conditional random field, normalised over all paths of labels.
+@dataclass(eq=False, repr=False)
+class CRF(SolverMixin, TaggerEstimator):
+    """A linear-chain conditional random field: a tagger that normalises over all paths of labels.
 
-    X holds sequences of tokens and y sequences of labels, strings or integers. A label that is None is unknown
-    and a set is a choice. `docs/tagging.md` describes every parameter; the main ones are:
+    Parameters
+    ----------
+    features : optional
+        How tokens become attributes. None reads python-crfsuite's dicts and lists, and gives plain strings the
+        ready-made set "words". Otherwise it is "words", "characters", a `Template`, a function of (tokens, i),
+        `Functions`, `Lexicon`, `Embeddings`, or a list of several.
+    c1, c2 : float
+        The L1 and L2 penalties. `c2="auto"` is what suits the ready-made features, and otherwise 1.
+    solver : str
+        "auto", "lbfgs", "newton", "bfgs", "dfp", "cg", "gd", "sgd", "gis", "iis" or "perceptron".
+    class_weight : dict or "balanced", optional
+        The weight of each label. A higher weight trades the label's precision for recall.
+    min_count : float
+        A pair of an attribute and a label that occurs less often than this gets no weight.
+    all_transitions, all_states : bool
+        Whether pairs of labels, and pairs of an attribute and a label, get weights even if training never shows them.
+    scheme : "auto", "iob2", "iobes", "bmes" or None
+        The span scheme that predictions must follow. "auto" is that of the training labels.
+    forbidden : list of pairs, optional
+        Labels that may not be neighbours, in that order. Like `scheme`, it may be changed without a new fit.
+    max_iter, tol : optional
+        The most iterations, and the share of the objective that may be left to gain. None leaves it to the solver.
+    n_jobs : int
+        The number of threads. -1 is one for each core.
+    random_state : int
+        The seed of the solvers that shuffle.
+    verbose : bool
+        Whether to print each iteration.
+    warm_start : bool or "auto"
+        True starts a new fit from the present weights. "auto" also keeps what the model knew, if the data is new.
+    patience : int
+        How many iterations to wait for the error on `fit`'s `dev` data to fall.
+    callback : callable, optional
+        Called with each iteration's `Step`. It stops the fit by returning True.
+    learning_rate : float or "auto"
+        The step size of "gd", "sgd" and "perceptron".
+    line_search : "wolfe" or "golden"
+        The line search of "bfgs", "dfp", "cg" and "gd".
+    prior : "gaussian" or "exponential"
+        With "gis" and "iis", the exponential prior keeps weights at 0 or above, and has the rate `c1`.
+    buckets : int, optional
+        Hash attribute names into this many buckets, which bounds the model's size.
+    spill : "auto", path or None
+        The folder in which to keep the encoded data. "auto" uses the temporary folder after the first 64 MB.
+    checkpoint : path, optional
+        A file in which to save progress, and from which the same call resumes.
 
-    - `features`: None for python-crfsuite's dicts and lists, or `"words"` if tokens are strings; a `Template`;
-      `"characters"`; a function of (tokens, i); `Functions`; or a list of several.
-    - `c1`, `c2`: the L1 and L2 penalties. `c2="auto"` suits the ready-made features, and is otherwise 1.
-    - `min_count`: pairs of an attribute and a label that occur less often get no weight.
-    - `all_transitions`, `all_states`: whether pairs that training never shows have weights too.
-    - `tol`: stop once ten iterations gain less than this share of the objective: 1e-5, or 1e-8 on small data.
-
+    Examples
+    --------
     >>> import loglinear as ll
     >>> crf = ll.CRF().fit([["2", "eggs"], ["some", "salt"]], [["QTY", "NAME"], ["QTY", "NAME"]])
     >>> crf.predict([["3", "figs"]])
     [['QTY', 'NAME']]
     """
 
-    _name = "crf"
-    _order = 1
+    features: Any = None
+    c1: float = 0.0
+    c2: float | str = "auto"
+    solver: str = "auto"
+    _: KW_ONLY
+    class_weight: Any = None
+    min_count: float = 1
+    all_transitions: bool = True
+    all_states: bool = False
+    scheme: str | None = "auto"
+    forbidden: Any = None
+    max_iter: int | None = None
+    tol: float | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: bool = False
+    warm_start: bool | str = False
+    patience: int = 20
+    callback: Callable[[Step], bool | None] | None = None
+    learning_rate: float | str = "auto"
+    line_search: str = "wolfe"
+    prior: str = "gaussian"
+    buckets: int | None = None
+    spill: FilePath | None = "auto"
+    checkpoint: FilePath | None = None
 
-    def _layout(self, corpus: Corpus, tables: Tables, owners: np.ndarray | None) -> Layout:
-        return Layout(tables, padded(len(corpus.names.labels)), dense_inputs(corpus.shards[0]), True, owners)
+    recipe_class = CRFRecipe
 
-    def _objective(self, corpus: Corpus, layout: Layout, threads: Threads, factors: np.ndarray | None) -> Objective:
-        shards, labels = corpus.shards, len(corpus.names.labels)
-        if at_ends := layout.tables.keys() & {"first", "last"}:
-            shards = [shard._replace(inputs=shard.inputs | shard.history_inputs(labels, at_ends)) for shard in shards]
-        return ChainObjective(layout, labels, shards, threads, corpus.keep, factors)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: tuple[Any, Any] | None = None) -> Self:
+        """Find the weights that minimise Σ sample_weight · −log P(y | x) + c1 ‖w‖₁ + c2 ‖w‖².
 
-    def _new_model(self, corpus: Corpus, tables: Tables, record: dict[str, Any]) -> CRFModel:
-        return CRFModel(tables=tables, **self._tagger_fields(corpus, record))
+        After Ctrl-C, the estimator keeps the weights that had been reached.
+
+        Parameters
+        ----------
+        X, y : iterables or Dask collections
+            Sequences of tokens and of their labels, which are strings or integers. An iterator is read once. A label
+            that is None is unknown, and a set of labels is a choice.
+        sample_weight : iterable, optional
+            A weight for each sequence.
+        dev : (X, y), optional
+            Development data. The fit stops early on it, and keeps the weights that got the most labels right.
+
+        Returns
+        -------
+        self
+            With `model_`, `classes_`, `objective_`, `n_iter_`, `converged_`, `n_weights_` and `history_` set.
+        """
+        recipe, corpus = self.to_recipe(), Corpus(X, y, sample_weight)
+        with training_options(self) as options:
+            keep_fit(self, train(recipe, corpus, options, start=warm_start_of(self), dev=dev_corpus(dev)))
+        return self

@@ -5,17 +5,30 @@ from typing import Any
 
 from sklearn.utils import Tags
 
-from loglinear.estimators.classifier import TrainedClassifier
+from loglinear.estimators.classifier import SolverClassifier
+from loglinear.training.recipes.maxent import MaxEntRecipe
 
 
 @dataclass(eq=False, repr=False)
-class MaxEntClassifier(TrainedClassifier):
-    """A classifier with one weight for each pair of a feature and a label.
+class MaxEntClassifier(SolverClassifier):
+    """A maximum entropy classifier, with one weight for each pair of a feature and a label.
 
-    A row is a list of features, a dict of their values, a row of an array or of a sparse matrix, a document, or
-    whatever `features` reads. `all_states=False` keeps only the pairs that training shows, and `min_count` only
-    what is that frequent. The other parameters are those of `CRF`.
+    The penalties, `class_weight` and the parameters of training are those of `CRF`.
 
+    Parameters
+    ----------
+    features : optional
+        How rows become features, such as `Table()` or `Text()`. With None, a row is a list of features, a dict of their
+        values, a row of an array, a sparse matrix or a data frame, or a document.
+    fit_intercept : bool
+        Whether each class has a constant term, which is not penalised.
+    all_states : bool
+        Whether a feature has a weight for every label, or only for those that it had in training.
+    min_count : float
+        What occurs less often than this gets no weight.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> model = ll.MaxEntClassifier().fit([{"sky": "grey"}, {"sky": "blue"}], ["rain", "sun"])
     >>> model.predict([{"sky": "blue", "wind": 2.5}]).tolist()
@@ -31,6 +44,8 @@ class MaxEntClassifier(TrainedClassifier):
     fit_intercept: bool = False
     all_states: bool = True
     min_count: float = 1
+
+    recipe_class = MaxEntRecipe
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

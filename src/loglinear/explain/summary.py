@@ -10,9 +10,9 @@ from loglinear.models.base import Model
 
 
 def summary(model: Model, level: float = 0.95) -> Listing:
-    if model.record.get("separated"):
+    if model.record.separated:
         raise ValueError("perfect separation: the coefficients have no finite estimate, and so no standard errors")
-    if not (found := model.record.get("statistics")):
+    if not (found := model.record.statistics):
         raise ValueError("a summary needs an unpenalised fit (C=math.inf) in one process, of 2,000 weights at most")
     if not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, not {level!r}")
@@ -22,11 +22,11 @@ def summary(model: Model, level: float = 0.95) -> Listing:
         odds_ratio = np.exp(coefficient)
     notes = [
         f"Log odds against the class {model.labels[0]}; low and high bound the coefficient at {100 * level:g}%.",
-        f"Log likelihood: {-model.record['objective']:.6g}.",
+        f"Log likelihood: {-(model.record.objective or 0):.6g}.",
     ]
     for key, title in (("references", "Reference levels"), ("collinear", "Left out as collinear with other columns")):
         notes += [f"{title}: {', '.join(found[key])}."] * bool(found[key])
-    if not model.record["converged"]:
+    if not model.record.converged:
         notes.append("The fit did not converge.")
     columns = {
         "class": [label for label in model.labels[1:] for _ in found["terms"]],

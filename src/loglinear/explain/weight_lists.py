@@ -7,7 +7,7 @@ import numpy as np
 
 from loglinear.explain.listing import Listing
 from loglinear.models.base import Model
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 START = "(start)"
 _PLAIN = {
@@ -66,7 +66,7 @@ def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:
     }
 
 
-def weight_list(model: Model, others: Mapping[str, Mapping[str, Table]] | None = None) -> Listing:
+def weight_list(model: Model, others: Mapping[str, Mapping[str, WeightTable]] | None = None) -> Listing:
     """Every weight, and that of a feature function once. `others` are further columns, as tables like the model's."""
     parts, listed = [], {-1}
     for name, table in model.tables.items():
@@ -97,9 +97,11 @@ def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
     for name in ("nodes", "matrix"):
         table = model.table(name)
         if model.kind == "classifier" and len(model.labels) == 2 and table.cells.all():
-            table = Table.of_dense(table.dense()[:, 1:] * [-1, 1])  # What speaks against the second is for the first.
-        if model.record.get("estimator") == "NaiveBayes":  # Or the commonest features would lead for every label.
-            table = Table.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
+            table = WeightTable.of_dense(
+                table.dense()[:, 1:] * [-1, 1]
+            )  # What speaks against the second is for the first.
+        if model.record.estimator == "NaiveBayes":  # Or the commonest features would lead for every label.
+            table = WeightTable.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
         order = np.lexsort((-table.values, table.cells))
         best = order[(_ranks(table.cells[order]) < n) & (table.values[order] > 0)]
         names = feature_names(model, name, table.attributes()[best])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from loglinear.errors import InputError, Place
 from loglinear.kernels.offsets import split
 
 _PLAIN_SEQUENCES = frozenset({list, tuple})
@@ -63,15 +64,15 @@ class Batch(NamedTuple):
         if set(map(type, words)) - {str}:
             for row, word in enumerate(words):
                 if not isinstance(word, str):
-                    raise ValueError(f"{self.where(row)}: {need} strings or tuples of them, not {word!r:.60}")
+                    raise InputError(self.where(row), f": {need} strings or tuples of them, not {word!r:.60}")
         return words
 
-    def where(self, row: int) -> str:
-        """Names a row in an error message, counting from 0 as Python does."""
+    def where(self, row: int) -> Place:
+        """The place of a row in the user's input, for an `InputError`."""
         if self.starts is None:
-            return f"row {self.first + (row if self.kept is None else self.kept[row])}"
+            return Place(self.first + int(row if self.kept is None else self.kept[row]), unit="row")
         sequence = int(np.searchsorted(self.starts, row, "right")) - 1
-        return f"sequence {self.first + sequence}, token {row - self.starts[sequence]}"
+        return Place(self.first + sequence, int(row - self.starts[sequence]))
 
 
 def cell_string(cell: Any) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import ALL_ONES, Encoded, Rows, stacked
@@ -91,7 +92,7 @@ class Items(Features):
             vectors = [item.pop(key, zeros) if isinstance(item, dict) else zeros for item in items]
             for row, vector in enumerate(vectors):
                 if getattr(vector, "shape", None) != (size,):
-                    raise ValueError(f"{batch.where(row)}: {key!r} must be a flat array of {size} numbers")
+                    raise InputError(batch.where(row), f": {key!r} must be a flat array of {size} numbers")
             blocks.append(np.array(vectors).reshape(len(items), size))
         matrix = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
         return batch._replace(rows=items), finite_matrix(matrix, batch)
@@ -148,7 +149,7 @@ def flatten(batch: Batch) -> Iterator[tuple[Strings, np.ndarray, np.ndarray]]:
             return
         if status == _UNUSUAL:
             if plain:
-                raise ValueError(f"{batch.where(done)}: cannot read {items[done]!r:.60} as features")
+                raise InputError(batch.where(done), f": cannot read {items[done]!r:.60} as features")
             items = items[:done] + [_plain_item(items[row], batch, row) for row in range(done, len(items))]
             plain = True
         elif not rows:
@@ -161,7 +162,7 @@ def _plain_item(item: Any, batch: Batch, row: int) -> Any:
             raise ValueError(f"expected a dict or a list of features, but found {item!r:.60}")
         return _plain(item if isinstance(item, Mapping | set | frozenset) else list(item), "", 0)
     except ValueError as error:
-        raise ValueError(f"{batch.where(row)}: {error}") from None
+        raise InputError(batch.where(row), f": {error}") from None
 
 
 def _plain(value: Any, key: Any, depth: int) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features, Names, Ties
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
@@ -104,12 +105,12 @@ class Functions(Features):
             try:
                 out[:] = results = list(itertools.starmap(function, calls))
             except Exception as error:
-                raise ValueError(f"{batch.where(row)}: the feature function {name} failed: {error!r}") from error
+                raise InputError(batch.where(row), f": the feature function {name} failed: {error!r}") from error
             if not np.isfinite(out).all():
                 bad = int(np.argmin(np.isfinite(out)))
                 arguments = ", ".join(f"{each!r:.40}" for each in calls[bad])
-                raise ValueError(
-                    f"{batch.where(row)}: the feature function {name}({arguments}) returned {results[bad]}"
+                raise InputError(
+                    batch.where(row), f": the feature function {name}({arguments}) returned {results[bad]}"
                 )
         return values
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch, cell_string
 from loglinear.features.encoded import Encoded, Rows
@@ -166,5 +167,5 @@ def _words(batch: Batch) -> list[str]:
         return words
     for row, word in enumerate(words):
         if not isinstance(word, str | numbers.Integral):
-            raise ValueError(f"{batch.where(row)}: a lexicon reads a string or a tuple of them, not {word!r:.60}")
+            raise InputError(batch.where(row), f": a lexicon reads a string or a tuple of them, not {word!r:.60}")
     return list(map(cell_string, words))

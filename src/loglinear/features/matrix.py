@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded
@@ -26,7 +27,7 @@ def finite_matrix(rows: Any, batch: Batch, columns: Sequence[str] | None = None)
             matrix = np.asarray(rows)
             values = matrix = matrix if matrix.dtype.kind == "f" and matrix.itemsize in (4, 8) else _floats(matrix)
         except ValueError as error:
-            raise ValueError(f"{batch.where(0)} onwards must be rows of equally many numbers: {error}") from None
+            raise InputError(batch.where(0), f" onwards must be rows of equally many numbers: {error}") from None
     if matrix.ndim != 2:
         raise ValueError(f"expected rows of numbers, but the array has the shape {matrix.shape}. Reshape your data")
     # Any NaN or infinity reaches the sum, and summing allocates nothing.
@@ -36,7 +37,7 @@ def finite_matrix(rows: Any, batch: Batch, columns: Sequence[str] | None = None)
         at = tuple(bad[0])
         row, column = at if len(at) == 2 else (matrix.indptr.searchsorted(at[0], "right") - 1, matrix.indices[at])
         name = repr(columns[column]) if columns else column
-        raise ValueError(f"{batch.where(row)}, column {name} is {'NaN' if np.isnan(values[at]) else 'infinity'}")
+        raise InputError(batch.where(row), f", column {name} is {'NaN' if np.isnan(values[at]) else 'infinity'}")
     return matrix
 
 

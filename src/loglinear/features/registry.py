@@ -1,36 +1,22 @@
 """From what a user passes as `features=`, and from a model file, to `Features`."""
 
-import importlib
 import numbers
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features
 from loglinear.features.batch import Batch
 from loglinear.features.union import Union, parts_of
-
-# Every kind that a model file may name. It is imported when it is needed.
-_KINDS = {
-    "items": "dicts.Items",
-    "matrix": "matrix.Matrix",
-    "template": "template.template.Template",
-    "lexicon": "lexicon.Lexicon",
-    "table": "table.table.Table",
-    "text": "document.text.Text",
-    "symbols": "symbols.Symbols",
-    "embeddings": "vectors.embeddings.Embeddings",
-    "functions": "functions.Functions",
-    "custom": "custom.Custom",
-}
+from loglinear.registry import FEATURES, imported
 
 
 def _class_of(kind: str) -> Any:
-    if kind not in _KINDS:
+    if kind not in FEATURES:
         raise ValueError(f"it holds features of the unknown kind {kind!r}")
-    module, name = _KINDS[kind].rsplit(".", 1)
-    return getattr(importlib.import_module(f"loglinear.features.{module}"), name)
+    return imported(FEATURES[kind])
 
 
 class _ByLooks(Features):
@@ -40,7 +26,7 @@ class _ByLooks(Features):
         self._counts = counts
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> Features:
-        return specified(self._choose(batch)).fitted(batch, labels, weights)
+        return features_of(self._choose(batch)).fitted(batch, labels, weights)
 
     def _choose(self, batch: Batch) -> Any:
         if not isinstance(batch.rows, list):
@@ -51,8 +37,8 @@ class _ByLooks(Features):
         if isinstance(row, str):
             return _class_of("text")(**{"values": "count"} if self._counts else {})
         if isinstance(row, numbers.Number):
-            raise ValueError(
-                f"{batch.where(0)} is a single number. Reshape your data to have a column: X.reshape(-1, 1)"
+            raise InputError(
+                batch.where(0), " is a single number. Reshape your data to have a column: X.reshape(-1, 1)"
             )
         if isinstance(row, list | tuple | np.ndarray) and not isinstance(row[0], str | bytes | Mapping):
             return _class_of("matrix")()
@@ -70,7 +56,7 @@ def _is_numeric(table: Any) -> bool:
     return table.dtype != object or str not in set(map(type, table[:100].flat))
 
 
-def specified(features: Any, counts: bool = False) -> Features:
+def features_of(features: Any, counts: bool = False) -> Features:
     """Anything that `features=` takes, as `Features` that are yet to be fitted. `counts` asks for them of documents."""
     if features is None:
         return _ByLooks(counts)
@@ -81,7 +67,7 @@ def specified(features: Any, counts: bool = False) -> Features:
 
         return ReadyMade(features)
     if isinstance(features, list | tuple):
-        return Union([part for each in features for part in parts_of(specified(each))])
+        return Union([part for each in features for part in parts_of(features_of(each))])
     return _class_of("custom")(features)
 
 
@@ -95,7 +81,7 @@ class MissingCode(ValueError):
 
 def features_from_state(state: list[dict[str, Any]], given: Any = None) -> Features:
     """`given` is the user's `features=` again, which supplies the parts that are Python code."""
-    code = [part for part in parts_of(specified(given)) if part.is_code]
+    code = [part for part in parts_of(features_of(given)) if part.is_code]
     parts = []
     for saved in state:
         kind = _class_of(saved["kind"])

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
@@ -69,7 +70,7 @@ class Symbols(Features):
         if not len(unknown):
             return ids, unknown, np.empty((0, len(names.labels)))
         if self.guesser is None:
-            raise ValueError(f"{batch.where(unknown[0])}: the model has no symbol {batch.rows[unknown[0]]!r:.60}")
+            raise InputError(batch.where(unknown[0]), f": the model has no symbol {batch.rows[unknown[0]]!r:.60}")
         return ids, unknown, self.guesser.emissions([batch.rows[row] for row in unknown.tolist()], prune)
 
     def encode(self, batch: Batch, names: Names) -> Encoded:

@@ -19,7 +19,7 @@ def natural_format(model: Any) -> str:
         return "spans"
     first = parts_of(model.features)[0]
     if model.kind != "classifier":
-        if model.record.get("parameters", {}).get("features") == "characters" and "" in model.span_rules.types:
+        if model.record.parameters.get("features") == "characters" and "" in model.span_rules.types:
             return "segmented"
         return "crfsuite" if first.kind == "items" else "columns"
     if first.kind == "matrix":
@@ -58,8 +58,8 @@ def token_width(model: Any) -> tuple[int | None, bool]:
     parts = _parts(model)
     if any(part.is_code or part.kind == "items" for part in parts):
         return None, False
-    if model.record.get("columns"):  # CRF++ saves the width of its training data.
-        return model.record["columns"], True
+    if model.record.columns:  # CRF++ saves the width of its training data.
+        return model.record.columns, True
     width = max((column for part in parts if part.kind == "template" for column in part.columns), default=0) + 1
     return width, _is_ready_made(model)
 

@@ -96,7 +96,7 @@ class Reading:
     @classmethod
     def for_model(cls, model: Any, path: FilePath, **given: Any) -> "Reading":
         """As the model's training data was read, unless the `given` options or the file's name differ."""
-        saved = model.record.get("reading") or {"format": model_inputs.natural_format(model)}
+        saved = model.record.reading or {"format": model_inputs.natural_format(model)}
         known = {each.name for each in fields(cls)}
         reading = cls(**{name: value for name, value in saved.items() if name in known and name not in _TRANSIENT})
         task = reading.task

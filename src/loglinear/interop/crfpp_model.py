@@ -15,8 +15,9 @@ from loglinear.interop.foreign_models import (
     warn_unless_utf8,
 )
 from loglinear.kernels.offsets import offsets_of
+from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 _HEADER = re.compile(rb"version: 100\ncost-factor: \S+\nmaxid: (\d{1,10})\nxsize: (\d{1,5})")
 _BLOCK = re.compile(rb"(?:[^\n]++\n)*+(?=\n)")
@@ -51,9 +52,9 @@ def read(data: bytes) -> CRFModel:
     if not np.array_equal(offsets_of(sizes[order]), np.append(bases[order], len(weights))):
         raise ValueError("the features do not share out the weights")
 
-    def part(chosen: np.ndarray, width: int) -> tuple[list[bytes], Table]:
-        table = Table.of_dense(weights[bases[chosen, None] + np.arange(width * chosen.any())].reshape(-1, width))
+    def part(chosen: np.ndarray, width: int) -> tuple[list[bytes], WeightTable]:
+        table = WeightTable.of_dense(weights[bases[chosen, None] + np.arange(width * chosen.any())].reshape(-1, width))
         return list(itertools.compress(names, chosen.tolist())), table
 
-    record = {"source": "CRF++", "columns": int(header[2]), "n_weights": len(weights)}
+    record = Record(source="CRF++", columns=int(header[2]), n_weights=len(weights))
     return chain_model(template, labels, part(~is_edge, len(labels)), part(is_edge, len(labels) ** 2), record)

@@ -11,8 +11,9 @@ from loglinear.features.vocabulary import Vocabulary
 from loglinear.interop import cqdb
 from loglinear.interop.foreign_models import check_label_count, checked_weights
 from loglinear.kernels.strings import Strings
+from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 MAGIC = b"lCRF"
 _HEAD = struct.Struct("<4sI4s9I")
@@ -67,15 +68,15 @@ def read(data: bytes) -> CRFModel:
         raise ValueError("a weight belongs to no attribute or label")
     checked_weights(weights)
 
-    def table(chosen: np.ndarray, height: int) -> Table:
-        return Table.of_entries(sources[chosen], cells[chosen], weights[chosen], (height, len(labels)))
+    def table(chosen: np.ndarray, height: int) -> WeightTable:
+        return WeightTable.of_entries(sources[chosen], cells[chosen], weights[chosen], (height, len(labels)))
 
     tables = {"nodes": table(kinds == _STATE, attributes.size), "pairs": table(kinds == _TRANSITION, len(labels))}
-    record = {"estimator": "CRF", "parameters": {"all_transitions": False}, "source": "CRFsuite", "n_weights": count}
+    record = Record("CRF", {"all_transitions": False}, "CRFsuite", count)
     return CRFModel(Items(), Names(Vocabulary(attributes), Vocabulary(), labels, 1), tables, record)
 
 
-def written(labels: Strings, attributes: Strings, nodes: Table, pairs: Table) -> bytes:
+def written(labels: Strings, attributes: Strings, nodes: WeightTable, pairs: WeightTable) -> bytes:
     """The file that CRFsuite itself would write: with no weight of zero, and no attribute that has none."""
     nodes, pairs = (table.where(table.values != 0) for table in (nodes, pairs))
     used = np.flatnonzero(np.diff(nodes.starts))
@@ -94,7 +95,7 @@ def written(labels: Strings, attributes: Strings, nodes: Table, pairs: Table) ->
         for piece in pieces:
             out.extend(memoryview(piece))
 
-    def add_index(name: bytes, table: Table, first_id: int, spare: int) -> None:
+    def add_index(name: bytes, table: WeightTable, first_id: int, spare: int) -> None:
         """Where each source's list is, and then the lists: a count and the ids of the source's weights."""
         out.extend(bytes(-len(out) % 4))
         sources = table.shape[0]

@@ -12,7 +12,7 @@ from loglinear.files import FilePath, replacing
 from loglinear.interop import crfsuite_model
 from loglinear.interop.opening import open_model
 from loglinear.kernels.strings import Strings
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 _OTHER_TABLES = {
     "edges": "weights of label pairs that depend on the input (B lines with macros)",
@@ -37,8 +37,8 @@ def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
         raise ValueError(f"a model can be converted to 'crfsuite' or 'loglinear', not {to!r}")
     if isinstance(model, str | os.PathLike):
         model = open_model(model)
-    elif hasattr(type(model), "_model"):
-        model = model._model
+    elif hasattr(model, "to_model"):
+        model = model.to_model()
     if not hasattr(model, "kind") or not hasattr(model, "save"):
         raise ValueError(f"expected a fitted model of loglinear or a path, not {model!r:.60}")
     if to == "loglinear":
@@ -63,17 +63,17 @@ def crfsuite_bytes(model: Any) -> bytes:
         raise ValueError("its features are hashed into buckets, and have no names")
     count = len(model.labels)
     attributes = model.names.nodes.strings
-    nodes = model.tables.get("nodes") or Table.full(np.zeros(attributes.size, bool), count)
+    nodes = model.tables.get("nodes") or WeightTable.full(np.zeros(attributes.size, bool), count)
     if model.features.column_count:
         names = [*model.names.nodes.names(), *model.features.column_names()]
         if len(set(names)) < len(names):
             raise ValueError("a dense column has the name of another feature")
-        dense = Table.of_dense(model.dense("matrix"))
+        dense = WeightTable.of_dense(model.dense("matrix"))
         starts = np.append(nodes.starts[:-1], nodes.size + dense.starts)
         attributes = Strings.of(names)
-        nodes = Table(starts, np.append(nodes.cells, dense.cells), np.append(nodes.values, dense.values), count)
+        nodes = WeightTable(starts, np.append(nodes.cells, dense.cells), np.append(nodes.values, dense.values), count)
     labels = Strings.of(map(str, model.labels))
-    return crfsuite_model.written(labels, attributes, nodes, Table.of_dense(model.dense("pairs")))
+    return crfsuite_model.written(labels, attributes, nodes, WeightTable.of_dense(model.dense("pairs")))
 
 
 def _left_behind(model: Any) -> list[str]:

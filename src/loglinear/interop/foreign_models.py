@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from loglinear.features.template.template import Template
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.strings import to_bytes
 from loglinear.models.base import MAX_LABELS
+from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 # No trainer comes near this, and sums of such weights cannot overflow.
 MAX_WEIGHT = 1e100
@@ -69,13 +70,13 @@ def warn_unless_utf8(names: Iterable[bytes], advice: str) -> None:
 def chain_model(
     features: Features,
     labels: list[str],
-    nodes: tuple[list[bytes], Table],
-    edges: tuple[list[bytes], Table],
-    record: dict[str, Any],
+    nodes: tuple[list[bytes], WeightTable],
+    edges: tuple[list[bytes], WeightTable],
+    record: Record,
 ) -> CRFModel:
     """A model of CRF++ or Wapiti, from the names and the weights of its two kinds of feature."""
     count, (edge_names, edge_table) = len(labels), edges
-    pairs = Table.full(np.zeros(count, bool), count)
+    pairs = WeightTable.full(np.zeros(count, bool), count)
     if isinstance(features, Template) and (plain := features.plain_name) and to_bytes(plain) in edge_names:
         row = edge_names.index(to_bytes(plain))
         pairs = edge_table.take(np.array([row])).reshaped(count)
@@ -83,5 +84,5 @@ def chain_model(
             edge_table = edge_table.where(edge_table.attributes() != row)
     tables = {"nodes": nodes[1], "pairs": pairs} | ({"edges": edge_table} if edge_table.size else {})
     vocabularies = Vocabulary.of(nodes[0]), Vocabulary.of(edge_names if edge_table.size else [])
-    record = {"estimator": "CRF", "parameters": {"all_states": True}, **record}
+    record = replace(record, estimator="CRF", parameters={"all_states": True})
     return CRFModel(features, Names(*vocabularies, labels, 1), tables, record).pruned()

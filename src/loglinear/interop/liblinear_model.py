@@ -9,7 +9,8 @@ from loglinear.features.matrix import Matrix
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.interop.foreign_models import check_label_count, checked_weights, parse_weights
 from loglinear.models.classifier import Classifier
-from loglinear.weights.table import Table
+from loglinear.models.record import Record
+from loglinear.weights.table import WeightTable
 
 _LOGISTIC = {b"L2R_LR", b"L1R_LR", b"L2R_LR_DUAL"}
 _SOLVER = re.compile(rb"solver_type\s+(\w{1,40})\s")
@@ -36,16 +37,14 @@ def read(data: bytes) -> Classifier:
     shape = width + (bias >= 0), len(labels) - binary
     weights = parse_weights(data, header.end(), shape[0] * shape[1]).reshape(shape)
 
-    def table(rows: np.ndarray) -> Table:
-        return Table.full(np.ones(len(rows), bool), len(labels), binary).with_values(checked_weights(rows.ravel()))
+    def table(rows: np.ndarray) -> WeightTable:
+        return WeightTable.full(np.ones(len(rows), bool), len(labels), binary).with_values(
+            checked_weights(rows.ravel())
+        )
 
     tables = {"matrix": table(weights[:width])} | ({"bias": table(bias * weights[width:])} if bias >= 0 else {})
-    record = {
-        "estimator": "LogisticRegression",
-        "parameters": {"fit_intercept": bias >= 0, "l1_ratio": float(solver[1] == b"L1R_LR")},
-        "source": "LIBLINEAR",
-        "n_weights": weights.size,
-    }
+    parameters = {"fit_intercept": bias >= 0, "l1_ratio": float(solver[1] == b"L1R_LR")}
+    record = Record("LogisticRegression", parameters, "LIBLINEAR", weights.size)
     # Of two labels, LIBLINEAR's vector scores the first and a tie goes to the second; we do the reverse.
     names = Names(Vocabulary(), Vocabulary(), labels[::-1] if binary else labels)
     return Classifier(Matrix(width), names, tables, record, one_vs_rest=not binary)

@@ -16,8 +16,9 @@ from loglinear.interop.foreign_models import (
     warn_unless_utf8,
 )
 from loglinear.kernels.offsets import offsets_of
+from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 _MODEL = re.compile(rb"#mdl#(?:([012])#)?(\d{1,18})")
 _READER = re.compile(rb"#rdr#(\d{1,18})/\d+(?:/([01]))?")
@@ -108,12 +109,12 @@ def read(data: bytes) -> CRFModel:
     is_edge = cells >= node_sizes[owners]
     cells -= is_edge * node_sizes[owners]
 
-    def part(chosen: np.ndarray, prefix: bytes, width: int) -> tuple[list[bytes], Table]:
+    def part(chosen: np.ndarray, prefix: bytes, width: int) -> tuple[list[bytes], WeightTable]:
         used, rows = np.unique(owners[chosen], return_inverse=True)
         names = [prefix * bool(patterns) + observations[each] for each in used.tolist()]
-        return names, Table.of_entries(rows, cells[chosen], weights[chosen], (len(used), width))
+        return names, WeightTable.of_entries(rows, cells[chosen], weights[chosen], (len(used), width))
 
     features = Template.from_wapiti(text_of(b"\n".join(patterns))) if patterns else Items(wapiti=True)
-    record = {"source": "Wapiti", "n_weights": int(starts[-1])}
+    record = Record(source="Wapiti", n_weights=int(starts[-1]))
     nodes, edges = part(~is_edge, b"U", len(labels)), part(is_edge, b"B", len(labels) ** 2)
     return chain_model(features, labels, nodes, edges, record)

@@ -7,33 +7,66 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Averages, Encoded, Rows
 from loglinear.features.registry import features_from_state, features_state
+from loglinear.features.union import parts_of
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.files import FilePath
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import padded
 from loglinear.models import file
-from loglinear.weights.table import Table
+from loglinear.models.loading import model_from_bytes
+from loglinear.models.record import Record
+from loglinear.weights.table import WeightTable
 
 MAX_LABELS = 10_000
 
 
-@dataclass(eq=False, repr=False)
-class Model:
-    """Never changed once made, so it serves many threads. A subclass's further fields must be JSON values.
+class FittedModel:
+    """Anything that a model file can hold. It is never changed once made, so it can serve many threads."""
 
-    Any table may be missing. Those that every model knows score single labels: "nodes" by attribute,
-    "matrix" by numbered column, and "bias". `record` is how it was trained, for `load` and `inspect`.
+    kind: ClassVar[str]  # what a model file calls it
+    record: Record
+
+    @property
+    def labels(self) -> list[Any]:
+        """The labels that the model predicts."""
+        raise NotImplementedError
+
+    @property
+    def linear_model(self) -> "Model":
+        """The model that holds the features and the weights: this one, or an extractor's tagger."""
+        raise NotImplementedError
+
+    def state(self, prune: bool = True) -> dict[str, Any]:
+        """What the model file holds. With `prune`, weights of zero are left out."""
+        raise NotImplementedError
+
+    def save(self, path: FilePath) -> None:
+        """Write the model to one file. An earlier file is replaced only on success."""
+        file.write(path, self.state())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model file's bytes, which later releases can open however their modules are arranged."""
+        code = [part for part in parts_of(self.linear_model.features) if part.is_code]
+        return model_from_bytes, (file.to_bytes(self.state(prune=False)), code or None)
+
+
+@dataclass(eq=False, repr=False)
+class Model(FittedModel):
+    """A linear model: features, labels and named tables of weights. A subclass's further fields must be JSON values.
+
+    Any table may be missing. Every model knows three that score single labels: "nodes" by attribute, "matrix" by
+    numbered column, and "bias".
     """
 
-    kind: ClassVar[str]
     features: Features
     names: Names
-    tables: dict[str, Table]
-    record: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, WeightTable]
+    record: Record = field(default_factory=Record)
 
     def __post_init__(self) -> None:
         """Compiled code trusts these shapes."""
@@ -54,6 +87,10 @@ class Model:
     @property
     def labels(self) -> list[Any]:
         return self.names.labels  # type: ignore[return-value]
+
+    @property
+    def linear_model(self) -> Self:
+        return self
 
     @cached_property
     def label_ids(self) -> dict[Any, int]:
@@ -81,7 +118,7 @@ class Model:
                 self.tables["matrix"].add_scores(Rows.of_matrix(encoded.matrix), scores)
         valued = encoded.matrix is not None or (encoded.nodes is not None and len(encoded.nodes.values))
         if valued and (row := first_overflow(scores, len(self.labels))) >= 0:
-            raise ValueError(f"{batch.where(row)}: the feature values are so large that the scores overflow")
+            raise InputError(batch.where(row), ": the feature values are so large that the scores overflow")
         return scores
 
     def average_effects(self, averages: Averages) -> np.ndarray:
@@ -100,10 +137,10 @@ class Model:
     def _matrix(self) -> np.ndarray:
         return self.dense("matrix")
 
-    def table(self, name: str) -> Table:
+    def table(self, name: str) -> WeightTable:
         """One with no weights if the model has none of that name."""
         height, width = self._shapes()[name][0]
-        return self.tables[name] if name in self.tables else Table.full(np.zeros(height, bool), width)
+        return self.tables[name] if name in self.tables else WeightTable.full(np.zeros(height, bool), width)
 
     def dense(self, name: str) -> np.ndarray:
         return self.table(name).dense()
@@ -127,11 +164,9 @@ class Model:
                 tables[name], vocabularies[name] = tables[name].take(used), vocabulary.take(used)
         return replace(self, names=self.names._replace(**vocabularies), tables=tables)
 
-    def save(self, path: FilePath) -> None:
-        file.write(path, self.state())
-
-    def state(self) -> dict[str, Any]:
-        model = self.pruned()
+    def state(self, prune: bool = True) -> dict[str, Any]:
+        model = self.pruned() if prune else self
+        settings = {each.name: getattr(self, each.name) for each in fields(self)[3:]}
         return {
             "kind": self.kind,
             "features": features_state(self.features),
@@ -140,19 +175,16 @@ class Model:
             "nodes": model.names.nodes.state(),
             "edges": model.names.edges.state(),
             "tables": {name: table.state() for name, table in model.tables.items()},
-            "settings": {each.name: getattr(self, each.name) for each in fields(self)[3:]},
+            "settings": settings | {"record": self.record.state()},
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], features: Any = None) -> Self:
         vocabularies = Vocabulary.from_state(state["nodes"]), Vocabulary.from_state(state["edges"])
         names = Names(*vocabularies, list(state["labels"]), (0, 1, 2)[state["order"]])
-        tables = {name: Table.from_state(table) for name, table in state["tables"].items()}
-        return cls(features_from_state(state["features"], features), names, tables, **state["settings"])
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leaves out what is cached."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        tables = {name: WeightTable.from_state(table) for name, table in state["tables"].items()}
+        settings = state["settings"] | {"record": Record(**state["settings"]["record"])}
+        return cls(features_from_state(state["features"], features), names, tables, **settings)
 
     def __repr__(self) -> str:
         weights = sum(table.size for table in self.tables.values())

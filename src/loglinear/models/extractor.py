@@ -10,32 +10,26 @@ import numpy as np
 
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
-from loglinear.files import FilePath
-from loglinear.models import file
+from loglinear.models.base import FittedModel
 from loglinear.models.entities import Entity, entities
 from loglinear.models.loading import model_from_state
+from loglinear.models.record import Record
 from loglinear.models.taggers.tagger import Tagger
 from loglinear.text.batches import over_texts, text_batches
 from loglinear.text.tokenizer import Tokenizer, Tokens
 
 
 @dataclass(eq=False, repr=False)
-class ExtractorModel:
-    """Never changed once made, so it serves many threads.
-
-    >>> import loglinear as ll
-    >>> model = ll.Extractor().fit(["to New York"], [[(3, 11, "CITY")]]).model_
-    >>> model.predict(["to  New Delhi"])[0][0][:4]
-    (4, 13, 'CITY', 'New Delhi')
-    """
+class ExtractorModel(FittedModel):
+    """Finds labelled spans in raw text, by cutting it into tokens and tagging those."""
 
     kind: ClassVar[str] = "extractor"
     tagger: Tagger
     tokenizer: Tokenizer
-    record: dict[str, Any] = field(default_factory=dict)
+    record: Record = field(default_factory=Record)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.tagger, Tagger) or not self.tagger.span_rules.has_spans:
+        if not self.tagger.span_rules.has_spans:
             raise ValueError("an extractor needs a tagger whose labels mark spans, as B-PER and I-PER do")
 
     @property
@@ -60,17 +54,20 @@ class ExtractorModel:
         chosen = range(batch.first, batch.first + len(chain.starts) - 1)
         return entities(texts, tokens, chosen, self.labels, *spans)
 
-    def save(self, path: FilePath) -> None:
-        file.write(path, self.state())
+    @property
+    def linear_model(self) -> Tagger:
+        return self.tagger
 
-    def state(self) -> dict[str, Any]:
-        parts = {"tagger": self.tagger.state(), "tokenizer": self.tokenizer.state()}
-        return {"kind": self.kind, **parts, "record": self.record}
+    def state(self, prune: bool = True) -> dict[str, Any]:
+        parts = {"tagger": self.tagger.state(prune), "tokenizer": self.tokenizer.state()}
+        return {"kind": self.kind, **parts, "record": self.record.state()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], features: Any = None) -> Self:
         tagger = model_from_state(state["tagger"], features)
-        return cls(tagger, Tokenizer(**state["tokenizer"]), dict(state["record"]))
+        if not isinstance(tagger, Tagger):
+            raise ValueError("an extractor needs a tagger")
+        return cls(tagger, Tokenizer(**state["tokenizer"]), Record(**state["record"]))
 
     def __repr__(self) -> str:
         return f"<extractor of {len(self.labels)} labels around {self.tagger!r}>"

@@ -4,6 +4,7 @@ import json
 import math
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,23 @@ _TYPES = {"b1", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"}
 
 
 def write(path: FilePath, state: Any) -> None:
+    with replacing(path) as stream:
+        stream.writelines(_pieces(state))
+
+
+def to_bytes(state: Any) -> bytes:
+    return b"".join(_pieces(state))
+
+
+def _pieces(state: Any) -> Iterator[Any]:
+    """The file's bytes in pieces, so that no array is copied."""
     chunks: list[Any] = []
     tree = json.dumps(_without_arrays(state, chunks), separators=(",", ":")).encode()
-    size = _HEAD.size + len(tree) + sum(map(len, chunks)) + _CHECKSUM.size
-    checksum = 0
-    with replacing(path) as stream:
-        for chunk in (_HEAD.pack(MAGIC, VERSION, size, len(tree)), tree, *chunks):
-            stream.write(chunk)
-            checksum = zlib.crc32(chunk, checksum)
-        stream.write(_CHECKSUM.pack(checksum))
+    size, checksum = _HEAD.size + len(tree) + sum(map(len, chunks)) + _CHECKSUM.size, 0
+    for chunk in (_HEAD.pack(MAGIC, VERSION, size, len(tree)), tree, *chunks):
+        yield chunk
+        checksum = zlib.crc32(chunk, checksum)
+    yield _CHECKSUM.pack(checksum)
 
 
 def _without_arrays(node: Any, chunks: list[Any]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.batch import Batch, as_sequence
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import offsets_of
@@ -80,5 +81,5 @@ def number_labels(flat: Any, number: Callable[[Any], int], batch: Batch) -> tupl
             elif label is not None:
                 ids[row] = number(plain_label(label))
         except ValueError as error:
-            raise ValueError(f"{batch.where(row)}: {error}") from None
+            raise InputError(batch.where(row), f": {error}") from None
     return ids, Rows(offsets_of(lengths), np.array(listed, np.int32)) if np.any(ids == UNKNOWN_LABEL) else None

@@ -1,30 +1,22 @@
-"""Opening a model file of ours."""
+"""Making a model from the contents of its file."""
 
-import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from loglinear.models import file
 from loglinear.models.migration import migrate
+from loglinear.registry import entry_of, imported
 
-# Every kind that a file may name. It is imported when it is needed.
-_KINDS = {
-    "crf": "taggers.crf.CRFModel",
-    "memm": "taggers.memm.MEMMModel",
-    "hmm": "taggers.hmm.HMMModel",
-    "classifier": "classifier.Classifier",
-    "extractor": "extractor.ExtractorModel",
-}
+if TYPE_CHECKING:
+    from loglinear.models.base import FittedModel
 
 
-def model_from_state(state: dict[str, Any], features: Any = None) -> Any:
-    if state["kind"] not in _KINDS:
-        raise ValueError(f"it holds a model of the unknown kind {state['kind']!r}")
+def model_from_state(state: dict[str, Any], features: Any = None) -> "FittedModel":
     migrate(state)
-    module, name = _KINDS[state["kind"]].rsplit(".", 1)
-    return getattr(importlib.import_module(f"loglinear.models.{module}"), name).from_state(state, features)
+    return imported(entry_of(state["kind"]).fitted).from_state(state, features)
 
 
-def model_from_bytes(data: bytes, features: Any = None) -> Any:
+def model_from_bytes(data: bytes, features: Any = None) -> "FittedModel":
+    """The model in a file's bytes. Pickles name this function, so it must stay at this path."""
     try:
         return model_from_state(file.parse(data), features)
     except file.MALFORMED as error:

@@ -20,19 +20,19 @@ def describe(model: Any, top: int | None = None, label: Any = None) -> dict[str,
     record = model.record
     features = (part.kind if isinstance(part, Template) else repr(part) for part in parts_of(model.features))
     facts = {
-        "model": record.get("estimator", model.kind) + " of order 2" * (model.names.order == 2),
-        "trained by": record.get("source") or record.get("solver"),
+        "model": (record.estimator or model.kind) + " of order 2" * (model.names.order == 2),
+        "trained by": record.source or record.solver,
         "labels": f"{len(model.labels)}: {' '.join(map(str, model.labels))}",
         "features": ", ".join(features),
         "weights": f"{sum(np.count_nonzero(table.values) for table in model.tables.values()):,}",
         "scheme": getattr(model, "scheme", None),
-        "iterations": record.get("n_iter"),
-    } | {name: record.get(name) for name in ("c1", "c2", "objective", "converged")}
+        "iterations": record.n_iter,
+    } | {name: getattr(record, name) for name in ("c1", "c2", "objective", "converged")}
     lines = (f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None)
     sections = {"Model": "\n".join(lines)}
     if text := template_text(model):
         sections["Template"] = "\n".join(map(cell_text, text.splitlines()))
-    if record.get("statistics"):
+    if record.statistics:
         sections["Summary"] = summary(model).text()
         if top is None and label is None:
             return sections

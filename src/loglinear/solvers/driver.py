@@ -62,7 +62,7 @@ class Run:
     reason: str = "interrupted"  # or converged, max_iter, stalled, callback, dev
 
 
-def checked(name: str, problem: Problem) -> str:
+def choose_solver(name: str, problem: Problem) -> str:
     """The solver to use, if it can solve the problem."""
     if name == "auto":
         name = "iis" if problem.nonnegative else "newton" if _suits_newton(problem) else "lbfgs"

@@ -74,9 +74,9 @@ def _few(labels: Any) -> str:
 
 
 def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
-    digests, words = model.record.get("words"), list(data.words)
+    digests, words = model.record.words, list(data.words)
     spellings = [words]
-    if digests is None and (model.kind == "hmm" or model.record.get("parameters", {}).get("features") == "words"):
+    if digests is None and (model.kind == "hmm" or model.record.parameters.get("features") == "words"):
         prefix = "U=" if model.kind == "hmm" else "Uword:"
         digests = word_digests(name[len(prefix) :] for name in model.names.nodes.names() if name.startswith(prefix))
         if model.kind != "hmm":

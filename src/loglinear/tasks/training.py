@@ -29,7 +29,7 @@ def fit(estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping
         with ExitStack() as stack:
             stack.enter_context(located(data.where))
             if dev is not None and data.kind != "spans":
-                options["dev"] = _unpacked(dev, stack)
+                options["dev"] = dev.X, dev.targets
             if tune is not None and data.kind == "spans":
                 _tune_extractor(estimator, data, tune)
             if tune is None or data.kind == "spans":
@@ -39,10 +39,10 @@ def fit(estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping
         if (model := vars(estimator).get("model_")) is not earlier:
             known = [
                 word_digests(data.words),
-                *([earlier.record["words"]] if earlier and "words" in earlier.record else []),
+                *([earlier.record.words] if earlier and earlier.record.words is not None else []),
             ]
             words = {"words": np.unique(np.concatenate(known))} if data.words else {}
-            estimator.model_ = replace(model, record=model.record | {"reading": data.reading.state()} | words)
+            estimator.model_ = replace(model, record=replace(model.record, reading=data.reading.state(), **words))
 
 
 def _unpacked(dev: Dataset, stack: ExitStack) -> Iterator[Any]:
@@ -102,12 +102,9 @@ def compare(estimators: Mapping[str, Any], train: Dataset, test: Dataset) -> Lis
             except ValueError as error:
                 notes.append(f"{name}: {error}")
                 continue
-        facts = {"name": name, "seconds": time.perf_counter() - started, "iterations": model.record.get("n_iter")}
-        counts_mistakes = model.record.get("solver") == "perceptron"
-        facts |= {
-            "objective": None if counts_mistakes else model.record.get("objective"),
-            "converged": model.record.get("converged"),
-        }
+        facts = {"name": name, "seconds": time.perf_counter() - started, "iterations": model.record.n_iter}
+        counts_mistakes = model.record.solver == "perceptron"
+        facts |= {"objective": None if counts_mistakes else model.record.objective, "converged": model.record.converged}
         scores = headline(evaluate(model, test).scores)
         rows.append(facts | {key: scores[key] for key in ("accuracy", "f1") if key in scores})
     if not rows:

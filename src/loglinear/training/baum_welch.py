@@ -11,33 +11,33 @@ from loglinear.features.batch import Batch
 from loglinear.kernels.offsets import ends
 from loglinear.models.taggers.hmm import HMMModel
 from loglinear.weights.layout import Tables
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 
-def tables_of(start: np.ndarray, transitions: np.ndarray, emissions: np.ndarray) -> Tables:
+def hmm_tables(start: np.ndarray, transitions: np.ndarray, emissions: np.ndarray) -> Tables:
     """`emissions` is [label, symbol]."""
     return {
-        "first": Table.of_dense(start[None]),
-        "pairs": Table.of_dense(transitions),
-        "nodes": Table.of_dense(emissions.T),
+        "first": WeightTable.of_dense(start[None]),
+        "pairs": WeightTable.of_dense(transitions),
+        "nodes": WeightTable.of_dense(emissions.T),
     }
 
 
-def random_tables(states: int, frequencies: np.ndarray, random: np.random.Generator) -> Tables:
+def random_hmm_tables(states: int, frequencies: np.ndarray, random: np.random.Generator) -> Tables:
     """The symbols' frequencies, disturbed: states that start alike would stay alike."""
     rows = random.random((1, states)) + 0.5, random.random((states, states)) + 0.5
     start, transitions, emissions = (
         each / each.sum(axis=1, keepdims=True)
         for each in (*rows, frequencies * (random.random((states, len(frequencies))) + 0.1))
     )
-    return tables_of(start[0], transitions, emissions)
+    return hmm_tables(start[0], transitions, emissions)
 
 
 def _expectations(weights: np.ndarray, chain: Inference, _: Batch) -> list[Expectations]:
     return [chain.expectations(weights)]
 
 
-def improve(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterator[tuple[HMMModel, float]]:
+def baum_welch(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterator[tuple[HMMModel, float]]:
     """Each model in turn with its negative log likelihood, which never rises. A batch comes with its weights."""
     labels = len(model.labels)
     words = [model.features.look_up(batch, model.names, True)[0] for batch, _ in data]
@@ -55,5 +55,5 @@ def improve(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterator[t
         tables = {}
         for name, (table, axis) in counts.items():  # A state that is never visited keeps what it had.
             total = table.sum(axis=axis, keepdims=True)
-            tables[name] = Table.of_dense(np.divide(table, total, out=model.dense(name), where=total > 0))
+            tables[name] = WeightTable.of_dense(np.divide(table, total, out=model.dense(name), where=total > 0))
         model = replace(model, tables=tables)

@@ -13,7 +13,7 @@ from loglinear.files import FilePath
 from loglinear.models import file
 from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run
-from loglinear.training.encoding import Corpus
+from loglinear.training.encoding import EncodedCorpus
 
 # These change neither the objective nor the weights that it has.
 _FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
@@ -22,7 +22,7 @@ _FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam
 class Checkpoint:
     """`settings` are the parameters that shape the result; a file made with others, or other data, is refused."""
 
-    def __init__(self, path: FilePath, corpus: Corpus, settings: dict[str, Any], size: int) -> None:
+    def __init__(self, path: FilePath, corpus: EncodedCorpus, settings: dict[str, Any], size: int) -> None:
         self._path, self._due, self._size = Path(path), -math.inf, size
         names = np.concatenate([corpus.names.nodes.strings.data, corpus.names.edges.strings.data])
         self._data = f"{corpus.total(_digest):x} {_digest_of(names):x} {corpus.names.labels}"
@@ -44,7 +44,7 @@ class Checkpoint:
         except (ValueError, *file.MALFORMED) as error:
             raise ValueError(f"cannot resume from {self._path}: {error}; remove it to start afresh") from None
 
-    def offer(self, run: Run) -> None:
+    def save_if_due(self, run: Run) -> None:
         """Save, unless that would take over a twentieth of the time."""
         if (started := time.monotonic()) >= self._due:
             state = {"kind": "checkpoint", "data": self._data, "settings": self._settings}

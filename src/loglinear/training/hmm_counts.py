@@ -11,10 +11,10 @@ from loglinear.features.encoded import Rows
 from loglinear.features.symbols import CLUES, PREFIX, Guesser
 from loglinear.features.template.template import Template
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.training.encoding import Corpus
-from loglinear.training.sparsity import counted
+from loglinear.training.encoding import EncodedCorpus
+from loglinear.training.sparsity import count_pairs
 from loglinear.weights.layout import Tables
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 # Chosen on the development split of the English Web Treebank.
 _RARE = 10  # occurrences, up to which a word resembles the unknown ones
@@ -28,7 +28,7 @@ def _held_out(count: np.ndarray, total: np.ndarray) -> np.ndarray:
     return np.divide(count - 1, total - 1, out=np.zeros(len(count)), where=total > 1)
 
 
-def transitions(corpus: Corpus, order: int, mixture: Any) -> tuple[Tables, np.ndarray]:
+def count_transitions(corpus: EncodedCorpus, order: int, mixture: Any) -> tuple[Tables, np.ndarray]:
     """The tables, and the weights of unigrams, bigrams and trigrams: `mixture`, or by deleted interpolation.
 
     Each longest n-gram votes for the order that best predicts it once it is left out (Brants 2000).
@@ -38,7 +38,7 @@ def transitions(corpus: Corpus, order: int, mixture: Any) -> tuple[Tables, np.nd
     def history(shard: Any) -> Rows:
         return Rows.one_each(shard.previous(labels, 2) * (labels + 1) * (order == 2) + shard.previous(labels))
 
-    longest = counted(corpus, history, ((labels + 1) ** order, labels))
+    longest = count_pairs(corpus, history, ((labels + 1) ** order, labels))
     rows, cells, counts = longest.attributes(), longest.cells, longest.values
     previous = rows % (labels + 1)
     pairs = np.bincount(previous * labels + cells, counts, (labels + 1) * labels).reshape(-1, labels)
@@ -56,16 +56,16 @@ def transitions(corpus: Corpus, order: int, mixture: Any) -> tuple[Tables, np.nd
     bigrams = np.divide(pairs, after_one[:, None], out=np.tile(unigrams, (labels + 1, 1)), where=after_one[:, None] > 0)
     share = mixture[0] / mixture[:2].sum() if mixture[0] else 0.0
     mixed = share * unigrams + (1 - share) * bigrams
-    tables = {"pairs": Table.of_dense(mixed[:-1]), "first": Table.of_dense(mixed[-1:])}
+    tables = {"pairs": WeightTable.of_dense(mixed[:-1]), "first": WeightTable.of_dense(mixed[-1:])}
     if order == 2:  # A first label has no two before it.
         tables["triples"] = longest.with_values(counts / after_two).where(previous < labels)
     return tables, mixture
 
 
-def emissions(corpus: Corpus) -> tuple[Table, Guesser]:
+def count_emissions(corpus: EncodedCorpus) -> tuple[WeightTable, Guesser]:
     """P(word | label), with a word's counts smoothed by what would be guessed of it, and the guesser."""
     words = [name.removeprefix(PREFIX) for name in corpus.names.nodes.names()]
-    table = counted(corpus, "nodes", (len(words), len(corpus.names.labels)))
+    table = count_pairs(corpus, "nodes", (len(words), len(corpus.names.labels)))
     counts = sparse.csr_array((table.values, table.cells, table.starts), table.shape)
     frequency, guesser = counts.sum(axis=1), _guesser(words, counts)
     parts = []
@@ -75,7 +75,7 @@ def emissions(corpus: Corpus) -> tuple[Table, Guesser]:
         smoothed = seen + _WORD_STRENGTH * guesser.probabilities(words[span])
         smoothed[(seen == 0) & (smoothed < _CUTOFF * smoothed.max(axis=1, keepdims=True))] = 0
         parts.append(sparse.csr_array(smoothed * (frequency[span] / smoothed.sum(axis=1))[:, None]))
-    table = Table.of_sparse(sparse.vstack(parts))
+    table = WeightTable.of_sparse(sparse.vstack(parts))
     return table.with_values(table.values / np.bincount(table.cells, table.values)[table.cells]), guesser
 
 

@@ -1,4 +1,4 @@
-"""Deciding which weights a model has, and carrying over those of an earlier one."""
+"""Deciding which pairs of an attribute and a label get a weight."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +8,11 @@ import numpy as np
 from loglinear.features.base import Ties
 from loglinear.features.encoded import ALL_ONES, Rows
 from loglinear.kernels.memory import require
-from loglinear.models.base import Model
 from loglinear.objectives.shard import Shard, co_occurrences
-from loglinear.training.encoding import Corpus
+from loglinear.training.encoding import EncodedCorpus
 from loglinear.weights.blocks import add_transposed
 from loglinear.weights.layout import Tables
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 # A weight's share of a fit: the solver's vectors and history, its tables and, for each thread, counts.
 _BYTES_A_WEIGHT, _BYTES_A_THREAD = 150, 12
@@ -24,18 +23,18 @@ def require_room(weights: int, threads: int = 1) -> None:
     require(weights * (_BYTES_A_WEIGHT + _BYTES_A_THREAD * threads), f"training {weights:,} weights", advice)
 
 
-def full_table(present: np.ndarray, width: int, first_cell: int = 0) -> Table:
+def full_table(present: np.ndarray, width: int, first_cell: int = 0) -> WeightTable:
     require_room(int(np.count_nonzero(present)) * (width - first_cell))
-    return Table.full(present, width, first_cell)
+    return WeightTable.full(present, width, first_cell)
 
 
-def counted(
-    corpus: Corpus,
+def count_pairs(
+    corpus: EncodedCorpus,
     source: str | Callable[[Shard], Rows],
     shape: tuple[int, int],
     cells: Callable[[Shard], np.ndarray] | None = None,
     by_value: bool = False,
-) -> Table:
+) -> WeightTable:
     """How often, by weight, each attribute of an input meets each label, or each of its row's `cells`."""
 
     def count(shard: Shard) -> Any:
@@ -44,16 +43,16 @@ def counted(
             rows, shape[0], shard.targets(shape[1], cells(shard) if cells else None), by_value=by_value
         )
 
-    return Table.of_sparse(corpus.total(count).T)
+    return WeightTable.of_sparse(corpus.total(count).T)
 
 
-def seen(counts: Table, min_count: float) -> Table:
+def frequent_pairs(counts: WeightTable, min_count: float) -> WeightTable:
     """Zeros for the pairs that occur often enough."""
     kept = counts.where(counts.values >= min_count) if min_count > 1 else counts
     return kept.with_values(np.zeros(kept.size))
 
 
-def frequent(corpus: Corpus, name: str, height: int, min_count: float) -> np.ndarray:
+def frequent_attributes(corpus: EncodedCorpus, name: str, height: int, min_count: float) -> np.ndarray:
     """Whether each attribute occurs often enough."""
 
     def count(shard: Shard) -> np.ndarray:
@@ -76,43 +75,20 @@ def with_ties(tables: Tables, ties: dict[str, Ties]) -> tuple[Tables, np.ndarray
             ids, cells, group_of[ties[name].ids], _ = ties[name]
             own = group_of[table.attributes()] < 0
             values = values_at(table, ids.astype(np.int64) * table.width + cells)
-            table = tables[name] = _with_entries(table.where(own), ids, cells, values)
+            table = tables[name] = with_entries(table.where(own), ids, cells, values)
         groups.append(group_of[table.attributes()])
     owners = np.concatenate(groups)
     owners[owners < 0] = owners.max() + 1 + np.arange(np.count_nonzero(owners < 0))
     return tables, owners
 
 
-def _with_entries(table: Table, attributes: np.ndarray, cells: np.ndarray, values: np.ndarray) -> Table:
+def with_entries(table: WeightTable, attributes: np.ndarray, cells: np.ndarray, values: np.ndarray) -> WeightTable:
     rows = np.append(table.attributes(), attributes)
-    return Table.of_entries(rows, np.append(table.cells, cells), np.append(table.values, values), table.shape)
+    return WeightTable.of_entries(rows, np.append(table.cells, cells), np.append(table.values, values), table.shape)
 
 
-def values_at(table: Table, keys: np.ndarray) -> np.ndarray:
+def values_at(table: WeightTable, keys: np.ndarray) -> np.ndarray:
     """The table's values at these `keys`, and 0 where it has none."""
     own = np.append(table.keys(), np.iinfo(np.int64).max)
     at = own.searchsorted(keys)
     return np.where(own[at] == keys, np.append(table.values, 0.0)[at], 0.0)
-
-
-def carried(old: Tables, previous: Model, corpus: Corpus, tables: Tables) -> Tables:
-    """`tables` with the `old` ones' weights added, whose labels are numbered as in the `previous` model."""
-    labels, before = len(corpus.names.labels), len(previous.labels)
-    position = {label: number for number, label in enumerate(corpus.names.labels)}
-    label = np.array([*(position[each] for each in previous.labels), labels])  # The last is a sequence's start.
-
-    def history(ids: np.ndarray) -> np.ndarray:
-        return label[ids // (before + 1)] * (labels + 1) + label[ids % (before + 1)]
-
-    out = dict(tables)
-    for name, table in old.items():
-        if name in ("nodes", "edges", "matrix") and name not in tables:
-            continue
-        rows, cells = table.attributes(), label[table.cells % before]
-        rows = label[rows] if name == "pairs" else history(rows) if name == "triples" else rows
-        if name == "edges":
-            earlier = table.cells // before
-            cells = cells + labels * (label[earlier] if table.width == before**2 else history(earlier))
-        new = tables.get(name) or Table.full(np.zeros(table.shape[0], bool), labels)
-        out[name] = _with_entries(new, rows, cells, table.values)
-    return dict(sorted(out.items(), key=lambda item: item[0] == "bias"))  # The free weights come last.

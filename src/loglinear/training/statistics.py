@@ -11,7 +11,7 @@ from loglinear.objectives.curvature.hessian import Hessian, cholesky_solver
 from loglinear.solvers.driver import Run, solve
 from loglinear.solvers.newton import exact_step
 from loglinear.solvers.problem import Problem
-from loglinear.training.encoding import Corpus
+from loglinear.training.encoding import EncodedCorpus
 
 MAX_WEIGHTS = 2_000
 _MAIN, _CROSS, _REFERENCE = range(3)
@@ -34,7 +34,7 @@ def is_separated(problem: Problem, weights: np.ndarray) -> bool:
     return not objective.error_rate(run.weights) or objective.largest_change(step) > 0.1
 
 
-def statistics(problem: Problem, weights: np.ndarray, corpus: Corpus) -> dict[str, Any] | None:
+def coefficient_statistics(problem: Problem, weights: np.ndarray, corpus: EncodedCorpus) -> dict[str, Any] | None:
     """Coefficients against the first class and the reference levels, and their standard errors."""
     design = problem.objective.design
     classes, columns = design.labels, np.unique(design.slots[0])

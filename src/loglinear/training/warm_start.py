@@ -1,32 +1,86 @@
-"""Telling whether a warm start was given its model's own training data again."""
+"""Going on from an earlier model."""
 
 import math
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from loglinear.models.base import Model
-from loglinear.solvers.problem import Problem
-from loglinear.training.encoding import Corpus
-from loglinear.training.sparsity import frequent
+from loglinear.models.base import FittedModel, Model
+from loglinear.solvers.problem import Anchor, Problem
+from loglinear.training.encoding import EncodedCorpus
+from loglinear.training.recipes.base import SolverRecipe
+from loglinear.training.sparsity import frequent_attributes, with_entries
+from loglinear.weights.layout import Tables
+from loglinear.weights.table import WeightTable
 
 
-def covers_earlier_data(corpus: Corpus, previous: Model, problem: Problem) -> bool:
+class WarmStart(NamedTuple):
+    """An earlier model, and what a fit should do with it.
+
+    With the mode "refit", its weights are only a starting point. With "update", a quadratic around them stands in for
+    the earlier data, so that nothing is forgotten. "auto" refits if the corpus covers the earlier data, and otherwise
+    updates. `curvature` is that of an earlier update's `Fit`, and `classes` are labels that the corpus may lack.
+    """
+
+    model: FittedModel | None
+    mode: Literal["auto", "refit", "update"] = "auto"
+    curvature: Tables | None = None
+    classes: Iterable[Any] = ()
+
+    @property
+    def previous(self) -> Model | None:
+        return self.model.linear_model if self.model else None
+
+
+def copy_weights_into(tables: Tables, old: Tables, previous: Model, corpus: EncodedCorpus) -> Tables:
+    """`tables` plus the weights of `old`, whose labels are numbered as in the `previous` model."""
+    labels, before = len(corpus.names.labels), len(previous.labels)
+    position = {label: number for number, label in enumerate(corpus.names.labels)}
+    label = np.array([*(position[each] for each in previous.labels), labels])  # The last is a sequence's start.
+
+    def history(ids: np.ndarray) -> np.ndarray:
+        return label[ids // (before + 1)] * (labels + 1) + label[ids % (before + 1)]
+
+    out = dict(tables)
+    for name, table in old.items():
+        if name in ("nodes", "edges", "matrix") and name not in tables:
+            continue
+        rows, cells = table.attributes(), label[table.cells % before]
+        rows = label[rows] if name == "pairs" else history(rows) if name == "triples" else rows
+        if name == "edges":
+            earlier = table.cells // before
+            cells = cells + labels * (label[earlier] if table.width == before**2 else history(earlier))
+        new = tables.get(name) or WeightTable.full(np.zeros(table.shape[0], bool), labels)
+        out[name] = with_entries(new, rows, cells, table.values)
+    return dict(sorted(out.items(), key=lambda item: item[0] == "bias"))  # The unpenalised weights come last.
+
+
+def anchor_at_start(start: WarmStart, recipe: SolverRecipe, corpus: EncodedCorpus, problem: Problem) -> Anchor:
+    """The quadratic that stands in for the earlier data."""
+    layout, previous, curvature = problem.objective.layout, start.previous, None
+    assert previous is not None
+    if start.curvature is not None:
+        known = copy_weights_into(layout.filled(np.zeros(layout.size)), start.curvature, previous, corpus)
+        curvature = np.abs(layout.weights(recipe.adapt_tables(known, corpus)))
+    return Anchor.at(layout.weights(), problem, curvature, previous.record.n_rows or 0)
+
+
+def covers_earlier_data(corpus: EncodedCorpus, previous: Model, problem: Problem) -> bool:
     """Whether the corpus could hold all that `previous` learnt from, so that a fit to it alone forgets nothing.
 
-    It must be as large, and show every attribute that the model has a weight for.
+    The corpus must be as large, and show every attribute that the model has a weight for.
     """
-    for name, part in corpus.shards[0].inputs.items():
-        if name in previous.tables and not isinstance(part, np.ndarray):
-            table, height = previous.tables[name], problem.objective.layout.tables[name].shape[0]
-            if not frequent(corpus, name, height, 1)[table.attributes()[table.values != 0]].all():
-                return False
-    record = previous.record
-    if "n_rows" in record:
-        return problem.objective.rows >= record["n_rows"]
-    if "objective" not in record or record.get("solver") == "perceptron":
+    layout, record = problem.objective.layout, previous.record
+    for name in (corpus.shards[0].inputs.keys() - corpus.dense_inputs()) & previous.tables.keys():
+        table, shown = previous.tables[name], frequent_attributes(corpus, name, layout.tables[name].shape[0], 1)
+        if not shown[table.attributes()[table.values != 0]].all():
+            return False
+    if record.n_rows is not None:
+        return problem.objective.rows >= record.n_rows
+    if record.objective is None or record.solver == "perceptron":
         return True
     # Format version 1 did not record the size of the data, but the same data gives the same loss.
-    weights = problem.objective.layout.weights()
-    penalised = weights[: problem.penalised]
-    penalty = record["c1"] * np.abs(penalised).sum() + record["c2"] * (penalised @ penalised)
-    return math.isclose(problem.objective.evaluate(weights).loss + penalty, record["objective"], rel_tol=1e-3)
+    penalised = layout.weights()[: problem.penalised]
+    penalty = (record.c1 or 0) * np.abs(penalised).sum() + (record.c2 or 0) * (penalised @ penalised)
+    return math.isclose(problem.objective.evaluate(layout.weights()).loss + penalty, record.objective, rel_tol=1e-3)

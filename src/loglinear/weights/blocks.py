@@ -11,7 +11,7 @@ import numpy as np
 
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 ValueMap = Callable[[np.ndarray], np.ndarray]
 
@@ -36,7 +36,7 @@ class Block(Protocol):
 class MatrixBlock:
     """Dense columns, through BLAS. With scores of width 1, the table's one cell is the last."""
 
-    def __init__(self, table: Table, width: int) -> None:
+    def __init__(self, table: WeightTable, width: int) -> None:
         self._table, self._width = table, width
         self.packed_size = table.shape[0] * width
 

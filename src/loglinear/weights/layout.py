@@ -12,9 +12,9 @@ from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
 from loglinear.weights.blocks import Block, ChainBlock, MatrixBlock, ValueMap, VectorBlock
 from loglinear.weights.sparse import SparseBlock
-from loglinear.weights.table import MAX_WEIGHTS, Table
+from loglinear.weights.table import MAX_WEIGHTS, WeightTable
 
-Tables = dict[str, Table]
+Tables = dict[str, WeightTable]
 Views = dict[str, np.ndarray]
 
 

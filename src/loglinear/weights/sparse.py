@@ -13,7 +13,7 @@ from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.simd import HELD, LANES, load, padded, prefetch, registers, store
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 _AHEAD = 24
 
@@ -28,7 +28,7 @@ class Split(NamedTuple):
 
 
 class SparseBlock:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: WeightTable) -> None:
         self._table, self._width = table, padded(table.width)
         lengths = np.diff(table.starts)
         as_row = lengths >= min(table.width, max(2, min(self._width // 8, 12)))

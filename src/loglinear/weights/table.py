@@ -18,7 +18,7 @@ LARGEST_WEIGHT = 1e300
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class WeightTable:
     """Attribute a has `values[k]` for the cell `cells[k]`, for k in starts[a] : starts[a + 1]. Cells ascend."""
 
     starts: np.ndarray  # int64

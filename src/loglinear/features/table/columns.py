@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.batch import Batch
 from loglinear.features.table.cells import (
     MISSING,
@@ -328,5 +329,5 @@ def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Bat
             found.append(convert(cell))
     except ValueError as error:
         row = int(np.argmax(which == len(found)))
-        raise ValueError(f"{batch.where(row)}, column {name!r}: {error}") from None
+        raise InputError(batch.where(row), f", column {name!r}: {error}") from None
     return found, which

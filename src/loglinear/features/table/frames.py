@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.batch import Batch
 from loglinear.features.table.cells import respelt
 
@@ -62,7 +63,7 @@ class Columns:
             self._keys = list(range(len(rows[0])))
             if len(set(map(len, rows))) > 1:
                 row = next(i for i, cells in enumerate(rows) if len(cells) != len(rows[0]))
-                raise ValueError(f"{batch.where(row)} has {len(rows[row])} cells, but the first row has {len(rows[0])}")
+                raise InputError(batch.where(row), f" has {len(rows[row])} cells, but the first row has {len(rows[0])}")
         self.names = [str(key).strip() for key in self._keys]
         if len(set(self.names)) < len(self.names):
             raise ValueError(f"X has two columns named {Counter(self.names).most_common(1)[0][0]!r}")
@@ -181,7 +182,7 @@ def _respelt_records(batch: Batch, trained: Sequence[str]) -> list[Any]:
         names[keys] = respelt(Columns(Batch([dict.fromkeys(keys)])).names, trained)
         if keys and set(names[keys]).isdisjoint(trained):
             row = list(map(tuple, batch.rows)).index(keys)
-            raise ValueError(f"{batch.where(row)} lacks the columns {trained!r:.200}, which the model was trained with")
+            raise InputError(batch.where(row), f" lacks the columns {trained!r:.200}, which the model was trained with")
     if all(list(keys) == own for keys, own in names.items()):
         return batch.rows
     return [dict(zip(names[tuple(row)], row.values(), strict=True)) for row in batch.rows]
@@ -197,14 +198,14 @@ def documents_of(batch: Batch, reader: str) -> list[str]:
         documents = table.cells(0)
     for row, document in enumerate(documents):
         if not isinstance(document, str):
-            raise ValueError(f"{batch.where(row)} is {document!r:.60}; a document must be a string")
+            raise InputError(batch.where(row), f" is {document!r:.60}; a document must be a string")
     return list(documents)
 
 
 def _check_rows(batch: Batch, kind: Any, expected: str) -> None:
     if not all(issubclass(each, kind) for each in set(map(type, batch.rows))):
         row = next(i for i, cells in enumerate(batch.rows) if not isinstance(cells, kind))
-        raise ValueError(f"{batch.where(row)} is {batch.rows[row]!r:.60}; expected {expected}")
+        raise InputError(batch.where(row), f" is {batch.rows[row]!r:.60}; expected {expected}")
 
 
 def _settled(cells: np.ndarray | list[Any]) -> np.ndarray | list[Any]:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.configurable import Configurable, is_whole, plain, row_weights
@@ -180,9 +181,10 @@ class Table(Configurable):
             return (self._attributes.averages(levels, unknown, names.nodes, self._titles),)
         if len(blanks := np.argwhere(unknown & [isinstance(column, Bins) for column in self._columns])):
             row, column = blanks[0]
-            raise ValueError(
-                f"{batch.where(row)}, column {self._wanted[column]!r} is blank, but had no blank in training, and "
-                "this model was saved without the column's average; fill the cell in, or train the model again"
+            raise InputError(
+                batch.where(row),
+                f", column {self._wanted[column]!r} is blank, but had no blank in training, and "
+                "this model was saved without the column's average; fill the cell in, or train the model again",
             )
         return ()
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError
 from loglinear.features.batch import Batch, cell_string
 from loglinear.features.template.ascii_functions import compiled
 from loglinear.features.template.cell_functions import cell_function
@@ -81,10 +82,11 @@ class Program:
         except IndexError:
             row, width = next((row, len(t)) for row, t in enumerate(tokens) if len(t) <= self.columns[-1])
             line, column = next((ln, m.column) for ln in self._lines for m in ln.macros if m.column >= width)
-            raise ValueError(
-                f"{batch.where(row)} has {width} input column{'s' * (width != 1)}, but template line "
+            raise InputError(
+                batch.where(row),
+                f" has {width} input column{'s' * (width != 1)}, but template line "
                 f"{line.number} ({line.text}) reads column {column}; "
-                "columns count from 0, and the label is not input"
+                "columns count from 0, and the label is not input",
             ) from None
 
 
@@ -93,7 +95,7 @@ def _as_columns(token: Any, batch: Batch, row: int) -> Sequence[Any]:
         return (token,)
     if isinstance(token, tuple | list | np.ndarray):
         return token  # type: ignore[return-value]
-    raise ValueError(f"{batch.where(row)}: a template reads a string or a tuple of strings, not {token!r:.60}")
+    raise InputError(batch.where(row), f": a template reads a string or a tuple of strings, not {token!r:.60}")
 
 
 class Expander:
@@ -239,7 +241,7 @@ def _as_strings(cells: list[Any], rows: list[int], batch: Batch) -> list[str]:
         return chosen
     for row in rows:
         if not isinstance(cells[row], str | numbers.Integral):
-            raise ValueError(f"{batch.where(row)}: a template reads strings, not {cells[row]!r:.60}")
+            raise InputError(batch.where(row), f": a template reads strings, not {cells[row]!r:.60}")
     return list(map(cell_string, chosen))
 
 

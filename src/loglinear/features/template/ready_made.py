@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from loglinear.errors import InputError
 from loglinear.features.base import Features
 from loglinear.features.batch import Batch
 from loglinear.features.template.template import Template
@@ -114,5 +115,5 @@ class ReadyMade(Features):
         widths = [1 if isinstance(token, str) or not hasattr(token, "__len__") else len(token) for token in batch.rows]
         if len(set(widths)) > 1:
             row = next(row for row, width in enumerate(widths) if width != widths[0])
-            raise ValueError(f"{batch.where(row)} has {widths[row]} columns, but the first token has {widths[0]}")
+            raise InputError(batch.where(row), f" has {widths[row]} columns, but the first token has {widths[0]}")
         return ready_made(self.name, widths[0])

@@ -16,7 +16,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import padded
 from loglinear.models.taggers.crf import CRFModel
 from loglinear.models.taggers.markov import Markov
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 # Without the tag dictionary, a known word has a label that it lacks as though seen this many times with it.
 _UNSEEN = 1e-6
@@ -139,11 +139,11 @@ class HMMModel(Markov):
             "pairs": self.dense("pairs"),
             "first": self.dense("first"),
         }
-        tables = {name: Table.of_dense(finite_log(each)) for name, each in scores.items()}
+        tables = {name: WeightTable.of_dense(finite_log(each)) for name, each in scores.items()}
         if self.features.guesser:
-            tables["matrix"] = Table.of_dense(np.eye(labels))
+            tables["matrix"] = WeightTable.of_dense(np.eye(labels))
         features = Symbols(self.features.guesser, self.tag_dictionary)
-        return CRFModel(features, self.names, tables, {}, self.scheme, self.forbidden)
+        return CRFModel(features, self.names, tables, scheme=self.scheme, forbidden=self.forbidden)
 
 
 @jit

@@ -9,12 +9,12 @@ import numpy as np
 from loglinear.features.batch import Batch
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.strings import Strings
-from loglinear.weights.table import Table
+from loglinear.weights.table import WeightTable
 
 
 class TagDictionary(NamedTuple):
     words: Vocabulary
-    labels: Table
+    labels: WeightTable
 
     @classmethod
     def of(cls, pairs: Counter[tuple[str, Any]], labels: Sequence[Any], min_count: float) -> Self:
@@ -26,7 +26,7 @@ class TagDictionary(NamedTuple):
         entries = np.array([(rows[w], cells[label]) for w, label in pairs if w in rows], np.int64).reshape(-1, 2)
         return cls(
             Vocabulary.of(rows),
-            Table.of_entries(entries[:, 0], entries[:, 1], np.zeros(len(entries)), (len(rows), len(labels))),
+            WeightTable.of_entries(entries[:, 0], entries[:, 1], np.zeros(len(entries)), (len(rows), len(labels))),
         )
 
     def hashed(self) -> "TagDictionary":
@@ -45,7 +45,7 @@ class TagDictionary(NamedTuple):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], labels: int) -> Self:
-        dictionary = cls(Vocabulary.from_state(state["words"]), Table.from_state(state["labels"]))
+        dictionary = cls(Vocabulary.from_state(state["words"]), WeightTable.from_state(state["labels"]))
         if dictionary.labels.shape != (len(dictionary.words), labels):
             raise ValueError("the tag dictionary does not fit the labels")
         return dictionary

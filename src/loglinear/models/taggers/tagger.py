@@ -13,6 +13,7 @@ from loglinear.chain.dense.best_spans import best_spans
 from loglinear.chain.edges import NO_EDGES, Edges, build_edges, padded_cells
 from loglinear.chain.inference import Inference, NoPath
 from loglinear.chain.schemes import SpanRules, scheme_masks
+from loglinear.errors import InputError
 from loglinear.features.batch import Batch, batches
 from loglinear.features.encoded import Encoded
 from loglinear.features.union import parts_of
@@ -200,7 +201,7 @@ class Tagger(Model):
         try:
             return question(self._inference(batch, mask, True), batch)
         except NoPath as error:
-            raise ValueError(f"{batch.where(error.token)}: no path that is allowed reaches this token") from None
+            raise InputError(batch.where(error.token), ": no path that is allowed reaches this token") from None
 
     def _of_paths(
         self, X: Sequences, y: Sequences, allowed: Sequences | None, measure: Callable[[Inference, np.ndarray], Any]
@@ -215,7 +216,7 @@ class Tagger(Model):
         own: Iterator[Any] = iter(y[batch.first : batch.first + len(batch.bounds()) - 1])
         path, choices = number_labels(labels_for(batch, own), self.label_id, batch)
         if choices is not None:
-            raise ValueError(f"{batch.where(int(path.argmin()))}: a path needs one label at each token")
+            raise InputError(batch.where(int(path.argmin())), ": a path needs one label at each token")
         return path
 
     def _named(self, path: np.ndarray, starts: np.ndarray) -> list[list[Any]]:

@@ -1,0 +1,115 @@
+"""Errors and warnings that keep their parts, so that each interface can word them in its own terms.
+
+Python users read "sequence 3" and `max_iter`, where the command line shows a file's line and an option. So a message is
+a series of strings, `Place`s and `Setting`s, and nothing has to search its text.
+"""
+
+import math
+import numbers
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Place:
+    """An example of the input, and perhaps one of its tokens, counting from 0."""
+
+    example: int
+    token: int | None = None
+    unit: str = "sequence"  # or "row", or "text"
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.example}" + ("" if self.token is None else f", token {self.token}")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A parameter that a message mentions, by its name in Python, and perhaps a value for it."""
+
+    name: str
+    value: Any = ...
+
+    def __str__(self) -> str:
+        return self.name if self.value is ... else f"{self.name}={self.value!r}"
+
+
+class Message(Exception):
+    """An exception whose arguments are joined into its text. Another message among them brings its own parts."""
+
+    in_dev_data = False
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*(each for part in parts for each in (part.args if isinstance(part, Message) else [part])))
+
+    @property
+    def place(self) -> Place | None:
+        """The example and token at fault, if the message names any."""
+        return next((part for part in self.args if isinstance(part, Place)), None)
+
+    @property
+    def setting(self) -> Setting | None:
+        """The first parameter that the message names, if any."""
+        return next((part for part in self.args if isinstance(part, Setting)), None)
+
+    def worded(self, setting: Callable[[Setting], str] = str) -> str:
+        """The text, with each parameter spelled by the function `setting`."""
+        return "".join(setting(part) if isinstance(part, Setting) else str(part) for part in self.args)
+
+    def __str__(self) -> str:
+        return "in the development data, " * self.in_dev_data + self.worded()
+
+
+class InputError(Message, ValueError):
+    """Bad data or a bad setting. `place` says which example and token is at fault, and `setting` which parameter.
+
+    Examples
+    --------
+    >>> import loglinear as ll
+    >>> try:
+    ...     ll.HMM().fit([["a"], ["b", "c"]], [["X"], ["Y", None]])
+    ... except ll.InputError as error:
+    ...     error.place.example, error.place.token
+    (1, 1)
+    """
+
+
+class InputWarning(Message, UserWarning):
+    """Data that was read, but perhaps not as its author meant."""
+
+
+class NotConverged(Message, UserWarning):
+    """A fit stopped before it reached the optimum."""
+
+
+class Separated(NotConverged):
+    """An unpenalised fit has no finite optimum, because the features tell some classes apart without error."""
+
+
+@contextmanager
+def reading_dev_data() -> Iterator[None]:
+    """Mark the errors of this block as being about the development data, not the training data."""
+    try:
+        yield
+    except InputError as error:
+        error.in_dev_data = True
+        raise
+
+
+def check_number(name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False) -> None:
+    """Refuse a setting that is not a finite number from `least` to `most`."""
+    kind = numbers.Integral if whole else numbers.Real
+    if isinstance(value, kind) and least <= float(value) <= most and value != math.inf:
+        return
+    span = "above 0" if 0 < least < 1e-99 else f"of at least {least:g}"
+    if most < math.inf:
+        span = f"from {least:g} to {most:,}"
+    raise InputError(Setting(name), f" must be a {'whole ' * whole}number {span}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, *choices: Any) -> None:
+    """Refuse a setting that is none of the `choices`."""
+    if value not in choices:
+        listed = ", ".join(map(repr, choices[:-1]))
+        raise InputError(Setting(name), f" must be {listed} or {choices[-1]!r}, not {value!r}")
