@@ -12,8 +12,8 @@ from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions, padde
 from loglinear.chain.inference import NOTHING, Inference, NoPath
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
-from loglinear.objectives.objective import Objective, variances
-from loglinear.objectives.passes import Batch, Keep, Scratch, unmoved
+from loglinear.objectives.local import LocalObjective, variances
+from loglinear.objectives.passes import BoundShard, Keep, Scratch, unmoved
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
 
@@ -24,7 +24,7 @@ class _Weights(NamedTuple):
     edge_scores: np.ndarray
 
 
-class ChainObjective(Objective):
+class ChainObjective(LocalObjective):
     """With `class_weights`, a true label's score is lowered by the logarithm of its weight (softmax-margin).
 
     To first order that multiplies the loss of mistaking the label by its weight, and the loss stays convex.
@@ -43,7 +43,7 @@ class ChainObjective(Objective):
         self.convex = all(shard.choices is None for shard in shards)
         self._margins = None if class_weights is None else np.append(np.log(class_weights), 0.0)
 
-    def _prepared(self, packed: Views) -> _Weights:
+    def prepare(self, packed: Views) -> _Weights:
         transitions = Transitions(packed["pairs"].reshape(self.labels, -1))
         return _Weights(packed, transitions, packed.get("edges", NOTHING).astype(np.float64, copy=False))
 
@@ -51,7 +51,7 @@ class ChainObjective(Objective):
     def _edge_cells(self) -> np.ndarray:
         return padded_cells(self.layout.tables["edges"].cells, self.labels)
 
-    def _edges(self, batch: Batch, weights: _Weights) -> Edges:
+    def _edges(self, batch: BoundShard, weights: _Weights) -> Edges:
         if "edges" not in self.layout.tables:
             return NO_EDGES
         rows, starts = batch.shard.inputs["edges"], self.layout.tables["edges"].starts
@@ -60,19 +60,19 @@ class ChainObjective(Objective):
     def _pair_counts(self, counts: Views) -> tuple[np.ndarray, np.ndarray]:
         return counts["pairs"].reshape(self.labels, -1), counts.get("edges", counts["pairs"][:0])
 
-    def _with_margins(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
-        scores, labels = self._scores(batch, weights.packed, scratch), batch.shard.labels
+    def _with_margins(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> np.ndarray:
+        scores, labels = self.node_scores(batch, weights.packed, scratch), batch.shard.labels
         if self._margins is not None:
             scores[np.arange(len(labels)), labels] -= self._margins[labels]
         return scores
 
-    def _agreeing(self, batch: Batch, scores: np.ndarray) -> np.ndarray:
+    def _agreeing(self, batch: BoundShard, scores: np.ndarray) -> np.ndarray:
         """The scores with -inf for the labels that partial labels rule out."""
         if "excluded" not in batch.memo:
             batch.memo["excluded"] = ~batch.shard.allowed(self.layout.width)
         return np.where(batch.memo["excluded"], -np.inf, scores)
 
-    def _add(self, batch: Batch, weights: _Weights, scratch: Scratch) -> float:
+    def add_gradient(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> float:
         shard, edges = batch.shard, self._edges(batch, weights)
         scores = self._with_margins(batch, weights, scratch)
         if shard.choices is None:
@@ -117,7 +117,7 @@ class ChainObjective(Objective):
                 edge_counts += edge_part
         return log_z
 
-    def _add_diagonal(self, batch: Batch, residual: np.ndarray, edges: Edges, diagonal: Views) -> None:
+    def _add_diagonal(self, batch: BoundShard, residual: np.ndarray, edges: Edges, diagonal: Views) -> None:
         """A pair's variance is taken as that of either label, where the other is the true one."""
         shard = batch.shard
         variances(residual, shard.row_weights())
@@ -125,15 +125,15 @@ class ChainObjective(Objective):
         assert shard.starts is not None
         _add_pair_variances(shard.starts, edges, shard.labels, residual, *self._pair_counts(diagonal))
 
-    def _chain(self, batch: Batch, weights: _Weights, scratch: Scratch) -> Inference:
-        scores = self._scores(batch, weights.packed, scratch).astype(np.float64, copy=False)
+    def _chain(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> Inference:
+        scores = self.node_scores(batch, weights.packed, scratch).astype(np.float64, copy=False)
         return Inference(scores, batch.shard.bounds(), weights.transitions, self._edges(batch, weights))
 
-    def _decode(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+    def decode(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> np.ndarray:
         return self._chain(batch, weights, scratch).best_path()
 
-    def _draw(
-        self, batch: Batch, weights: _Weights, scratch: Scratch, uniforms: np.ndarray
+    def draw(
+        self, batch: BoundShard, weights: _Weights, scratch: Scratch, uniforms: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         shard, edges = batch.shard, self._edges(batch, weights)
         scores, starts, factors = (
@@ -158,11 +158,13 @@ class ChainObjective(Objective):
         # With the same numbers, the two draws agree wherever the known labels make no difference.
         return drawn(scores, uniforms), drawn(self._agreeing(batch, scores), uniforms)
 
-    def _highest_scores(self, batch: Batch, weights: _Weights, scratch: Scratch) -> np.ndarray:
+    def highest_scores(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> np.ndarray:
         chain = self._chain(batch, weights, scratch)
         return chain.score(chain.best_path())
 
-    def _add_labels(self, batch: Batch, weights: _Weights, scratch: Scratch, *terms: tuple[np.ndarray, int]) -> None:
+    def add_label_counts(
+        self, batch: BoundShard, weights: _Weights, scratch: Scratch, *terms: tuple[np.ndarray, int]
+    ) -> None:
         shard, edges = batch.shard, self._edges(batch, weights)
         marks, counts = scratch.scores[: shard.size], self._pair_counts(scratch.counts)
         marks.fill(0)
@@ -170,7 +172,7 @@ class ChainObjective(Objective):
             subtract_paths(shard.starts, -sign * shard.weights, edges, labels, marks, *counts)
         self.layout.add_counts(batch.bound, marks, scratch.counts)
 
-    def _add_expected(self, batch: Batch, weights: _Weights, scratch: Scratch, share: Any) -> None:
+    def add_expected_counts(self, batch: BoundShard, weights: _Weights, scratch: Scratch, share: Any) -> None:
         scores, shard = self._with_margins(batch, weights, scratch), batch.shard
         self._expect(scores, shard, shard.weights * share, weights, self._edges(batch, weights), scratch)
         self.layout.add_counts(batch.bound, scores, scratch.counts)

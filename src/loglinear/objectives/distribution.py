@@ -4,7 +4,7 @@ import numpy as np
 
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.objective import Evaluation
+from loglinear.objectives.local import Evaluation
 
 
 class DistributionObjective:

@@ -20,10 +20,10 @@ from loglinear.weights.layout import Layout, Views
 _SMALL = 400_000
 # A batch's scores and dense input stay in the processor's cache.
 _NUMBERS_A_BATCH = 1 << 17
-_BUFFERS = "_counts", "_diagonal", "_scratches"
+_BUFFERS = "_counts", "_diagonal", "scratches"
 
 
-class Batch(NamedTuple):
+class BoundShard(NamedTuple):
     shard: Shard
     bound: dict[str, Any]
     memo: dict[str, Any]  # what a loss keeps from one pass to the next
@@ -39,7 +39,7 @@ class Scratch:
     memo: dict[str, Any] = field(default_factory=dict)
 
 
-Task = Callable[[Batch, Scratch], float | None]
+Task = Callable[[BoundShard, Scratch], float | None]
 Keep = Callable[[Any], Any]
 
 
@@ -61,8 +61,8 @@ class Passes:
         self._keep = keep
         self._set_precision(np.float32 if self._suits_single_precision() else np.float64)
 
-    def _prepared(self, packed: Views) -> Any:
-        """What `_add` needs of the weights, made once a pass."""
+    def prepare(self, packed: Views) -> Any:
+        """What `add_gradient` needs of the weights, made once a pass."""
         return packed
 
     def refine(self) -> bool:
@@ -85,11 +85,11 @@ class Passes:
         weights = np.concatenate([shard.weights for shard in self.shards])
         return max(map(abs, self.value_range)) < 1e3 and 1e-6 < weights.max() < 1e6
 
-    def bind(self, shard: Shard) -> Batch:
-        return Batch(shard, self._keep(self.layout.bind(shard.inputs)), {})
+    def bind(self, shard: Shard) -> BoundShard:
+        return BoundShard(shard, self._keep(self.layout.bind(shard.inputs)), {})
 
     @cached_property
-    def parts(self) -> list[list[Batch]]:
+    def parts(self) -> list[list[BoundShard]]:
         """Each thread's batches: neighbours, since those share their rare attributes."""
         count = 1 if self.is_small else self.threads.count
         dense = sum(part.shape[1] for part in self.shards[0].inputs.values() if not isinstance(part, Rows))
@@ -126,26 +126,26 @@ class Passes:
         return aligned_zeros(self._counts.shape, self.dtype)
 
     @cached_property
-    def _scratches(self) -> list[Scratch]:
+    def scratches(self) -> list[Scratch]:
         return [self.scratch(part, counts) for part, counts in zip(self.parts, self._counts, strict=True)]
 
-    def scratch(self, batches: Iterable[Batch], counts: np.ndarray) -> Scratch:
+    def scratch(self, batches: Iterable[BoundShard], counts: np.ndarray) -> Scratch:
         rows = max(batch.shard.size for batch in batches)
         return Scratch(aligned_zeros((rows, self.layout.width), self.dtype), self.layout.views(counts))
 
-    def _packed(self, weights: np.ndarray) -> Any:
+    def pack(self, weights: np.ndarray) -> Any:
         self.layout.pack(weights, self._weights, self.threads)
-        return self._prepared(self.layout.views(self._weights))
+        return self.prepare(self.layout.views(self._weights))
 
-    def each(self, task: Callable[[Batch, Scratch], Any]) -> list[Any]:
+    def each(self, task: Callable[[BoundShard, Scratch], Any]) -> list[Any]:
         """The task's result for every batch, in order."""
-        shares = zip(self.parts, self._scratches, strict=True)
+        shares = zip(self.parts, self.scratches, strict=True)
         done = self.threads.map(lambda share: [task(batch, share[1]) for batch in share[0]], shares)
         return list(itertools.chain(*done))
 
-    def _sum(self, task: Task, diagonal: bool = False) -> float:
+    def sum_batches(self, task: Task, diagonal: bool = False) -> float:
         """Run the task on every batch, with the counts starting from zero."""
-        scratches, diagonals = self._scratches, self._diagonal if diagonal else None
+        scratches, diagonals = self.scratches, self._diagonal if diagonal else None
 
         def run(part: int) -> float:
             scratch = scratches[part]
@@ -159,10 +159,10 @@ class Passes:
 
         return float(sum(self.threads.map(run, range(len(self.parts)))))
 
-    def _counted(self) -> np.ndarray:
+    def summed_counts(self) -> np.ndarray:
         return self.layout.unpack(self._counts, self.threads)
 
-    def _scores(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
+    def node_scores(self, batch: BoundShard, packed: Views, scratch: Scratch) -> np.ndarray:
         scores = scratch.scores[: batch.shard.size]
         if self.layout.width == 1:
             scores.fill(0)

@@ -17,17 +17,17 @@ from loglinear.kernels.simd import LANES, exp, filled, load, padded, store, tota
 from loglinear.kernels.simd_rows import exponentiate, row_maximum, scale_row
 from loglinear.objectives.curvature.design import Design
 from loglinear.objectives.curvature.hessian import MAX_DENSE, Hessian
-from loglinear.objectives.objective import Objective, variances
-from loglinear.objectives.passes import Batch, Scratch
+from loglinear.objectives.local import LocalObjective, variances
+from loglinear.objectives.passes import BoundShard, Scratch
 from loglinear.weights.layout import Views
 
 
-class SoftmaxObjective(Objective):
+class SoftmaxObjective(LocalObjective):
     has_hessian = True
     total_levels = 32
 
-    def _add(self, batch: Batch, packed: Views, scratch: Scratch) -> float:
-        shard, scores = batch.shard, self._scores(batch, packed, scratch)
+    def add_gradient(self, batch: BoundShard, packed: Views, scratch: Scratch) -> float:
+        shard, scores = batch.shard, self.node_scores(batch, packed, scratch)
         loss = self._residuals(scores, shard.labels, shard.weights, 1.0)
         self.layout.add_counts(batch.bound, scores, scratch.counts)
         if scratch.diagonal is not None:
@@ -37,10 +37,12 @@ class SoftmaxObjective(Objective):
 
     def loss(self, weights: np.ndarray) -> float:
         """Without the gradient."""
-        packed = self._packed(weights)
+        packed = self.pack(weights)
 
-        def own(batch: Batch, scratch: Scratch) -> float:
-            return self._residuals(self._scores(batch, packed, scratch), batch.shard.labels, batch.shard.weights, 1.0)
+        def own(batch: BoundShard, scratch: Scratch) -> float:
+            return self._residuals(
+                self.node_scores(batch, packed, scratch), batch.shard.labels, batch.shard.weights, 1.0
+            )
 
         return sum(self.each(own))
 
@@ -48,16 +50,18 @@ class SoftmaxObjective(Objective):
     def _residuals(self) -> Callable[..., float]:
         return _sigmoid_residuals if self.layout.width == 1 else _softmax_residuals
 
-    def _probabilities(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
-        scores = self._scores(batch, packed, scratch)
+    def _probabilities(self, batch: BoundShard, packed: Views, scratch: Scratch) -> np.ndarray:
+        scores = self.node_scores(batch, packed, scratch)
         self._residuals(scores, batch.shard.labels, np.ones(len(scores)), 0.0)
         return scores
 
-    def _decode(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
-        scores = self._scores(batch, packed, scratch)
+    def decode(self, batch: BoundShard, packed: Views, scratch: Scratch) -> np.ndarray:
+        scores = self.node_scores(batch, packed, scratch)
         return scores[:, 0] > 0 if self.layout.width == 1 else scores.argmax(axis=1)
 
-    def _add_labels(self, batch: Batch, packed: Views, scratch: Scratch, *terms: tuple[np.ndarray, int]) -> None:
+    def add_label_counts(
+        self, batch: BoundShard, packed: Views, scratch: Scratch, *terms: tuple[np.ndarray, int]
+    ) -> None:
         shard, marks = batch.shard, scratch.scores[: batch.shard.size]
         marks.fill(0)
         for labels, sign in terms:
@@ -67,8 +71,8 @@ class SoftmaxObjective(Objective):
                 marks[np.arange(shard.size), labels] += sign * shard.weights
         self.layout.add_counts(batch.bound, marks, scratch.counts)
 
-    def _draw(
-        self, batch: Batch, packed: Views, scratch: Scratch, uniforms: np.ndarray
+    def draw(
+        self, batch: BoundShard, packed: Views, scratch: Scratch, uniforms: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         p, drawn = self._probabilities(batch, packed, scratch), np.empty(uniforms.shape, np.int32)
         if self.layout.width == 1:
@@ -77,18 +81,18 @@ class SoftmaxObjective(Objective):
             sample_backward(p, np.arange(len(p) + 1), p[: self.labels], self.labels, uniforms, drawn)
         return drawn, np.tile(batch.shard.labels, (len(drawn), 1))
 
-    def _highest_scores(self, batch: Batch, packed: Views, scratch: Scratch) -> np.ndarray:
-        return np.maximum(self._scores(batch, packed, scratch), 0)
+    def highest_scores(self, batch: BoundShard, packed: Views, scratch: Scratch) -> np.ndarray:
+        return np.maximum(self.node_scores(batch, packed, scratch), 0)
 
-    def _add_expected(self, batch: Batch, packed: Views, scratch: Scratch, share: Any) -> None:
+    def add_expected_counts(self, batch: BoundShard, packed: Views, scratch: Scratch, share: Any) -> None:
         expected = self._probabilities(batch, packed, scratch)
         expected *= batch.shard.weights[:, None] * share
         self.layout.add_counts(batch.bound, expected, scratch.counts)
 
     def _remember_probabilities(self, weights: np.ndarray) -> None:
-        packed = self._packed(weights)
+        packed = self.pack(weights)
 
-        def remember(batch: Batch, scratch: Scratch) -> None:
+        def remember(batch: BoundShard, scratch: Scratch) -> None:
             batch.memo["probabilities"] = self._probabilities(batch, packed, scratch).copy()
 
         self.each(remember)
@@ -97,9 +101,9 @@ class SoftmaxObjective(Objective):
         self._remember_probabilities(weights)
 
         def times(vector: np.ndarray) -> np.ndarray:
-            packed = self._packed(vector)
+            packed = self.pack(vector)
 
-            def add(batch: Batch, scratch: Scratch) -> float:
+            def add(batch: BoundShard, scratch: Scratch) -> float:
                 change, probabilities = scratch.scores[: batch.shard.size], batch.memo["probabilities"]
                 change.fill(0)
                 self.layout.add_scores(batch.bound, packed, change)
@@ -110,8 +114,8 @@ class SoftmaxObjective(Objective):
                 self.layout.add_counts(batch.bound, change, scratch.counts)
                 return 0.0
 
-            self._sum(add)
-            return self._counted()
+            self.sum_batches(add)
+            return self.summed_counts()
 
         return times
 
@@ -136,9 +140,9 @@ class SoftmaxObjective(Objective):
 
     def row_curvatures(self, weights: np.ndarray) -> np.ndarray:
         """For two labels, the D of the Hessian Xᵀ D X, whose X is `design.columns`."""
-        packed = self._packed(weights)
+        packed = self.pack(weights)
 
-        def curvature(batch: Batch, scratch: Scratch) -> np.ndarray:
+        def curvature(batch: BoundShard, scratch: Scratch) -> np.ndarray:
             second = self._probabilities(batch, packed, scratch)[:, 0]
             return batch.shard.weights * second * (1 - second)
 
@@ -146,10 +150,10 @@ class SoftmaxObjective(Objective):
 
     def largest_change(self, direction: np.ndarray) -> float:
         """The most that a step changes the log odds of any two labels of any row."""
-        packed = self._packed(direction)
+        packed = self.pack(direction)
 
-        def change(batch: Batch, scratch: Scratch) -> float:
-            scores = self._scores(batch, packed, scratch)[:, : self.labels]
+        def change(batch: BoundShard, scratch: Scratch) -> float:
+            scores = self.node_scores(batch, packed, scratch)[:, : self.labels]
             return float((np.abs(scores) if self.layout.width == 1 else np.ptp(scores, axis=1)).max())
 
         return max(self.each(change))

@@ -4,13 +4,13 @@ import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import aligned_zeros
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 
 
 class Stepwise:
     """The examples dealt at random into about `count` groups. `touched[g]` lists the weights of group g."""
 
-    def __init__(self, objective: Objective, count: int, random: np.random.Generator, weights: np.ndarray) -> None:
+    def __init__(self, objective: LocalObjective, count: int, random: np.random.Generator, weights: np.ndarray) -> None:
         self._objective, self._layout = objective, objective.layout
         layout, self.batches, self.touched = objective.layout, [], []
         for shard in objective.shards:
@@ -27,17 +27,17 @@ class Stepwise:
 
     def gradient(self, group: int) -> np.ndarray:
         """Of the group's loss, for its weights."""
-        self._objective._add(self.batches[group], self._objective._prepared(self._views), self._scratch)
+        self._objective.add_gradient(self.batches[group], self._objective.prepare(self._views), self._scratch)
         return self._taken(group)
 
     def mistakes(self, group: int) -> tuple[float, np.ndarray | None]:
         """The weight of the group's wrong labels and, if any, the counts of the best labels less the true ones'."""
         objective, batch = self._objective, self.batches[group]
-        packed, true = objective._prepared(self._views), batch.shard.labels
-        best = objective._decode(batch, packed, self._scratch)
+        packed, true = objective.prepare(self._views), batch.shard.labels
+        best = objective.decode(batch, packed, self._scratch)
         if not (wrong := best != true).any():
             return 0.0, None
-        objective._add_labels(batch, packed, self._scratch, (best, 1), (true, -1))
+        objective.add_label_counts(batch, packed, self._scratch, (best, 1), (true, -1))
         return float(batch.shard.row_weights() @ wrong), self._taken(group)
 
     def assign(self, group: int, weights: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.objectives.objective import Evaluation
+from loglinear.objectives.local import Evaluation
 from loglinear.solvers.problem import Problem
 
 Found = tuple[np.ndarray, Evaluation] | None

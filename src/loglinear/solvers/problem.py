@@ -9,7 +9,7 @@ import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.objective import Evaluation
+from loglinear.objectives.local import Evaluation
 
 # The gradient's bound on what is left to gain is ten to a hundred times the true amount, on taggers of real corpora.
 _LOOSENESS = 30
@@ -52,7 +52,7 @@ class Anchor(NamedTuple):
 class Problem:
     """Minimise loss + c1 ‖w‖₁ + c2 ‖w‖², where the last `free` weights are not penalised."""
 
-    objective: Any  # an `Objective`
+    objective: Any  # an `LocalObjective`
     c1: float
     c2: float
     tol: Any = None  # `solve` chooses one if it is None

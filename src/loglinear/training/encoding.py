@@ -14,7 +14,7 @@ from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import MAX_LABELS, Model
 from loglinear.models.labels import number_labels
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.passes import Keep, unmoved
 from loglinear.objectives.shard import UNKNOWN_LABEL, Shard, summed
 from loglinear.training.centring import Centring
@@ -22,7 +22,7 @@ from loglinear.training.corpus import Labelled
 
 NOTHING_TO_TRAIN_ON = "there is nothing to train on: no example has a label and a weight above zero"
 
-ObjectiveMaker = Callable[["EncodedCorpus", Threads], Objective]
+ObjectiveMaker = Callable[["EncodedCorpus", Threads], LocalObjective]
 
 
 @dataclass
@@ -49,7 +49,7 @@ class EncodedCorpus:
         """The sum of the function over the shards."""
         return summed(map(function, self.shards))
 
-    def objective(self, make: ObjectiveMaker, threads: Threads) -> Objective:
+    def objective(self, make: ObjectiveMaker, threads: Threads) -> LocalObjective:
         """The objective of all the data, given a function that makes that of local shards."""
         return make(self, threads)
 

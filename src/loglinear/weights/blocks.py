@@ -16,7 +16,7 @@ from loglinear.weights.table import WeightTable
 ValueMap = Callable[[np.ndarray], np.ndarray]
 
 
-class Block(Protocol):
+class LabelBlock(Protocol):
     packed_size: int
 
     def positions(self) -> np.ndarray:

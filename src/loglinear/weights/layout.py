@@ -10,7 +10,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import runs
 from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
-from loglinear.weights.blocks import Block, ChainBlock, MatrixBlock, ValueMap, VectorBlock
+from loglinear.weights.blocks import ChainBlock, LabelBlock, MatrixBlock, ValueMap, VectorBlock
 from loglinear.weights.sparse import SparseBlock
 from loglinear.weights.table import MAX_WEIGHTS, WeightTable
 
@@ -39,13 +39,13 @@ class Layout:
         if cells and "edges" in tables:
             tables = tables | {"edges": tables["edges"].reshaped(cells)}
         self.tables, self.width, self.owners = tables, width, owners
-        self.blocks: dict[str, Block] = {}  # those that score single labels
+        self.blocks: dict[str, LabelBlock] = {}  # those that score single labels
         self.slots: dict[str, slice] = {}
         self._stretches: dict[str, slice] = {}
         slots = self.packed_size = 0
         positions = []
         for name, table in tables.items():
-            block: Block | ChainBlock
+            block: LabelBlock | ChainBlock
             if chain and name == "edges":
                 block = ChainBlock(table.size, np.arange(table.size))
             elif chain and name == "pairs":

@@ -15,7 +15,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.passes import Batch
+from loglinear.objectives.passes import BoundShard
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout
 
@@ -56,7 +56,7 @@ class Design:
             cost += float(lengths @ lengths) * self.labels**2 / 2
         return cost
 
-    def hessian(self, parts: list[list[Batch]], threads: Threads, chosen: np.ndarray | None) -> Hessian:
+    def hessian(self, parts: list[list[BoundShard]], threads: Threads, chosen: np.ndarray | None) -> Hessian:
         if not self.is_dense:
             return Hessian(self._sparse_hessian(parts, threads, chosen))
         columns, labels = self.slots if chosen is None else (each[chosen] for each in self.slots)
@@ -84,7 +84,7 @@ class Design:
             _centre(np.require(part, np.float64, ["C", "W"]), self.means, self.first_column[name], factors, out)
         return out
 
-    def _dense_hessian(self, batches: list[Batch]) -> np.ndarray:
+    def _dense_hessian(self, batches: list[BoundShard]) -> np.ndarray:
         size, rows = self.labels * self.width, max(batch.shard.size for batch in batches)
         hessian, own = np.zeros((size, size)), np.zeros((self.labels, self.width, self.width))
         buffer = np.empty((rows, size))
@@ -104,13 +104,13 @@ class Design:
         return hessian
 
     def whitener(
-        self, parts: list[list[Batch]], threads: Threads, ridge: float
+        self, parts: list[list[BoundShard]], threads: Threads, ridge: float
     ) -> Callable[[np.ndarray], np.ndarray] | None:
         """For dense input, the inverse of the Hessian's block for an average label."""
         if not self.all_dense or self.width > _MAX_WHITENED or self.layout.size != self.width * self.labels:
             return None
 
-        def gram(batches: list[Batch]) -> np.ndarray:
+        def gram(batches: list[BoundShard]) -> np.ndarray:
             total = np.zeros((self.width, self.width))
             buffer = np.empty((max(batch.shard.size for batch in batches), self.width))
             for batch in batches:
@@ -136,7 +136,7 @@ class Design:
             parts.append(part._replace(ids=part.ids + np.int32(first)) if first else part)
         return merged(parts)
 
-    def _sparse_hessian(self, parts: list[list[Batch]], threads: Threads, chosen: np.ndarray | None) -> np.ndarray:
+    def _sparse_hessian(self, parts: list[list[BoundShard]], threads: Threads, chosen: np.ndarray | None) -> np.ndarray:
         size = self.layout.size if chosen is None else len(chosen)
         place = np.full(self.layout.size, -1, np.int32)
         place[slice(None) if chosen is None else chosen] = np.arange(size)
@@ -145,7 +145,7 @@ class Design:
         pattern = (offsets_of(np.bincount(columns, minlength=self.width)), labels.astype(np.int32), place[place >= 0])
         widest = int(np.diff(pattern[0]).max(initial=0))
 
-        def half(batches: list[Batch]) -> np.ndarray:
+        def half(batches: list[BoundShard]) -> np.ndarray:
             out = np.zeros((size, size))
             for batch in batches:
                 if "rows" not in batch.memo:

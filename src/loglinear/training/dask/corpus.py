@@ -16,7 +16,7 @@ from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.labels import plain_label
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.shard import Shard
 from loglinear.training.centring import Centring
 from loglinear.training.corpus import Corpus, Labelled
@@ -41,7 +41,7 @@ class ClusterCorpus(EncodedCorpus):
     def total(self, function: Callable[[Shard], Any]) -> Any:
         return tree_sum([connected().submit(EncodedCorpus.total, part, function, pure=False) for part in self.parts])
 
-    def objective(self, make: ObjectiveMaker, threads: Threads) -> Objective:
+    def objective(self, make: ObjectiveMaker, threads: Threads) -> LocalObjective:
         common = shared((make, self.centring))
         futures = [connected().submit(_objective, common, part, pure=False) for part in self.parts]
         return ClusterObjective(futures, make(self, Threads()), threads)
@@ -190,6 +190,6 @@ def _renumber(
     return corpus
 
 
-def _objective(common: tuple[ObjectiveMaker, Centring], corpus: EncodedCorpus) -> Objective:
+def _objective(common: tuple[ObjectiveMaker, Centring], corpus: EncodedCorpus) -> LocalObjective:
     make, centring = common
     return make(replace(corpus, centring=centring), Threads())

@@ -13,7 +13,7 @@ import numpy as np
 
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.objective import Evaluation, Objective, typical_sizes
+from loglinear.objectives.local import Evaluation, LocalObjective, typical_sizes
 
 _FAN_IN = 4
 _SECONDS_TO_CONNECT = 2
@@ -89,7 +89,7 @@ def tree_sum(futures: list[Any]) -> Any:
     return _added(*client.gather(futures, direct=_is_direct(client)))
 
 
-class ClusterObjective(Objective):
+class ClusterObjective(LocalObjective):
     """The sum of the objectives that are the futures `parts`. `sample` is one over a few of the examples."""
 
     is_local = False

@@ -13,7 +13,7 @@ from loglinear.features.registry import features_of
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import FittedModel, Model
 from loglinear.models.record import Record
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.passes import Keep, unmoved
 from loglinear.registry import MODELS
 from loglinear.solvers.driver import Run, Step
@@ -149,7 +149,7 @@ class SolverRecipe(Recipe, ABC):
     @abstractmethod
     def objective(
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None
-    ) -> Objective:
+    ) -> LocalObjective:
         """The loss of the corpus's own shards."""
 
     def tolerance(self, problem: Problem, options: Options) -> float | None:

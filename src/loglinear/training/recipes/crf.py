@@ -10,7 +10,7 @@ from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
 from loglinear.models.taggers.decoding import with_decoding
 from loglinear.objectives.chain import ChainObjective
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.recipes.tagger import TaggerRecipe, with_scheme
 from loglinear.weights.layout import Layout, Tables
@@ -33,7 +33,7 @@ class CRFRecipe(TaggerRecipe):
 
     def objective(
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None
-    ) -> Objective:
+    ) -> LocalObjective:
         shards, labels = corpus.shards, len(corpus.names.labels)
         if at_ends := layout.tables.keys() & {"first", "last"}:
             shards = [shard._replace(inputs=shard.inputs | shard.history_inputs(labels, at_ends)) for shard in shards]

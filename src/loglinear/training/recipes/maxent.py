@@ -13,7 +13,7 @@ from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.classifier import Classifier
 from loglinear.models.record import Record
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.softmax import SoftmaxObjective
 from loglinear.training.centring import Centring
 from loglinear.training.corpus import Corpus, Labelled, labelled_rows
@@ -78,7 +78,7 @@ class MaxEntRecipe(SolverRecipe):
 
     def objective(
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None
-    ) -> Objective:
+    ) -> LocalObjective:
         shards = [corpus.centring.centred_shard(shard).reweighted(class_weights) for shard in corpus.shards]
         if "bias" in layout.tables:
             shards = [shard._replace(inputs=shard.inputs | {"bias": np.ones((shard.size, 1))}) for shard in shards]

@@ -18,7 +18,7 @@ from loglinear.models.taggers.decoding import with_decoding
 from loglinear.models.taggers.markov import check_order
 from loglinear.models.taggers.memm import MEMMModel
 from loglinear.models.taggers.tag_dictionary import TagDictionary
-from loglinear.objectives.objective import Objective
+from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.shard import Shard
 from loglinear.objectives.softmax import SoftmaxObjective
 from loglinear.training.corpus import Corpus, Labelled
@@ -93,7 +93,7 @@ class MEMMRecipe(TaggerRecipe):
 
     def objective(
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None
-    ) -> Objective:
+    ) -> LocalObjective:
         labels, order = len(corpus.names.labels), self.edge_history_length(corpus)
 
         def as_rows(shard: Shard) -> Shard:

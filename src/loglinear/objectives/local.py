@@ -14,7 +14,7 @@ from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.objectives.curvature.fisher import Fisher
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.passes import Batch, Passes, Scratch
+from loglinear.objectives.passes import BoundShard, Passes, Scratch
 
 
 class Evaluation(NamedTuple):
@@ -23,7 +23,7 @@ class Evaluation(NamedTuple):
     diagonal: Any = None  # about that of the Hessian, if it was asked for
 
 
-class Objective(Passes):
+class LocalObjective(Passes):
     """Σ weight · loss over the shards, with no penalty. A subclass says what one batch adds."""
 
     convex = True
@@ -31,45 +31,49 @@ class Objective(Passes):
     has_hessian = False  # whether `hessian` costs less than a gradient for each weight
     total_levels = 8  # of `feature_totals` that are worth a pass each
 
-    def _add(self, batch: Batch, packed: Any, scratch: Scratch) -> float:
+    def add_gradient(self, batch: BoundShard, packed: Any, scratch: Scratch) -> float:
         """Add the batch's gradient to `scratch.counts`, and return its loss."""
         raise NotImplementedError
 
-    def _decode(self, batch: Batch, packed: Any, scratch: Scratch) -> np.ndarray:
+    def decode(self, batch: BoundShard, packed: Any, scratch: Scratch) -> np.ndarray:
         """The batch's best labels."""
         raise NotImplementedError
 
-    def _add_labels(self, batch: Batch, packed: Any, scratch: Scratch, *terms: tuple[np.ndarray, int]) -> None:
+    def add_label_counts(
+        self, batch: BoundShard, packed: Any, scratch: Scratch, *terms: tuple[np.ndarray, int]
+    ) -> None:
         """Add the counts of each (labels, sign)."""
         raise NotImplementedError
 
-    def _add_expected(self, batch: Batch, packed: Any, scratch: Scratch, share: Any) -> None:
-        """Add the expected counts, times `share`, which is a number or is shaped like `_highest_scores`."""
+    def add_expected_counts(self, batch: BoundShard, packed: Any, scratch: Scratch, share: Any) -> None:
+        """Add the expected counts, times `share`, which is a number or is shaped like `highest_scores`."""
         raise NotImplementedError
 
-    def _highest_scores(self, batch: Batch, packed: Any, scratch: Scratch) -> np.ndarray:
+    def highest_scores(self, batch: BoundShard, packed: Any, scratch: Scratch) -> np.ndarray:
         """A bound on the scores of each example, or of each of its labels."""
         raise NotImplementedError
 
-    def _draw(self, batch: Batch, packed: Any, scratch: Scratch, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def draw(
+        self, batch: BoundShard, packed: Any, scratch: Scratch, uniforms: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Labels from the model, as [draw, row] like the `uniforms`, and the labels to compare each draw with."""
         raise NotImplementedError
 
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
-        packed = self._packed(weights)
-        loss = self._sum(lambda batch, scratch: self._add(batch, packed, scratch), diagonal)
+        packed = self.pack(weights)
+        loss = self.sum_batches(lambda batch, scratch: self.add_gradient(batch, packed, scratch), diagonal)
         curvature = self.layout.unpack(self._diagonal, self.threads) if diagonal else None
-        return Evaluation(loss, self._counted(), curvature)
+        return Evaluation(loss, self.summed_counts(), curvature)
 
     def error_rate(self, weights: np.ndarray) -> float:
         """The share, by weight, of the known labels that differ from the best ones."""
-        packed = self._packed(weights)
+        packed = self.pack(weights)
 
-        def wrong(batch: Batch, scratch: Scratch) -> float:
+        def wrong(batch: BoundShard, scratch: Scratch) -> float:
             true = batch.shard.labels
-            return batch.shard.row_weights() @ ((self._decode(batch, packed, scratch) != true) & (true >= 0))
+            return batch.shard.row_weights() @ ((self.decode(batch, packed, scratch) != true) & (true >= 0))
 
-        return self._sum(wrong) / self.total_weight
+        return self.sum_batches(wrong) / self.total_weight
 
     @cached_property
     def total_weight(self) -> float:
@@ -78,14 +82,14 @@ class Objective(Passes):
 
     def observed(self) -> np.ndarray:
         """Each feature's count under the true labels."""
-        packed = self._packed(np.zeros(self.size))
-        self._sum(lambda batch, scratch: self._add_labels(batch, packed, scratch, (batch.shard.labels, 1)))
-        return self._counted()
+        packed = self.pack(np.zeros(self.size))
+        self.sum_batches(lambda batch, scratch: self.add_label_counts(batch, packed, scratch, (batch.shard.labels, 1)))
+        return self.summed_counts()
 
     def feature_totals(self, most: int) -> np.ndarray:
         """At `most` so many levels, ascending, to which each example's total of feature values is rounded up."""
-        packed = self._packed(np.ones(self.size))
-        totals = self.each(lambda batch, scratch: self._highest_scores(batch, packed, scratch))
+        packed = self.pack(np.ones(self.size))
+        totals = self.each(lambda batch, scratch: self.highest_scores(batch, packed, scratch))
         levels = np.unique(np.concatenate([each.reshape(-1) for each in totals]))
         levels = levels[levels > 0] if levels[-1] > 0 else np.ones(1)
         if len(levels) > most:
@@ -97,15 +101,15 @@ class Objective(Passes):
 
     def expected_by_total(self, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """[level, weight]: expected counts, apart for each level of the last `feature_totals`."""
-        packed, out = self._packed(weights), np.empty((len(levels), self.size))
+        packed, out = self.pack(weights), np.empty((len(levels), self.size))
         for level in range(len(levels)):
 
-            def add(batch: Batch, scratch: Scratch, level: int = level) -> None:
+            def add(batch: BoundShard, scratch: Scratch, level: int = level) -> None:
                 if (share := batch.memo["level"] == level).any():
-                    self._add_expected(batch, packed, scratch, share)
+                    self.add_expected_counts(batch, packed, scratch, share)
 
-            self._sum(add)
-            out[level] = self._counted()
+            self.sum_batches(add)
+            out[level] = self.summed_counts()
         return out
 
     def hessian_operator(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -134,18 +138,18 @@ class Objective(Passes):
 
     def fisher(self, weights: np.ndarray, chosen: np.ndarray, draws: float) -> np.ndarray:
         """The lower triangle of about the Hessian among the `chosen` weights, from so many draws of all labels."""
-        fisher, packed, count = (Fisher(self.layout, self.labels, chosen), self._packed(weights), math.ceil(draws))
+        fisher, packed, count = (Fisher(self.layout, self.labels, chosen), self.pack(weights), math.ceil(draws))
 
         def of_part(part: int) -> np.ndarray:
             out, random = np.zeros((len(chosen), len(chosen)), np.float32), np.random.default_rng(part)
             for batch in self.parts[part]:
                 uniforms = random.random((2, count, batch.shard.size), np.float32)
-                drawn, true = self._draw(batch, packed, self._scratches[part], uniforms[0])
+                drawn, true = self.draw(batch, packed, self.scratches[part], uniforms[0])
                 for each in zip(drawn, true, uniforms[1] < draws / count, strict=True):
                     fisher.add(batch.shard, *each, 1 / draws, out)
             return out
 
-        self._scratches  # noqa: B018 (made before the threads need them)
+        self.scratches  # noqa: B018 (made before the threads need them)
         return functools.reduce(operator.iadd, self.threads.map(of_part, range(len(self.parts))))
 
     @property
@@ -178,14 +182,14 @@ class Objective(Passes):
         """Σ v² and Σ |v| of each weight's feature values."""
 
         def moment(function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-            def add(batch: Batch, scratch: Scratch) -> float:
+            def add(batch: BoundShard, scratch: Scratch) -> float:
                 weights = scratch.scores[: batch.shard.size]
                 weights[:] = batch.shard.row_weights()[:, None]
                 self.layout.add_counts(batch.bound, weights, scratch.counts, function)
                 return 0.0
 
-            self._sum(add)
-            return self._counted()
+            self.sum_batches(add)
+            return self.summed_counts()
 
         return moment(np.square), moment(np.abs)
 
