@@ -1,6 +1,7 @@
 """A stretch of a user's input, flattened, that can still say where each row came from."""
 
 import itertools
+import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +11,7 @@ from loglinear.errors import InputError, Place
 from loglinear.kernels.offsets import split
 
 _PLAIN_SEQUENCES = frozenset({list, tuple})
+_COLUMNS = tuple, list, np.ndarray
 
 
 class Batch(NamedTuple):
@@ -58,14 +60,18 @@ class Batch(NamedTuple):
     def sequences(self) -> list[Any]:
         return split(self.rows, self.bounds())
 
-    def words(self, need: str) -> list[str]:
-        """Each token, or its first column. `need` says who asks."""
-        words = [token[0] if isinstance(token, tuple | list) and token else token for token in self.rows]
-        if set(map(type, words)) - {str}:
-            for row, word in enumerate(words):
-                if not isinstance(word, str):
-                    raise InputError(self.where(row), f": {need} strings or tuples of them, not {word!r:.60}")
-        return words
+    def words(self, need: str, integers: bool = False) -> list[str]:
+        """The word of each token, which must be a string or, if `integers` is true, an integer.
+
+        The error for any other token says `need`, such as "a lexicon needs", to name what asked for the words.
+        """
+        words = words_of(self.rows)
+        if set(map(type, words)) <= {str}:
+            return words
+        for row, word in enumerate(words):
+            if not isinstance(word, str | numbers.Integral if integers else str):
+                raise InputError(self.where(row), f": {need} strings or tuples of them, not {word!r:.60}")
+        return list(map(cell_string, words))
 
     def where(self, row: int) -> Place:
         """The place of a row in the user's input, for an `InputError`."""
@@ -73,6 +79,15 @@ class Batch(NamedTuple):
             return Place(self.first + int(row if self.kept is None else self.kept[row]), unit="row")
         sequence = int(np.searchsorted(self.starts, row, "right")) - 1
         return Place(self.first + sequence, int(row - self.starts[sequence]))
+
+
+def words_of(tokens: Iterable[Any]) -> list[Any]:
+    """The word of each token: its first column if it has columns, and otherwise the token itself.
+
+    >>> words_of([("Ana", "NNP"), "ran"])
+    ['Ana', 'ran']
+    """
+    return [token[0] if isinstance(token, _COLUMNS) and len(token) else token for token in tokens]
 
 
 def cell_string(cell: Any) -> str:

@@ -1,6 +1,5 @@
 """Features from a word list."""
 
-import numbers
 import os
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,9 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
-from loglinear.features.batch import Batch, cell_string
+from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.features.table.frames import documents_of
 from loglinear.kernels.offsets import offsets_of
@@ -162,10 +160,4 @@ def _entry(entry: Any, number: int) -> str:
 def _words(batch: Batch) -> list[str]:
     if type(batch.rows) is not list:
         raise ValueError("a lexicon reads strings or tuples of strings, not a table")
-    words = [row[0] if isinstance(row, (tuple, list, np.ndarray)) and len(row) else row for row in batch.rows]
-    if set(map(type, words)) == {str}:
-        return words
-    for row, word in enumerate(words):
-        if not isinstance(word, str | numbers.Integral):
-            raise InputError(batch.where(row), f": a lexicon reads a string or a tuple of them, not {word!r:.60}")
-    return list(map(cell_string, words))
+    return batch.words("a lexicon needs", integers=True)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.features.table.times import TIME_TYPES, spell_time, standard_time
+from loglinear.text.numbers import DECIMAL
 
 MISSING = ""
 
@@ -19,7 +20,7 @@ NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "<na>", "nan", "null", "none"}
     ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 )
 
-_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)")
+_NUMBER = re.compile(rf"{DECIMAL}|[-+]?inf(?:inity)?")
 _CODE = re.compile(r"\n[-+]?[0\uff10]\d")
 _GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:[,'\u2019 ]\d{3})+|(?:\.\d{3}){2,})")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0")
