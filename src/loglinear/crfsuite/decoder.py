@@ -12,9 +12,9 @@ from loglinear.chain.dense.viterbi import viterbi
 from loglinear.chain.edges import SAFE_SPAN, Edges, Factors, Transitions
 from loglinear.chain.inference import Inference
 from loglinear.crfsuite.item_sequence import ItemSequence, attributes_of, read_plain, reading_buffers
-from loglinear.features.dicts import MAX_DEPTH
-from loglinear.features.vocabulary import look_up
 from loglinear.kernels.cpython.api import hold, list_item, list_size, set_list_item
+from loglinear.kernels.cpython.dict_reader import MAX_DEPTH
+from loglinear.kernels.hash_table import look_up
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import aligned_zeros, padded
 from loglinear.kernels.strings import fill_fingerprints, to_bytes

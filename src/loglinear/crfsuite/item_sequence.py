@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from loglinear.features.batch import Batch
-from loglinear.features.dicts import MAX_DEPTH, flatten, read_items
+from loglinear.features.dicts import flatten
 from loglinear.features.encoded import ALL_ONES
 from loglinear.kernels.cpython.api import KNOWN_TYPES, list_size
+from loglinear.kernels.cpython.dict_reader import MAX_DEPTH, read_items
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.kernels.strings import Strings

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from loglinear.kernels.jit import jit
-from loglinear.kernels.simd import prefetch
-from loglinear.kernels.strings import Strings, home
+from loglinear.kernels.hash_table import ABSENT, empty_table, insert, look_up, values_of
+from loglinear.kernels.strings import Strings
 
-UNKNOWN = -1
+UNKNOWN = ABSENT
 MAX_ATTRIBUTES = 2**31 - 1
 
 # Gives the names at these positions among the fingerprints that were looked up.
@@ -68,11 +67,9 @@ class Vocabulary:
         """Like `ids`, for a caller that would rather build only those names that are new."""
         if self.buckets:
             return (fingerprints % self.buckets).astype(np.int32)
-        ids = np.empty(len(fingerprints), np.int32)
         if not self.growing:
-            look_up(self.slots, fingerprints, ids, 0, self._size, _NOWHERE)
-            return ids
-        done, new = 0, []
+            return values_of(self.slots, fingerprints)
+        ids, done, new = np.empty(len(fingerprints), np.int32), 0, []
         while done < len(ids):
             if 5 * self._size >= 2 * len(self.slots):
                 self._slots = _table(_fingerprints_in(self.slots, self._size), spare=2)
@@ -134,55 +131,15 @@ class Nameless(Vocabulary):
         return {"fingerprints": self._fingerprints}
 
 
-_NOWHERE = np.empty(0, np.int64)
-
-
 def _table(fingerprints: np.ndarray, spare: int = 1) -> np.ndarray:
-    """Open addressing, at most half full. A slot is (fingerprint, id + 1), and zeros while free."""
-    slots = np.zeros((1 << max(10, (2 * spare * len(fingerprints)).bit_length()), 2), np.int64)
-    _fill(slots, fingerprints)
+    """A hash table from each fingerprint to its position, with room for `spare` times as many."""
+    slots = empty_table(max(256, spare * len(fingerprints)))
+    insert(slots, fingerprints, np.arange(len(fingerprints), dtype=np.int32))
     return slots
 
 
 def _fingerprints_in(slots: np.ndarray, size: int) -> np.ndarray:
+    """The keys of a hash table, in the order of their ids."""
     fingerprints = np.zeros(size + 1, np.int64)
     fingerprints[slots[:, 1]] = slots[:, 0]
     return fingerprints[1:]
-
-
-@jit(inline=True)
-def _slot(slots: np.ndarray, fingerprints: np.ndarray, i: int) -> Any:
-    """The slot that holds fingerprint i, or the free one where it belongs."""
-    prefetch(slots, 2 * np.int64(home(slots, fingerprints[min(i + 16, len(fingerprints) - 1)])))
-    slot = home(slots, fingerprints[i])
-    while slots[slot, 0] != fingerprints[i] and slots[slot, 1]:
-        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
-    return slot
-
-
-@jit
-def _fill(slots: np.ndarray, fingerprints: np.ndarray) -> None:
-    for i in range(len(fingerprints)):
-        slot = _slot(slots, fingerprints, i)
-        slots[slot, 0], slots[slot, 1] = fingerprints[i], i + 1
-
-
-@jit
-def look_up(
-    slots: np.ndarray, fingerprints: np.ndarray, ids: np.ndarray, first: int, size: int, firsts: np.ndarray
-) -> tuple[int, int]:
-    """Fill `ids` from `first` on. New names are added, and their positions noted, until `firsts` is full.
-
-    Returns how far it got and how many it added.
-    """
-    added = 0
-    for i in range(first, len(ids)):
-        slot = _slot(slots, fingerprints, i)
-        if len(firsts) and not slots[slot, 1]:
-            if added == len(firsts):
-                return i, added
-            firsts[added] = i
-            added += 1
-            slots[slot, 0], slots[slot, 1] = fingerprints[i], size + added
-        ids[i] = slots[slot, 1] - 1
-    return len(ids), added

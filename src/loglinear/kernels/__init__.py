@@ -1,1 +1,1 @@
-"""What all compiled code stands on: the jit decorator, vectors, string tables and threads."""
+"""The foundations of all compiled code: the jit decorator, SIMD vectors, strings, a hash table and threads."""

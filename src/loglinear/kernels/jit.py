@@ -14,7 +14,7 @@ import numba
 
 Kernel = Callable[..., Any]
 
-# Parsing whole modules would slow every start. A test holds this pattern to what `ast` finds.
+# Parsing whole modules would slow every start. A test checks that this pattern finds what `ast` finds.
 _IMPORT = re.compile(r"\n *(?:from ([\w.]+) )?import (\([^)]*\)|.*)")
 _SOURCE_ROOT = Path(__file__).parents[2]
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -24,11 +24,12 @@ if numba.config.DISABLE_JIT:
 
 
 def jit(function: Any = None, *, inline: bool = False, holds_gil: bool = False, reorder: bool = False) -> Any:
-    """Compile `function` on first use, and cache it on disk where there is somewhere to write.
+    """Compile `function` on first use, and cache it on disk if some folder is writable.
 
-    Kernels allocate nothing: callers bring the buffers. That spares reference counting in inner loops
-    and much of the compile time. An `inline` function can be called from compiled code only. `reorder`
-    lets sums be taken in any order, so that they vectorise; infinities and NaN keep their meaning.
+    A kernel allocates nothing, so its caller passes the buffers. That avoids reference counting in inner loops and
+    much of the compile time. An `inline` function can be called only from compiled code. A kernel releases the GIL
+    unless `holds_gil` is true. `reorder` lets sums be taken in any order, so that they vectorise; infinities and NaN
+    keep their meaning.
     """
     if function is None:
         return functools.partial(jit, inline=inline, holds_gil=holds_gil, reorder=reorder)
@@ -56,13 +57,13 @@ def _cache_of(function: Kernel) -> Any:
     stamp = f"{source_digest(_SOURCE_ROOT, function.__module__)} {numba.__version__}"
     del cache._cache_file  # This raises if Numba keeps its files elsewhere, where they would go stale.
     cache._cache_file = _CacheFiles(Path(cache.cache_path, cache._impl.filename_base), stamp)
-    cache.save_overload = _if_possible(cache.save_overload)
+    cache.save_overload = _ignoring_errors(cache.save_overload)
     # The public method first imports the whole compiler and SciPy. Code that allocates nothing needs neither.
-    cache.load_overload = _if_possible(getattr(cache, "_load_overload", cache.load_overload))
+    cache.load_overload = _ignoring_errors(getattr(cache, "_load_overload", cache.load_overload))
     return cache
 
 
-def _if_possible(use_cache: Kernel) -> Kernel:
+def _ignoring_errors(use_cache: Kernel) -> Kernel:
     def attempt(*arguments: Any) -> Any:
         with contextlib.suppress(Exception):  # A missing file or a full disk costs the cache, not the result.
             return use_cache(*arguments)

@@ -1,4 +1,4 @@
-"""Refusing a job that cannot fit, and moving arrays to disk so that it can."""
+"""Refusing a job that cannot fit in memory, and moving arrays to disk so that it can."""
 
 import contextlib
 import functools
@@ -18,9 +18,9 @@ _CHUNK = 1 << 28
 
 @functools.cache
 def machine_memory() -> float:
-    """The bytes that this machine, container or process may have."""
+    """The lowest of the memory limits of this machine, container and process, in bytes."""
     limits = [float("inf")]
-    with contextlib.suppress(AttributeError, ImportError, ValueError):  # Windows says nothing.
+    with contextlib.suppress(AttributeError, ImportError, ValueError):  # Windows has neither call.
         import resource
 
         limits += [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), resource.getrlimit(resource.RLIMIT_AS)[0]]
@@ -31,6 +31,7 @@ def machine_memory() -> float:
 
 
 def require(size: float, what: str, advice: str) -> None:
+    """Raise `MemoryError` if the job described by `what` needs `size` bytes and the machine has fewer."""
     if size > machine_memory():
         raise MemoryError(
             f"{what} needs about {size / 1e9:,.1f} GB, and there are {machine_memory() / 1e9:,.1f}; {advice}"
@@ -49,12 +50,12 @@ class Spill:
         self._file: Any = None
 
     def __call__(self, held: Any) -> Any:
-        """`held` with its arrays moved, however they are nested in dicts and named tuples."""
+        """A copy of `held` whose arrays are on disk. They may be nested in dicts and named tuples."""
         if isinstance(held, dict):
             return {name: self(part) for name, part in held.items()}
         if isinstance(held, tuple):
             return type(held)(*map(self, held))
-        if not isinstance(held, np.ndarray) or not held.size or not _is_ours(held):
+        if not isinstance(held, np.ndarray) or not held.size or not _moving_frees_memory(held):
             return held
         with self._lock:
             self._allowance -= held.nbytes
@@ -66,7 +67,7 @@ class Spill:
             size = max(array.nbytes, _CHUNK)
             try:
                 self._file = tempfile.TemporaryFile(dir=self._folder, prefix="loglinear-")  # noqa: SIM115
-            except OSError as error:  # It would name the file that it made up.
+            except OSError as error:  # Name the folder, since the user has never seen the temporary name.
                 raise OSError(error.errno, error.strerror, os.fspath(self._folder or tempfile.gettempdir())) from None
             self._file.truncate(size)
             self._free = np.frombuffer(mmap.mmap(self._file.fileno(), size), np.uint8)
@@ -88,8 +89,8 @@ class Spill:
         return Spill, (self._folder, self._allowance)
 
 
-def _is_ours(array: np.ndarray) -> bool:
-    """False for what is mapped already, and for dense input, which its owner still holds."""
+def _moving_frees_memory(array: np.ndarray) -> bool:
+    """False for an array that is already memory-mapped, and for a dense matrix, which the user still holds."""
     base: Any = array
     while isinstance(base, np.ndarray) and base.base is not None:
         base = base.base

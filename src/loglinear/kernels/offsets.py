@@ -7,7 +7,7 @@ import numpy as np
 
 
 def offsets_of(lengths: Any, total: int | None = None) -> np.ndarray:
-    """Where runs of these lengths start, and the last one's end. With `total`, they must add up to it."""
+    """The offsets of runs that have these lengths. If `total` is given, the lengths must add up to it."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     if total is not None and (offsets[-1] != total or np.any(lengths < 0) or np.any(lengths > total)):
@@ -16,6 +16,7 @@ def offsets_of(lengths: Any, total: int | None = None) -> np.ndarray:
 
 
 def split(flat: Any, offsets: np.ndarray) -> list[Any]:
+    """The runs, as slices of `flat`."""
     return [flat[a:b] for a, b in itertools.pairwise(offsets.tolist())]
 
 
@@ -32,6 +33,6 @@ def owners(offsets: np.ndarray) -> np.ndarray:
 
 
 def ends(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the last entry of each run that has any."""
+    """The indices of the first and of the last entry of each run that is not empty."""
     filled = offsets[:-1] < offsets[1:]
     return offsets[:-1][filled], offsets[1:][filled] - 1

@@ -1,6 +1,6 @@
-"""Eight floats as one value, for compiled code.
+"""SIMD vectors of eight floats, for compiled code.
 
-Numba leaves short loops over labels scalar. These operations become LLVM's portable vector
+Numba does not vectorise short loops over labels. These operations become LLVM's portable vector
 instructions, which it fits to whatever registers the processor has.
 """
 
@@ -14,7 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
-HELD = 8 * LANES  # numbers that fit in registers, with some to spare
+HELD = 8 * LANES  # This many numbers fit in vector registers, with some registers to spare.
 
 
 def padded(size: int) -> int:
@@ -58,7 +58,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(pointer, context.get_value_type(Vector(array_type.dtype)).as_pointer())
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
     if isinstance(kind, Vector):
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
@@ -111,7 +111,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start fetching `array[index]`. Any index is harmless."""
+    """Start loading `array[index]` into the processor's cache. An index out of bounds is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
@@ -126,7 +126,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def registers(_: Any, like: Any) -> Any:
-    """Room for `HELD` numbers, in the precision of `like`. With constant indices it never touches memory."""
+    """An array of `HELD` numbers with the dtype of `like`. It stays in registers if all its indices are constants."""
     kind = types.Array(like.dtype, 1, "C")
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -141,10 +141,10 @@ def registers(_: Any, like: Any) -> Any:
 
 @intrinsic
 def filled(_: Any, like: Any, value: Any) -> Any:
-    """`value` in every lane, in the precision of the array `like`."""
+    """A vector with `value` in every lane and the dtype of the array `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _spread(context, builder, arguments[1], value, signature.return_type)
+        return _broadcast(context, builder, arguments[1], value, signature.return_type)
 
     return Vector(like.dtype)(like, value), emit
 
@@ -155,6 +155,8 @@ def larger(_: Any, left: Any, right: Any) -> Any:
 
 
 def _across_lanes(operation: Any) -> Any:
+    """An intrinsic that reduces the lanes of a vector to one number."""
+
     def typed(_: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             value = arguments[0]
@@ -177,7 +179,7 @@ def _define(symbol: Any, operation: Any) -> None:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = signature.args
-        return operation(builder, arguments[0], _spread(context, builder, arguments[1], right, left))
+        return operation(builder, arguments[0], _broadcast(context, builder, arguments[1], right, left))
 
     lower_builtin(symbol, Vector, Vector)(emit)
     lower_builtin(symbol, Vector, types.Number)(emit)
@@ -193,7 +195,7 @@ largest = _across_lanes(_larger)
 
 @intrinsic
 def exp(_: Any, vector: Any) -> Any:
-    """eˣ for x ≤ 0, to the last place or two. What would be nearly subnormal, and -inf, give 0.
+    """eˣ for x ≤ 0, to within about two units in the last place. A result that is nearly subnormal becomes 0.
 
     With n = round(x / ln 2) and r = x − n ln 2, eˣ = 2ⁿ eʳ, and eʳ is a short Taylor series.
     """

@@ -18,7 +18,7 @@ def row_maximum(matrix: np.ndarray, row: int) -> float:
 
 @jit(inline=True)
 def exponentiate(scores: np.ndarray, row: int, shift: float, out: np.ndarray, out_row: int) -> float:
-    """out[out_row] = exp(scores[row] − shift). Returns its sum."""
+    """out[out_row] = exp(scores[row] − shift). Return the sum of that row."""
     mass = filled(out, 0)
     for at in range(0, scores.shape[1], LANES):
         value = exp(load(scores, (row, at)) - shift)
@@ -46,7 +46,7 @@ def fill_row(matrix: np.ndarray, row: int, value: float) -> None:
         store(matrix, (row, at), filled(matrix, value))
 
 
-# A tile is up to four vectors of a row, kept in registers while many rows are folded into it.
+# A tile is up to four vectors of a row, kept in registers while many rows are accumulated into it.
 TILE = 4 * LANES
 Tile = tuple[Any, Any, Any, Any]
 

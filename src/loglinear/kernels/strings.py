@@ -1,8 +1,8 @@
 """Many strings in two arrays, and their fingerprints.
 
-A fingerprint is the polynomial Σ (byteₖ + 1) · BASEⁿ⁻¹⁻ᵏ modulo the prime 2⁶¹ − 1. That of a
-concatenation follows from those of its parts, so a name can be looked up without being built.
-Two given strings share one with a chance of about 2⁻⁶¹. Hashed models depend on them, so they never change.
+A fingerprint is the polynomial Σ (byteₖ + 1) · BASEⁿ⁻¹⁻ᵏ modulo the prime 2⁶¹ − 1. The fingerprint of a
+concatenation follows from those of its parts, so a name can be looked up without being built. Two given strings have
+the same fingerprint with a chance of about 2⁻⁶¹. Saved models depend on fingerprints, so this formula must not change.
 """
 
 import itertools
@@ -14,7 +14,8 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from loglinear.kernels.cpython.api import KNOWN_TYPES, address_of, copy_bytes, list_item, utf8_of
+from loglinear.kernels.addresses import address_of, copy_bytes
+from loglinear.kernels.cpython.packing import pack_strings
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
 
@@ -27,6 +28,7 @@ _HIGH, _LOW = _POWERS >> 31, _POWERS & (2**31 - 1)
 
 
 def to_bytes(text: str) -> bytes:
+    """The UTF-8 of the text. Bytes that could not be decoded when it was read are restored."""
     try:
         return text.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
@@ -34,7 +36,7 @@ def to_bytes(text: str) -> bytes:
 
 
 class Strings(NamedTuple):
-    """String i is the UTF-8 in `data[offsets[i] : offsets[i + 1]]`."""
+    """A list of strings in two arrays. String i is the UTF-8 in `data[offsets[i] : offsets[i + 1]]`."""
 
     data: np.ndarray  # uint8
     offsets: np.ndarray  # int64
@@ -42,20 +44,13 @@ class Strings(NamedTuple):
     @classmethod
     def of(cls, texts: Iterable[str | bytes]) -> Self:
         items = list(texts)
-        offsets = np.empty(len(items) + 1, np.int64)
-        data = np.empty(16 * len(items), np.uint8)
-        while True:
-            size = _pack(id(items), KNOWN_TYPES, np.empty(1, np.intp), data, offsets)
-            if size < 0:
-                items = [text if type(text) is bytes else to_bytes(text) for text in items]  # type: ignore[arg-type]
-            elif size > len(data):
-                data = np.empty(size, np.uint8)
-            else:
-                return cls(data[:size], offsets)
+        while (packed := pack_strings(items)) is None:
+            items = [text if type(text) is bytes else to_bytes(text) for text in items]  # type: ignore[arg-type]
+        return cls(*packed)
 
     @classmethod
     def from_lengths(cls, data: np.ndarray, lengths: np.ndarray) -> Self:
-        """Checks them, since they come from a file."""
+        """Strings from their bytes and their lengths. Both come from a file, so they are checked."""
         offsets = offsets_of(lengths, len(data))
         if data.dtype != np.uint8 or data.ndim != 1:
             raise ValueError("names are not bytes")
@@ -81,20 +76,20 @@ class Strings(NamedTuple):
         return out
 
     def pieces(self) -> np.ndarray:
-        """Each string's fingerprint and BASE to the power of its length, which is what `join` takes."""
+        """Each string's fingerprint and BASE to the power of its length, for `join_fingerprints`."""
         out = np.empty((self.size, 2), np.int64)
         _pieces(self.data, self.offsets, out)
         return out
 
 
 @intrinsic
-def join(_: Any, left: Any, power: Any, right: Any) -> Any:
+def join_fingerprints(_: Any, left: Any, power: Any, right: Any) -> Any:
     """left · power + right modulo the prime: the fingerprint of one string followed by another."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide, narrow = ir.IntType(128), ir.IntType(64)
         product = builder.mul(builder.zext(arguments[0], wide), builder.zext(arguments[1], wide))
-        # 2⁶¹ is 1, so the bits above the 61st are added to those below.
+        # Modulo the prime 2⁶¹ is 1, so the bits above the 61st are added to those below.
         high = builder.trunc(builder.lshr(product, wide(61)), narrow)
         low = builder.and_(builder.trunc(product, narrow), narrow(PRIME))
         value = builder.add(builder.add(high, low), arguments[2])
@@ -106,19 +101,19 @@ def join(_: Any, left: Any, power: Any, right: Any) -> Any:
 
 
 @jit(inline=True)
-def extend(fingerprint: int, data: np.ndarray, first: int, stop: int) -> int:
-    """The fingerprint of a string followed by `data[first:stop]`. The empty string's is 0."""
+def extend_fingerprint(fingerprint: int, data: np.ndarray, first: int, stop: int) -> int:
+    """The fingerprint of a string after `data[first:stop]` is appended to it. The empty string's fingerprint is 0."""
     while first < stop:
         size = min(stop - first, _BLOCK)
         high = low = 0
         left = size
-        while left:  # Not a `for`, which LLVM would vectorise at a loss on words.
+        while left:  # LLVM would vectorise a `for` loop, which is slower on strings as short as words.
             byte = data[np.uint64(first)] + 1
             first += 1
             left -= 1
             high += byte * _HIGH[np.uint64(left)]
             low += byte * _LOW[np.uint64(left)]
-        fingerprint = join(fingerprint, _POWERS[size], join(high, 2**31, low))
+        fingerprint = join_fingerprints(fingerprint, _POWERS[size], join_fingerprints(high, 2**31, low))
     return fingerprint
 
 
@@ -126,29 +121,20 @@ def extend(fingerprint: int, data: np.ndarray, first: int, stop: int) -> int:
 def power_of_base(length: int) -> int:
     power = _POWERS[length % _BLOCK]
     for _ in range(length // _BLOCK):
-        power = join(power, _POWERS[_BLOCK], 0)
+        power = join_fingerprints(power, _POWERS[_BLOCK], 0)
     return power
-
-
-@jit(inline=True)
-def home(table: np.ndarray, fingerprint: int) -> Any:
-    """Where to start looking in a table whose length is a power of two.
-
-    Names that differ in their last byte have neighbouring fingerprints; this scatters them.
-    """
-    return (np.uint64(fingerprint) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(30)) & np.uint64(len(table) - 1)
 
 
 @jit
 def fill_fingerprints(data: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        out[i] = extend(0, data, offsets[i], offsets[i + 1])
+        out[i] = extend_fingerprint(0, data, offsets[i], offsets[i + 1])
 
 
 @jit
 def _pieces(data: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        out[i, 0] = extend(0, data, offsets[i], offsets[i + 1])
+        out[i, 0] = extend_fingerprint(0, data, offsets[i], offsets[i + 1])
         out[i, 1] = power_of_base(offsets[i + 1] - offsets[i])
 
 
@@ -156,18 +142,3 @@ def _pieces(data: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
 def _gather(source: np.ndarray, firsts: np.ndarray, data: np.ndarray, offsets: np.ndarray) -> None:
     for i in range(len(firsts)):
         copy_bytes(address_of(data, offsets[i]), address_of(source, firsts[i]), offsets[i + 1] - offsets[i])
-
-
-@jit(holds_gil=True)
-def _pack(texts: int, known_types: np.ndarray, scratch: np.ndarray, data: np.ndarray, offsets: np.ndarray) -> int:
-    """Returns the bytes needed, having copied as many as fit, or -1 at a string that needs encoding."""
-    used = offsets[0] = 0
-    for i in range(len(offsets) - 1):
-        address, size = utf8_of(list_item(texts, i), known_types, scratch)
-        if address == 0:
-            return -1
-        if used + size <= len(data):
-            copy_bytes(address_of(data, used), address, size)
-        used += size
-        offsets[i + 1] = used
-    return used

@@ -1,4 +1,4 @@
-"""Threads that live for one fit. Work is dealt out in a fixed way, so results never depend on timing."""
+"""A thread pool that lives for one fit. Work is divided in a fixed way, so results never depend on timing."""
 
 import functools
 import itertools
@@ -10,19 +10,21 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
+from loglinear.errors import InputError, Setting
+
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-# Below this many numbers a thread, waking it costs more than it saves.
+# Waking a thread for fewer numbers than this costs more than it saves.
 _SMALLEST_SLICE = 30_000
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """scikit-learn's convention: None is one thread, -1 every core, -2 all but one."""
+    """The number of threads that `n_jobs` means. As in scikit-learn, None is one, -1 every core and -2 all but one."""
     if n_jobs is None or n_jobs > 0:
         return n_jobs or 1
     if n_jobs == 0:
-        raise ValueError("n_jobs is 0; give a number of threads, or -1 for every core")
+        raise InputError(Setting("n_jobs"), " is 0; give a number of threads, or -1 for every core")
     # joblib sets this variable in each of its workers, to that worker's share of the cores.
     share = os.environ.get("NUMBA_NUM_THREADS", "")
     return max(1, (min(_cores(), int(share)) if share.isdecimal() else _cores()) + 1 + n_jobs)
@@ -77,7 +79,7 @@ class _Pool:
         self._tasks: SimpleQueue[tuple[Future[Any], Callable[[Any], Any], Any] | None] = SimpleQueue()
 
     def start(self, wanted: int) -> bool:
-        """Start up to `wanted` workers in all. Returns whether there is any."""
+        """Start up to `wanted` workers in all. Return whether any is running."""
         while len(self._workers) < min(wanted, self._size):
             worker = threading.Thread(target=self._work, name=f"loglinear_{len(self._workers)}", daemon=True)
             try:
@@ -119,7 +121,7 @@ class _Pool:
 
 
 class Threads:
-    """A context in which `map` runs its parts side by side. Outside it they run in turn."""
+    """A context in which `map` runs its parts in parallel. Outside the context they run one after another."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
         self.count = thread_count(n_jobs)

@@ -1,18 +1,18 @@
 """Finding the entries of a long list among tokens, by fingerprint.
 
 Entries and tokens both come as UTF-8 with a zero byte after each. A match is a run of tokens whose bytes, put
-end to end, are an entry's. A bit for each prefix of an entry says when a run is not worth extending.
+end to end, are an entry's. A Bloom filter of the entries' prefixes says when a run is not worth extending.
 
-A fingerprint here is a polynomial in the bytes modulo 2⁶⁴, so that any run's follows from two running totals.
+A fingerprint here is a polynomial in the bytes modulo 2⁶⁴, so that a run's fingerprint follows from two running totals.
 """
 
 from typing import Any
 
 import numpy as np
 
+from loglinear.kernels.hash_table import empty_table, find_slot, home_slot
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import prefetch
-from loglinear.kernels.strings import home
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 _AHEAD = 12
@@ -21,9 +21,11 @@ _WHOLE = 0x5851F42D4C957F2D  # Added to a fingerprint, it tells an entry from a 
 
 
 class Matcher:
+    """An index of `count` entries."""
+
     def __init__(self, entries: np.ndarray, count: int) -> None:
         self._bits = np.zeros(1 << (len(entries) // 16 + 64).bit_length(), np.int64)
-        self._slots = np.zeros(1 << (2 * count + 1).bit_length(), np.int64)
+        self._slots = empty_table(count, columns=1)
         longest = _index(entries, self._bits, self._slots)
         self._powers = np.cumprod(np.array([1] + [_BASE] * longest, np.int64))
 
@@ -36,7 +38,7 @@ class Matcher:
 
 @jit(inline=True)
 def _signature(key: int) -> Any:
-    """Two of a word's 64 bits."""
+    """The two bits that stand for a key in one 64-bit word of the Bloom filter."""
     scattered = np.uint64(key) * np.uint64(0xC2B2AE3D27D4EB4F)
     return 1 << np.int64(scattered >> np.uint64(58)) | 1 << (np.int64(scattered >> np.uint64(52)) & 63)
 
@@ -46,24 +48,16 @@ def _has(word: int, key: int) -> bool:
     return word & _signature(key) == _signature(key)
 
 
-@jit(inline=True)
-def _slot(slots: np.ndarray, key: int) -> Any:
-    slot = np.int64(home(slots, key))
-    while slots[slot] and slots[slot] != key:
-        slot = (slot + 1) & (len(slots) - 1)
-    return slot
-
-
 @jit
 def _index(entries: np.ndarray, bits: np.ndarray, slots: np.ndarray) -> int:
-    """Returns the length of the longest entry."""
+    """Fill the Bloom filter `bits` and the hash table `slots`. Return the length of the longest entry."""
     fingerprint = length = longest = 0
     for byte in entries:
         if length:
             key = fingerprint if byte else fingerprint + _WHOLE
-            bits[home(bits, fingerprint)] |= _signature(key)
+            bits[home_slot(bits, fingerprint)] |= _signature(key)
             if not byte:
-                slots[_slot(slots, key)] = key
+                slots[find_slot(slots, key), 0] = key
         longest = max(longest, length)
         fingerprint, length = (fingerprint * _BASE + byte, length + 1) if byte else (0, 0)
     return longest
@@ -88,7 +82,7 @@ def _match(
 ) -> None:
     """`totals[t]` gets the fingerprint and the length of all that comes before token t."""
     total = ended = totals[0, 0] = totals[0, 1] = 0
-    for at in range(len(tokens)):  # Without a branch, which would be mispredicted at each token's end.
+    for at in range(len(tokens)):  # A branch here would be mispredicted at the end of each token.
         totals[np.uint64(ended + 1), 0], totals[np.uint64(ended + 1), 1] = total, at - ended
         byte = tokens[at]
         total = total * (_BASE if byte else 1) + byte
@@ -101,8 +95,8 @@ def _match(
                 if totals[u + 1, 1] - totals[t, 1] >= len(powers):
                     break
                 fingerprint = _run(totals, powers, t, u + 1)
-                word, key = bits[home(bits, fingerprint)], fingerprint + _WHOLE
-                if _has(word, key) and slots[_slot(slots, key)] and totals[u + 1, 1] > totals[u, 1]:
+                word, key = bits[home_slot(bits, fingerprint)], fingerprint + _WHOLE
+                if _has(word, key) and slots[find_slot(slots, key), 0] and totals[u + 1, 1] > totals[u, 1]:
                     last = u
                 if not _has(word, fingerprint):
                     break
@@ -111,5 +105,5 @@ def _match(
             following = max(t, last) + 1
             for ahead in range(t + _AHEAD, min(following + _AHEAD, len(marks) - 2)):
                 for size in range(1, 4):
-                    prefetch(bits, home(bits, _run(totals, powers, ahead, ahead + size)))
+                    prefetch(bits, home_slot(bits, _run(totals, powers, ahead, ahead + size)))
             t = following

@@ -11,7 +11,7 @@ from loglinear.features.table.averages import ALONE, Frequencies, Mixtures
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
-from loglinear.kernels.strings import Strings, join
+from loglinear.kernels.strings import Strings, join_fingerprints
 
 AND = " & "
 _STRETCH = 1 << 16  # attributes at a time
@@ -82,7 +82,7 @@ class Attributes:
 def _fingerprint(parts: np.ndarray, pieces: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(parts)):
         first, second = pieces[parts[k, 0], 0], parts[k, 1]
-        out[k] = first if second == ALONE else join(first, pieces[second, 2], pieces[second, 1])
+        out[k] = first if second == ALONE else join_fingerprints(first, pieces[second, 2], pieces[second, 1])
 
 
 @jit

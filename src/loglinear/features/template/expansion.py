@@ -14,14 +14,15 @@ import numpy as np
 
 from loglinear.errors import InputError
 from loglinear.features.batch import Batch, cell_string
-from loglinear.features.template.ascii_functions import compiled
+from loglinear.features.template.ascii_functions import ascii_code
 from loglinear.features.template.cell_functions import cell_function
-from loglinear.features.template.known_cells import CELLS, NOT_KNOWN, PIECES, read_cells, recall, remember
 from loglinear.features.template.syntax import Line, Macro, Step
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.kernels.cpython.api import KNOWN_TYPES, address_of, copy_bytes
+from loglinear.kernels.addresses import address_of, copy_bytes
+from loglinear.kernels.cpython.cell_reader import CELLS, PIECES, read_cells
+from loglinear.kernels.hash_table import ABSENT, empty_table, insert, values_of
 from loglinear.kernels.jit import jit
-from loglinear.kernels.strings import Strings, join
+from loglinear.kernels.strings import Strings, join_fingerprints
 
 _LITERAL = -1
 _FROM_TOKEN, _FROM_START, _FROM_END = range(3)
@@ -109,8 +110,8 @@ class Expander:
         self._functions = {
             step: cell_function(*step) for views in program.views for steps, _ in views for step in steps
         }
-        self._code = [compiled(steps for steps, _ in views) for views in program.views]
-        self._slots = [np.zeros((256, 2), np.int64) for _ in program.columns]  # a cell's first piece
+        self._code = [ascii_code(steps for steps, _ in views) for views in program.views]
+        self._slots = [empty_table(127) for _ in program.columns]  # from a cell's fingerprint to its first piece
         self._window = np.empty(len(program.sources), np.int64)
         self._counts = np.zeros(3, np.intp)
         self._pieces = np.empty((0, 2), np.int64)
@@ -147,29 +148,28 @@ class Expander:
             done = missed = 0
             while done < len(cells):
                 tables = self._slots[slot], self._counts, self._pieces, self._data, self._offsets
-                done, more, room = read_cells(id(cells), done, KNOWN_TYPES, self._code[slot], views, *tables, own)
+                done, more, room = read_cells(cells, done, self._code[slot], views, *tables, own)
                 missed += more
                 if room:
                     self._reserve(views, room)
                     self._reserve_cells(slot, 1)
             if missed:
-                rows = np.flatnonzero(own == NOT_KNOWN).tolist()
+                rows = np.flatnonzero(own == ABSENT).tolist()
                 own[rows] = self._learn(slot, _as_strings(cells, rows, batch))
         return out
 
     def _learn(self, slot: int, cells: list[str]) -> list[int]:
         """The first pieces of cells that are new, or that compiled code cannot read."""
         views, distinct = self._program.views[slot], list(dict.fromkeys(cells))
-        rows = np.empty((len(distinct), 2), np.int64)
-        rows[:, 0] = Strings.of(distinct).fingerprints() + 1
-        recall(self._slots[slot], rows)
-        unknown = rows[:, 1] == NOT_KNOWN
+        keys = Strings.of(distinct).fingerprints()
+        firsts = values_of(self._slots[slot], keys)
+        unknown = firsts == ABSENT
         if new := list(itertools.compress(distinct, unknown.tolist())):
-            rows[unknown, 1] = self._append(self._views_of(slot, new)) + len(views) * np.arange(len(new))
+            firsts[unknown] = self._append(self._views_of(slot, new)) + len(views) * np.arange(len(new))
             self._reserve_cells(slot, len(new))
-            remember(self._slots[slot], rows)
+            insert(self._slots[slot], keys, firsts)
             self._counts[CELLS] += len(new)
-        return list(map(dict(zip(distinct, rows[:, 1].tolist(), strict=True)).__getitem__, cells))
+        return list(map(dict(zip(distinct, firsts.tolist(), strict=True)).__getitem__, cells))
 
     def _views_of(self, slot: int, new: list[str]) -> list[str]:
         views = self._program.views[slot]
@@ -202,8 +202,9 @@ class Expander:
     def _reserve_cells(self, slot: int, cells: int) -> None:
         old, needed = self._slots[slot], 2 * (int(self._counts[CELLS]) + cells)
         if needed > len(old):
-            self._slots[slot] = np.zeros((2 << needed.bit_length(), 2), np.int64)
-            remember(self._slots[slot], old[old[:, 0] != 0])
+            self._slots[slot] = empty_table(needed)
+            filled = old[:, 1] != 0
+            insert(self._slots[slot], old[filled, 0], old[filled, 1].astype(np.int32) - 1)
             self._count_bytes()
 
     def _count_bytes(self) -> None:
@@ -299,7 +300,7 @@ def _fingerprints(
             for k in range(head, np.uint64(lines[line + 1])):
                 piece = np.uint64(window[np.uint64(pieces[k, 4])] + pieces[k, 2])
                 own = known[piece, 0]
-                fingerprint = own if k == head else join(fingerprint, known[piece, 1], own)
+                fingerprint = own if k == head else join_fingerprints(fingerprint, known[piece, 1], own)
             out[row, line] = fingerprint
 
 

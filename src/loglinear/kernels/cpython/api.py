@@ -11,6 +11,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from loglinear.kernels.addresses import address_of
 from loglinear.kernels.jit import jit
 
 # Addresses differ from one process to the next, so kernels take these as an argument.
@@ -48,7 +49,7 @@ append = _function("PyList_Append", types.intc, 2)
 set_list_item = _function("PyList_SetItem", types.intc, 3)  # Both setters take over the reference.
 set_tuple_item = _function("PyTuple_SetItem", types.intc, 3)
 hold = _function("Py_IncRef", types.void, 1)
-release = _function("Py_DecRef", types.void, 1)  # allows NULL
+release = _function("Py_DecRef", types.void, 1)  # It accepts NULL.
 untrack = _function("PyObject_GC_UnTrack", types.void, 1)
 
 
@@ -61,33 +62,13 @@ def type_of(_: Any, address: Any) -> Any:
     return types.intp(types.intp), emit
 
 
-@intrinsic
-def address_of(_: Any, array: Any, index: Any) -> Any:
-    """Where element `index` of a contiguous array is."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        return builder.ptrtoint(builder.gep(data, [arguments[1]]), cgutils.intp_t)
-
-    return types.intp(array, types.intp), emit
-
-
-@intrinsic
-def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
-        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)
-
-    return types.void(types.intp, types.intp, types.intp), emit
-
-
 @jit(inline=True)
 def utf8_of(text: int, known_types: np.ndarray, scratch: np.ndarray) -> tuple[int, int]:
     """The address and size of a str's or bytes' content. The address is 0 for any other object."""
     kind = type_of(text)
     if kind == known_types[STR]:
         address = _str_data(text, address_of(scratch, 0))
-        if address == 0:  # A lone surrogate.
+        if address == 0:  # The string holds a lone surrogate, which has no UTF-8.
             clear_error()
         return address, scratch[0]
     if kind == known_types[BYTES]:

@@ -1,10 +1,11 @@
-"""Numbers read from text, to the very values that `float` gives."""
+"""Parsing numbers in compiled code, with exactly the results that Python's `float` gives."""
 
 import math
 
 import numpy as np
 
-from loglinear.kernels.cpython.api import address_of, clear_error, string_to_double
+from loglinear.kernels.addresses import address_of
+from loglinear.kernels.cpython.api import clear_error, string_to_double
 from loglinear.kernels.jit import jit
 
 _PLUS, _MINUS, _POINT, DIGIT_0, DIGIT_9 = b"+-.09"
@@ -13,7 +14,7 @@ _POWERS_OF_TEN = np.array([float(10**k) for k in range(_EXACT_DIGITS + 1)])
 
 
 def numbers_in(text: str, separator: str) -> np.ndarray:
-    """The value of each field, or NaN if it is no number.
+    """The value of each field of the text, or NaN for a field that is not a number.
 
     >>> numbers_in("1.5,,-2e3,x", ",").tolist()
     [1.5, nan, -2000.0, nan]
