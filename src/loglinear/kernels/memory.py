@@ -30,7 +30,7 @@ def machine_memory() -> float:
     return min(limit for limit in limits if limit > 0)
 
 
-def require(size: float, what: str, advice: str) -> None:
+def require_memory(size: float, what: str, advice: str) -> None:
     """Raise `MemoryError` if the job described by `what` needs `size` bytes and the machine has fewer."""
     if size > machine_memory():
         raise MemoryError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from loglinear.features.base import Ties
 from loglinear.features.encoded import ALL_ONES, Rows
-from loglinear.kernels.memory import require
+from loglinear.kernels.memory import require_memory
 from loglinear.objectives.shard import Shard, co_occurrences
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.weights.blocks import add_transposed
@@ -20,7 +20,7 @@ _BYTES_A_WEIGHT, _BYTES_A_THREAD = 150, 12
 
 def require_room(weights: int, threads: int = 1) -> None:
     advice = "raise min_count, hash features into buckets, leave all_states off, or use fewer features or labels"
-    require(weights * (_BYTES_A_WEIGHT + _BYTES_A_THREAD * threads), f"training {weights:,} weights", advice)
+    require_memory(weights * (_BYTES_A_WEIGHT + _BYTES_A_THREAD * threads), f"training {weights:,} weights", advice)
 
 
 def full_table(present: np.ndarray, width: int, first_cell: int = 0) -> WeightTable:

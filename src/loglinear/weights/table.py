@@ -8,7 +8,7 @@ import numpy as np
 
 from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
-from loglinear.kernels.memory import require
+from loglinear.kernels.memory import require_memory
 from loglinear.kernels.offsets import offsets_of, owners, runs
 from loglinear.kernels.simd import LANES, load, padded, prefetch, store
 
@@ -87,7 +87,7 @@ class WeightTable:
     def reshaped(self, width: int) -> Self:
         """The same weights in the same order, as NumPy would reshape the dense table."""
         keys, height = self.keys(), self.shape[0] * self.width // width
-        require(64 * height, "an attribute for each history", "use fewer B lines, functions or labels")
+        require_memory(64 * height, "an attribute for each history", "use fewer B lines, functions or labels")
         starts = offsets_of(np.bincount(keys // width, minlength=height))
         return type(self)(starts, (keys % width).astype(np.int32), self.values, width)
 

@@ -8,7 +8,7 @@ import numpy as np
 from loglinear.errors import InputError, Setting, check_choice, check_number
 from loglinear.features.encoded import Rows
 from loglinear.features.registry import features_of
-from loglinear.kernels.memory import require
+from loglinear.kernels.memory import require_memory
 from loglinear.models.base import Model
 from loglinear.models.classifier import Classifier
 from loglinear.training.corpus import Corpus, labelled_rows
@@ -62,7 +62,7 @@ def _counts_by_label(corpus: EncodedCorpus, name: str) -> np.ndarray:
     """The sum of each attribute's values under each label, as [attribute, label]."""
     labels = len(corpus.names.labels)
     shape = len(corpus.names.nodes) if name == "nodes" else corpus.features.column_count, labels
-    require(50 * shape[0] * labels, f"counting {shape[0]:,} features", "use fewer features or classes")
+    require_memory(50 * shape[0] * labels, f"counting {shape[0]:,} features", "use fewer features or classes")
     parts = [shard.inputs[name] for shard in corpus.shards]
     if any((part.values if isinstance(part, Rows) else part).min(initial=0) < 0 for part in parts):
         remedy = "use ", Setting("kind", "bernoulli"), ", or bin them with Table"
