@@ -10,7 +10,7 @@ import pytest
 import loglinear as ll
 from loglinear.features.batch import Batch
 from loglinear.features.table.averages import one_warning_of_unseen_cells
-from loglinear.training.encoding import inputs_of
+from loglinear.training.encoding import inputs_by_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::loglinear.UnseenCellWarning")
 
@@ -72,7 +72,7 @@ def test_the_warnings_of_many_batches_add_up():
 def test_further_training_sees_the_same_averages():
     model = ll.MaxEntClassifier(ll.Table(bins=3, crosses=[("town", "sex")])).fit(COLUMNS, LABELS).model_
     rows = [ROW | {"age": None}, ROW, ROW | {"town": "new"}]
-    nodes = inputs_of(model.encode(Batch.of_rows(rows)))["nodes"]
+    nodes = inputs_by_table(model.encode(Batch.of_rows(rows)))["nodes"]
     np.testing.assert_allclose(nodes.matrix(len(model.names.nodes)) @ model.dense("nodes"), model.scores(rows))
 
 

@@ -111,7 +111,7 @@ def encode_corpus(
         if not (shards or previous or already_fitted):
             features = features.fitted(batch, given, None if np.all(weights == 1) else weights)
         encoded = features.encode(batch, names)
-        inputs = _inputs_by_table(encoded.binarised() if binarise else encoded)
+        inputs = inputs_by_table(encoded.binarised() if binarise else encoded)
         shards.append(Shard(keep(inputs), batch.starts, labels, weights, choices))
     if not shards or not ids:
         raise ValueError(NOTHING_TO_TRAIN_ON)
@@ -128,14 +128,14 @@ def encode_held_out(corpus: EncodedCorpus, data: Iterable[Labelled], strict: boo
         labels, _ = number_labels(given, lambda label: ids.get(label, UNKNOWN_LABEL), batch)
         if strict and labels.min(initial=0) < 0:
             raise InputError(batch.where(int(labels.argmin())), f": the model has no label {given[labels.argmin()]!r}")
-        inputs = _inputs_by_table(corpus.features.encode(batch, corpus.names))
+        inputs = inputs_by_table(corpus.features.encode(batch, corpus.names))
         shards.append(Shard(inputs, batch.starts, labels, weights))
     if not any(np.any(shard.labels >= 0) for shard in shards):
         raise ValueError("the data has none of the labels of the training data")
     return EncodedCorpus(corpus.features, corpus.names, shards, corpus.keep, corpus.centring)
 
 
-def _inputs_by_table(encoded: Encoded) -> dict[str, Any]:
+def inputs_by_table(encoded: Encoded) -> dict[str, Any]:
     matrix = Rows.of_matrix(encoded.matrix).without_ones() if is_sparse(encoded.matrix) else encoded.matrix
     nodes = encoded.all_nodes()
     parts = {"nodes": nodes and nodes.known(), "edges": encoded.edges and encoded.edges.known()}
