@@ -61,6 +61,13 @@ def imported(path: str) -> Any:
     return getattr(importlib.import_module(f"loglinear.{module}"), name)
 
 
+def features_class(kind: str) -> Any:
+    """The class of a kind of features. A model file can name only the kinds that are listed here."""
+    if kind not in FEATURES:
+        raise ValueError(f"it holds features of the unknown kind {kind!r}")
+    return imported(FEATURES[kind])
+
+
 def entry_of(kind: str, estimator_name: str | None = None) -> ModelEntry:
     """The entry of a fitted model. A file can name only what is listed here, so it never chooses what to import."""
     entries = {entry.estimator_name: entry for entry in MODELS.values() if entry.kind == kind}

@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 import loglinear as ll
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
-from loglinear.features.table import columns as table_columns
+from loglinear.features.table import conversion
 from loglinear.features.table.cells import number_of
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.formats.rows.reader import read_examples
@@ -293,7 +293,7 @@ def test_a_column_of_text_is_read_as_its_cells_are(odd, monkeypatch):
     for cells in ([odd, "1", "-2.5"] * 30, [".5", odd] * 40):
         table = fit({"a": cells})
         with monkeypatch.context() as patch:
-            patch.setattr(table_columns, "_MANY_CELLS", 1000)
+            patch.setattr(conversion, "_MANY_CELLS", 1000)
             expected = read(fit({"a": cells}), {"a": cells})
         assert read(table, {"a": cells}) == expected
         is_numeric = not any("=" in level.removesuffix("=missing") for level in table.levels()["a"])

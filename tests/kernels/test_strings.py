@@ -7,7 +7,7 @@ import pytest
 
 import loglinear as ll
 from loglinear.kernels.strings import BASE, PRIME, Strings
-from loglinear.text.document_words import words_of
+from loglinear.text.document_words import split_words
 
 
 @pytest.mark.parametrize("length", [0, 1, 63, 64, 65, 128, 200])
@@ -22,7 +22,7 @@ def test_only_letters_digits_and_symbols_are_words_in_every_range_of_utf8():
     points = [*range(0x80, 0x900), *range(0xA000, 0xA800), *range(0x1F000, 0x1F700), *range(0xE0000, 0xE0200)]
     characters = list(map(chr, points))
     expected = [each for each in characters if unicodedata.category(each)[0] in "LMNPS"]
-    assert words_of(Strings.of([" ".join(characters)])).strings.tolist() == expected
+    assert split_words(Strings.of([" ".join(characters)])).strings.tolist() == expected
 
 
 def test_a_new_name_at_the_end_of_a_sequence_is_spelled_from_that_sequence():

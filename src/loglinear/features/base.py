@@ -1,4 +1,4 @@
-"""What a kind of features must be able to do."""
+"""The interface that every kind of features implements."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
@@ -11,7 +11,7 @@ from loglinear.features.vocabulary import Vocabulary
 
 
 class Names(NamedTuple):
-    """What a model calls things. Features look their attributes up here, which adds them in training."""
+    """A model's vocabularies and labels. Features look up their attributes here, which in training adds new ones."""
 
     nodes: Vocabulary
     edges: Vocabulary
@@ -27,7 +27,7 @@ class Names(NamedTuple):
 
 
 class Ties(NamedTuple):
-    """Attribute ids[i] has a weight for cells[i] alone, which is the weight of its group, groups[i]."""
+    """Shared weights. Attribute `ids[i]` has one weight, for `cells[i]`, which it shares with the group `groups[i]`."""
 
     ids: np.ndarray
     cells: np.ndarray
@@ -36,9 +36,9 @@ class Ties(NamedTuple):
 
 
 class Features:
-    """Says how a token or a row becomes attributes. It is never changed: `fitted` returns another.
+    """A rule that turns each token or row into attributes. It is immutable: `fitted` returns a new object.
 
-    A new kind is listed in `features.registry`, so that models that hold it can be opened.
+    A new kind is listed in `loglinear.registry`, so that saved models that use it can be opened.
     """
 
     kind: ClassVar[str]
@@ -46,20 +46,20 @@ class Features:
     is_code: ClassVar[bool] = False
     # Whether `fitted` must see the whole of the data, rather than only what its first rows look like.
     learns: bool = False
-    # Whether a chain with these features has a weight for each pair of neighbouring labels.
+    # Whether a tagger with these features has a weight for each pair of neighbouring labels.
     transitions: bool = True
-    # The value of c2="auto" by the name of the model, where it is not 1.
+    # The value of c2="auto" for each model, by the model's name, where it is not 1.
     penalties: dict[str, float] = {}  # noqa: RUF012
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Features":
-        """These features, with whatever depends on the training data settled.
+        """A copy of these features that has learnt whatever it needs from the training data.
 
-        `labels` has one a row. `weights` has one an example, or is None if all are 1.
+        `labels` has one label for each row. `weights` has one weight for each example, or is None if all are 1.
         """
         return self
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
-        """Safe to call from many threads. A bad row raises ValueError, naming it by `batch.where`."""
+        """The batch as numbers. Threads may call this at once. A bad row raises an `InputError` at `batch.where`."""
         raise NotImplementedError
 
     def hashed(self) -> "Features":
@@ -67,7 +67,7 @@ class Features:
         return self
 
     def ties(self, names: Names) -> dict[str, Ties]:
-        """The attributes, among "nodes" and "edges", that share their weights."""
+        """The attributes that share their weights, under the keys "nodes" and "edges"."""
         return {}
 
     @property
@@ -89,7 +89,7 @@ class Features:
         return cls(**state)
 
     def restored(self, state: dict[str, Any]) -> "Features":
-        """In place of `from_state` where `is_code`: this code, with what it had learnt."""
+        """These features with the saved `state`. It takes the place of `from_state` if `is_code` is true."""
         raise NotImplementedError
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""A stretch of a user's input, flattened, that can still say where each row came from."""
+"""A batch of the user's input, flattened into rows, that can still say where each row came from."""
 
 import itertools
 import numbers
@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     rows: Any
     starts: np.ndarray | None = None  # sequence s is rows[starts[s] : starts[s + 1]]
     first: int = 0  # the number of sequences or rows that came before
-    kept: np.ndarray | None = None  # where each row stood, if some have been left out
+    kept: np.ndarray | None = None  # each row's original position, if some rows were left out
 
     @classmethod
     def of_sequences(cls, sequences: list[Any], first: int = 0, name: str = "X") -> Self:
@@ -33,17 +33,15 @@ class Batch(NamedTuple):
 
     @classmethod
     def of_rows(cls, X: Any, first: int = 0) -> Self:
-        """A classifier's input. An array, a sparse matrix, a data frame or a dict of columns stays as it is."""
+        """A batch of a classifier's input. An array, sparse matrix, data frame or dict of columns is not copied."""
         if len(getattr(X, "shape", ())) == 2:
             return cls(X, None, first)
-        if isinstance(X, Mapping):
-            if not X or not all(isinstance(column, list | np.ndarray) for column in X.values()):
-                raise ValueError(f"X must hold rows, but is {X!r:.60}; for a single row, pass [X]")
+        if isinstance(X, Mapping) and X and all(isinstance(column, list | np.ndarray) for column in X.values()):
             return cls(X, None, first)
         if not isinstance(X, Iterable) and hasattr(X, "__array__"):
             return cls.of_rows(np.asarray(X), first)
-        if isinstance(X, str | bytes) or not isinstance(X, Iterable):
-            raise ValueError(f"X must hold rows, but is {X!r:.60}; for a single row, pass [X]")
+        if isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
+            raise InputError(f"X must hold rows, but is {X!r:.60}; for a single row, pass [X]")
         return cls(X if type(X) is list else list(X), None, first)
 
     @property
@@ -54,7 +52,7 @@ class Batch(NamedTuple):
         return rows.shape[0] if hasattr(rows, "shape") else len(next(iter(rows.values())))
 
     def bounds(self) -> np.ndarray:
-        """`starts`, where a classifier's every row is a sequence of its own."""
+        """The offsets of the sequences. Each of a classifier's rows counts as a sequence of its own."""
         return np.arange(self.size + 1) if self.starts is None else self.starts
 
     def sequences(self) -> list[Any]:
@@ -103,19 +101,17 @@ def as_sequence(sequence: Any, number: int, name: str) -> Any:
         return sequence
     if isinstance(sequence, str | bytes | Mapping) or not isinstance(sequence, Iterable):
         unit = "labels" if name == "y" else "tokens"
-        raise ValueError(
-            f"{name} must hold sequences of {unit}, but sequence {number} is {sequence!r:.60}; "
-            f"for a single sequence, pass [{name}]"
-        )
+        problem = f" is {sequence!r:.60}; for a single sequence, pass [{name}]"
+        raise InputError(f"{name} must hold sequences of {unit}, but ", Place(number), problem)
     if hasattr(sequence, "columns"):
-        raise ValueError(f"sequence {number} of {name} is a table; give its rows, as tuples or as dicts")
+        raise InputError(Place(number), f" of {name} is a table; give its rows, as tuples or as dicts")
     return sequence.tolist() if isinstance(sequence, np.ndarray) else list(sequence)
 
 
 def batches(sequences: Iterable[Any], tokens: int) -> Iterator[Batch]:
-    """Whole sequences, about `tokens` tokens at a time. Reads no further ahead than that."""
+    """Yield batches of whole sequences, of about `tokens` tokens each, without reading any further ahead."""
     if isinstance(sequences, str | bytes | Mapping) or not isinstance(sequences, Iterable):
-        raise ValueError(f"X must hold sequences of tokens, but is {sequences!r:.60}")
+        raise InputError(f"X must hold sequences of tokens, but is {sequences!r:.60}")
     held: list[Any] = []
     size = first = 0
     for sequence in sequences:
@@ -145,7 +141,7 @@ def take_rows(rows: Any, chosen: np.ndarray) -> Any:
 
 
 def joined_rows(parts: list[Any]) -> Any:
-    """One part's rows under another's."""
+    """The rows of all the parts, one part after another. The parts are of one type that `take_rows` accepts."""
     if hasattr(parts[0], "tocsr"):
         from scipy import sparse
 

@@ -12,12 +12,24 @@ from loglinear.features.batch import Batch
 
 
 class Configurable(Features):
-    """The constructor only stores its arguments, and `fitted` checks them and learns afresh.
+    """Features whose constructor only stores its arguments. `fitted` checks them and learns from the data.
 
-    `encode` reads nothing but what was learnt, so `set_params` cannot change a model's answers.
+    `encode` reads only what was learnt, so `set_params` cannot change a fitted model's answers.
     """
 
     learns = True
+
+    def keep_reading(self, batch: Batch, reading: Any) -> None:
+        """Keep what `fitted` read from the training batch, which is encoded next and need not be read again."""
+        self._kept = batch, reading
+
+    def take_reading(self, batch: Batch) -> Any:
+        """What `keep_reading` kept, if it is of this batch, or else None. It is handed out only once."""
+        kept, reading = vars(self).pop("_kept", (None, None))
+        return reading if kept is batch else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_kept"}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments by name, as scikit-learn asks for them."""
@@ -33,7 +45,7 @@ class Configurable(Features):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and all(
-            plain(ours) == plain(theirs)
+            as_json(ours) == as_json(theirs)
             for ours, theirs in ((self.get_params(), other.get_params()), (self.state(), other.state()))
         )
 
@@ -42,12 +54,12 @@ class Configurable(Features):
         changed = [
             f"{name}={value!r}"
             for name, value in self.get_params().items()
-            if plain(value) != plain(defaults[name].default)
+            if as_json(value) != as_json(defaults[name].default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """`value` as it would come back from JSON."""
 
     def convert(other: Any) -> Any:
@@ -63,7 +75,7 @@ def is_whole(value: Any, least: int) -> bool:
 
 
 def row_weights(batch: Batch, weights: Any) -> np.ndarray:
-    """One weight a row, where `weights` is None or has one an example."""
+    """The weight of each row, given the weight of each example or None."""
     if weights is None:
         return np.ones(batch.size)
     return np.repeat(np.asarray(weights, np.float64), np.diff(batch.bounds()))

@@ -1,9 +1,11 @@
 """A user's own features: a function, or an object that learns from the data. `docs/features.md` has the protocol."""
 
 import copy
+import inspect
 import json
 from typing import Any
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.dicts import Items
@@ -12,10 +14,10 @@ from loglinear.features.functions import name_of, rows_of
 
 
 class Custom(Features):
-    """Calls `extract(tokens, i)` in a chain and `extract(row)` in a classifier, for a dict or list of features.
+    """Features from a callable that returns a dict or a list: `extract(tokens, i)` in a tagger, else `extract(row)`.
 
-    If it has `fit(X, y)`, a copy of it is fitted first. If it has `get_state()` and `set_state(state)`, that JSON
-    is saved with the model and given back on loading.
+    If the callable has `fit(X, y)`, a copy of it is fitted first. If it has `get_state()` and `set_state(state)`, that
+    JSON is saved with the model and given back on loading.
     """
 
     kind = "custom"
@@ -23,9 +25,8 @@ class Custom(Features):
 
     def __init__(self, extract: Any, items: Items | None = None) -> None:
         if not callable(extract):
-            raise ValueError(
-                f"features must be a name, a kind of features, a function or a list of them, not {extract!r:.60}"
-            )
+            kinds = "a name, a kind of features, a function or a list of them"
+            raise InputError(Setting("features"), f" must be {kinds}, not {extract!r:.60}")
         self.extract, self._items = extract, items or Items()
         self.learns = hasattr(extract, "fit")
 
@@ -43,7 +44,7 @@ class Custom(Features):
         return self._items.encode(self._extracted(batch), names)
 
     def _extracted(self, batch: Batch, most: int | None = None) -> Batch:
-        """The items of the batch's first examples."""
+        """A batch of what the callable returns, for the first `most` examples or for all of them."""
         if batch.starts is None:
             calls: Any = zip(rows_of(batch)[:most])
         else:
@@ -53,11 +54,10 @@ class Custom(Features):
             for arguments in calls:
                 items.append(self.extract(*arguments))
         except Exception as error:
-            where = batch.where(len(items))
-            hint = "; functions of labels too go in Functions([...])" * ("positional argument" in str(error))
-            raise ValueError(
-                f"{where}: the feature function {name_of(self.extract)} failed: {error!r}{hint}"
-            ) from error
+            problem = f": the feature function {name_of(self.extract)} failed: {error!r}"
+            if _required_arguments(self.extract) > (1 if batch.starts is None else 2):
+                problem += "; functions of labels too go in Functions([...])"
+            raise InputError(batch.where(len(items)), problem) from error
         return batch._replace(rows=items)
 
     @property
@@ -84,3 +84,11 @@ class Custom(Features):
 
     def __repr__(self) -> str:
         return name_of(self.extract)
+
+
+def _required_arguments(function: Any) -> int:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # Some built-in functions have no signature.
+        return 0
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)

@@ -1,4 +1,4 @@
-"""Input as numbers: what every kind of features produces."""
+"""Encoded input: the attribute ids and values that every kind of features produces."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
@@ -9,7 +9,7 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of, runs
 
 ALL_ONES = np.empty(0, np.float64)
-_LEAST_SHARE = 0.01
+_SMALLEST_SHARE = 0.01
 
 
 class Rows(NamedTuple):
@@ -24,19 +24,19 @@ class Rows(NamedTuple):
 
     @classmethod
     def uniform(cls, ids: np.ndarray) -> Self:
-        """From a (rows, attributes) array."""
+        """Rows of equal length, from a (rows, attributes) array of ids."""
         rows, width = ids.shape
         offsets = np.arange(0, (rows + 1) * width, width) if width else np.zeros(rows + 1, np.int64)
         return cls(offsets, ids.reshape(-1))
 
     @classmethod
     def one_each(cls, ids: np.ndarray) -> "Rows":
-        """Rows with one attribute each, or none where it is negative."""
+        """Rows with one attribute each, or with none where the id is negative."""
         return cls.uniform(ids.astype(np.int32)[:, None]).known()
 
     @classmethod
     def of_matrix(cls, matrix: Any) -> Self:
-        """From a SciPy CSR matrix, sharing its memory where the types allow."""
+        """The rows of a SciPy CSR matrix, sharing its memory where the dtypes allow."""
         return cls(
             np.require(matrix.indptr, np.int64, ["C", "W"]),
             np.require(matrix.indices[: matrix.indptr[-1]], np.int32, ["C", "W"]),
@@ -51,7 +51,7 @@ class Rows(NamedTuple):
         return self.values if len(self.values) else np.ones(len(self.ids))
 
     def without_ones(self) -> Self:
-        """With no values if all are 1, as those of indicators are."""
+        """These rows, without their array of values if every value is 1."""
         return self._replace(values=ALL_ONES) if np.all(self.values[:99] == 1) and np.all(self.values == 1) else self
 
     def between(self, first: int, stop: int) -> "Rows":
@@ -63,7 +63,7 @@ class Rows(NamedTuple):
         return Rows(offsets, self.ids[entries], self.values[entries] if len(self.values) else ALL_ONES)
 
     def where(self, keep: np.ndarray) -> "Rows":
-        """Only the entries for which `keep` is true."""
+        """These rows with only the entries for which `keep` is true."""
         values = self.values[keep] if len(self.values) else ALL_ONES
         return Rows(offsets_of(keep)[self.offsets], self.ids[keep], values)
 
@@ -71,7 +71,7 @@ class Rows(NamedTuple):
         return self.where(self.ids >= 0) if self.ids.min(initial=0) < 0 else self
 
     def matrix(self, columns: int) -> Any:
-        """As a SciPy CSR array, which shares memory with these rows."""
+        """These rows as a SciPy CSR array, which shares their memory."""
         from scipy import sparse
 
         rows = self.known()
@@ -80,7 +80,7 @@ class Rows(NamedTuple):
 
 
 def stacked(parts: Sequence[Rows]) -> Rows:
-    """One part's rows under another's."""
+    """The rows of all the parts, one part after another."""
     if len(parts) == 1:
         return parts[0]
     lengths = np.concatenate([np.diff(part.offsets) for part in parts])
@@ -90,7 +90,7 @@ def stacked(parts: Sequence[Rows]) -> Rows:
 
 
 def merged(parts: Sequence[Rows]) -> Rows:
-    """Each row with the attributes that it has in any of the parts."""
+    """The parts side by side: row r has the attributes of row r of every part."""
     if len(parts) == 1:
         return parts[0]
     offsets = np.sum([part.offsets for part in parts], axis=0)
@@ -125,23 +125,23 @@ class Averages(NamedTuple):
 
     rows: Rows  # the averages of each row
     mixtures: Rows  # the attributes of each average, with their shares as values
-    name: Callable[[int], str]  # of an average
+    name: Callable[[int], str]  # gives the name of an average
 
     def attributes(self) -> Rows:
         """Each row's mixtures written out, for training. Rare levels are left out, which bounds a row's length."""
-        common = self.mixtures.where((self.mixtures.values >= _LEAST_SHARE) & (self.mixtures.ids >= 0))
+        common = self.mixtures.where((self.mixtures.values >= _SMALLEST_SHARE) & (self.mixtures.ids >= 0))
         each = common.take(self.rows.ids)
         return each._replace(offsets=each.offsets[self.rows.offsets])
 
 
 class Encoded(NamedTuple):
-    """The features of a batch, one row a token or example. A kind that is not used is None."""
+    """The features of a batch, with a row for each token or example. A field that is not used is None."""
 
     nodes: Rows | None = None  # attributes with a weight for each label
     edges: Rows | None = None  # attributes with a weight for each pair of labels
     matrix: Any = None  # numbered columns, as an array or a CSR matrix
-    averages: tuple[Averages, ...] = ()  # further attributes of the kind of `nodes`
-    signs: Any = None  # `matrix` as `binarised` gives it, where a cell that was filled in needs a fraction
+    averages: tuple[Averages, ...] = ()  # stand-ins for a table's unknown cells, scored as `nodes` are
+    signs: Any = None  # the binarised `matrix`, if it has imputed cells, which get a fraction and not 0 or 1
 
     def all_nodes(self) -> Rows | None:
         """`nodes` with the attributes of the averages among them."""
@@ -151,7 +151,7 @@ class Encoded(NamedTuple):
         return (self.matrix > 0).astype(np.float64) if self.signs is None else self.signs
 
     def binarised(self) -> "Encoded":
-        """With 1 for each value that adds up to more than 0, and 0 for the others."""
+        """These features with 1 for each value that adds up to more than 0, and 0 for the others."""
         nodes, matrix = self.nodes, self.matrix
         if nodes is not None:
             summed = nodes.matrix(int(nodes.ids.max(initial=0)) + 1).copy()

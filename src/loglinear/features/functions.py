@@ -23,12 +23,19 @@ def name_of(function: Any) -> str:
 
 
 class Functions(Features):
-    """One weight for each real-valued function, which may tie any labels together. A dict names them.
+    """Real-valued feature functions of the input and the labels, with one weight each.
 
-    A classifier calls `f(x, y)`. A chain calls `f(x, y_prev, y, t)`, where x is the whole sequence and `y_prev`
-    is None at t = 0; in second order it is the pair of labels before, and (None, label) at t = 1. A fit calls
-    each function once for each example and labelling, and then trains on compiled code.
+    A classifier calls `f(x, y)`. A tagger calls `f(x, y_prev, y, t)`, where x is the whole sequence and `y_prev` is
+    None at t = 0; in second order it is the pair of labels before, and (None, label) at t = 1. A fit calls each
+    function once for each example and labelling, and then trains in compiled code.
 
+    Parameters
+    ----------
+    functions : list or dict of callables
+        The functions. The keys of a dict become the names of their weights.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> def rhymes(x, y):
     ...     return x[-2:] == y[-2:]
@@ -51,7 +58,7 @@ class Functions(Features):
         self.names = given if distinct else [f"{name}[{i}]" for i, name in enumerate(given)]
 
     def _cells(self, names: Names) -> dict[str, dict[int, tuple[Any, Any]]]:
-        """For nodes and for edges, each cell's history and label."""
+        """The history and the label of each cell of a row of weights, for "nodes" and for "edges"."""
         labels = list(enumerate(names.labels))
         if len(labels) ** (names.order + 1) * len(self.functions) > MAX_CELLS:
             raise ValueError(f"functions × labellings of a token may be {MAX_CELLS:,} at most; use a template or dicts")
@@ -63,7 +70,7 @@ class Functions(Features):
         return {"nodes": {cell: (None, label) for cell, label in labels}, "edges": edges}
 
     def _ids(self, cells: Mapping[int, tuple[Any, Any]], vocabulary: Vocabulary) -> np.ndarray:
-        """[function, cell]: an attribute for each, which has a weight for that cell alone."""
+        """The id of an attribute for each function and cell. Each attribute has a weight for its own cell alone."""
         spelled = Strings.of(f"{name}{cell!r}" for name in self.names for cell in cells.values())
         return vocabulary.ids(spelled).reshape(len(self.names), len(cells))
 
@@ -92,14 +99,14 @@ class Functions(Features):
             own = slice(0) if t == 0 else slice(second, None) if t == 1 or names.order == 1 else slice(second)
             asked = steps[own] if t else cells["nodes"].values()
             values = self._values([(x, *cell, t) for cell in asked], batch, row).reshape(len(node_ids), -1, len(labels))
-            # What does not depend on the history is a node's, which is much cheaper.
+            # A value that does not depend on the history becomes a node attribute, which is much cheaper.
             alone = (values == values[:, :1]).all(axis=(1, 2))[:, None]
             nodes.add(node_ids, values[:, 0] * alone)
             edges.add(edge_ids[:, own], (values.reshape(len(values), -1) * ~alone)[:, : None if t else 0])
         return Encoded(nodes.rows(), edges.rows())
 
     def _values(self, calls: list[tuple[Any, ...]], batch: Batch, row: int) -> np.ndarray:
-        """[function, call]"""
+        """The result of each function for each tuple of arguments, as a (functions, calls) array."""
         values = np.empty((len(self.functions), len(calls)))
         for name, function, out in zip(self.names, self.functions, values, strict=True):
             try:
@@ -127,7 +134,7 @@ class Functions(Features):
 
 
 def rows_of(batch: Batch) -> Sequence[Any]:
-    """A table's rows are dicts."""
+    """The rows of a batch, as a user's function sees them. A table's rows become dicts."""
     if hasattr(batch.rows, "columns"):
         import narwhals
 

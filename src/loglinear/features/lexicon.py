@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
@@ -22,12 +23,23 @@ _END = "\0"
 
 
 class Lexicon(Features):
-    """Marks the tokens that begin, continue and end the longest match of an entry, or are one by themselves.
+    """Features that mark the tokens that match a list of words or phrases. The longest match wins.
 
-    An entry is a string or a tuple of tokens. A match is made of whole tokens, and white space does not
-    count, so "New York" is found however the text was cut. Of a token's columns, the first is read.
-    A classifier's document has the feature `name:match`, whose value is the number of matches, or else `name:none`.
+    A match is made of whole tokens, and white space does not count, so "New York" is found however the text was split.
+    Only a token's first column is read. In a classifier, a document has the feature `name:match`, whose value is the
+    number of matches, or else `name:none`.
 
+    Parameters
+    ----------
+    entries : iterable of str or of tuples of str
+        The words and phrases to find.
+    name : str, default="lexicon"
+        The prefix of the features' names.
+    ignore_case : bool, default=False
+        Whether to match in any letter case.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> cities = ll.Lexicon(["New York", "York", "St. Ives"], "city", ignore_case=True)
     >>> cities.marks(["from", "new", "york", "to", "St", ".", "Ives", "or", "York"])
@@ -36,14 +48,14 @@ class Lexicon(Features):
     """
 
     kind = "lexicon"
-    # False in a model of format version 1, which took a classifier's whole document for one token.
+    # This is False in a model of format version 1, which took a classifier's whole document for one token.
     splits_documents = True
 
     def __init__(self, entries: Iterable[Any], name: str = "lexicon", ignore_case: bool = False) -> None:
         if not isinstance(name, str) or not name:
-            raise ValueError(f"a lexicon's name must be a string that is not empty, not {name!r:.60}")
+            raise InputError("a lexicon's ", Setting("name"), f" must be a string that is not empty, not {name!r:.60}")
         self.name, self.ignore_case = name, bool(ignore_case)
-        self._text: str = entries._text if isinstance(entries, Lexicon) else _joined(entries)
+        self._text: str = entries._text if isinstance(entries, Lexicon) else _join_entries(entries)
         self._names = Strings.of(f"{name}:{mark}" for mark in "OBIES")
         self._fingerprints = self._names.fingerprints()
 
@@ -53,18 +65,18 @@ class Lexicon(Features):
         return self._text.split(_END)[:-1]
 
     def marks(self, tokens: Iterable[Any]) -> list[str]:
-        """For each token B, I or E within a match, S for a match of one token, and otherwise O."""
+        """Mark each token: B, I or E within a longer match, S for a match of one token, and otherwise O."""
         return ["OBIES"[mark] for mark in self.find(Batch.of_sequences([tokens])).tolist()]
 
     def find(self, batch: Batch) -> np.ndarray:
-        """The marks of a batch, as `features.matching` numbers them."""
+        """The mark of each token of a batch, as `text.matching` numbers the marks."""
         try:
             text = _END.join(words := batch.rows if type(batch.rows) is list else _words(batch))
         except TypeError:
             text = _END.join(words := _words(batch))
-        tokens = self._comparable(text + _END)
-        if len(tokens) - np.count_nonzero(tokens) > len(words):  # A byte that ends a token is inside one.
-            tokens = self._comparable("".join([word.replace(_END, "\uffff") + _END for word in words]))
+        tokens = self._normalised_bytes(text + _END)
+        if len(tokens) - np.count_nonzero(tokens) > len(words):  # Some token contains the terminator.
+            tokens = self._normalised_bytes("".join([word.replace(_END, "\uffff") + _END for word in words]))
         return self._matcher.marks(tokens, batch.bounds())
 
     def with_entries(self, entries: Iterable[Any]) -> "Lexicon":
@@ -89,12 +101,12 @@ class Lexicon(Features):
         ids = names.nodes.ids_by_fingerprint(self._fingerprints, self._names.take)
         return Encoded(Rows.uniform(ids.take(self.find(batch))[:, None]))
 
-    def _comparable(self, text: str) -> np.ndarray:
+    def _normalised_bytes(self, text: str) -> np.ndarray:
         return _utf8("".join((text.casefold() if self.ignore_case else text).split()))
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self._comparable(self._text), self._text.count(_END))
+        return Matcher(self._normalised_bytes(self._text), self._text.count(_END))
 
     def state(self) -> dict[str, Any]:
         return {
@@ -126,7 +138,7 @@ def _utf8(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
 
 
-def _joined(entries: Iterable[Any]) -> str:
+def _join_entries(entries: Iterable[Any]) -> str:
     """The entries that are not blank, each followed by `_END`."""
     if isinstance(entries, str | bytes | os.PathLike) or not isinstance(entries, Iterable):
         raise ValueError(
@@ -138,7 +150,7 @@ def _joined(entries: Iterable[Any]) -> str:
     # A set's order changes from one process to the next, and the model file should not.
     listed = sorted(entries, key=str) if isinstance(entries, set | frozenset) else list(entries)
     if set(map(type, listed)) != {str}:
-        listed = [_entry(entry, number) for number, entry in enumerate(listed)]
+        listed = [_entry_text(entry, number) for number, entry in enumerate(listed)]
     kept = list(filter(str.strip, listed))
     text = _END.join([*kept, ""])
     if text.count(_END) > len(kept) or max(map(len, kept), default=0) > MAX_ENTRY_LENGTH:
@@ -150,7 +162,7 @@ def _joined(entries: Iterable[Any]) -> str:
     return text
 
 
-def _entry(entry: Any, number: int) -> str:
+def _entry_text(entry: Any, number: int) -> str:
     tokens = entry if isinstance(entry, tuple | list) else [entry]
     if not all(isinstance(token, str) for token in tokens):
         raise ValueError(f"entry {number} of the lexicon must be a string or a tuple of them, not {entry!r:.60}")

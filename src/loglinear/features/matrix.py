@@ -30,7 +30,7 @@ def finite_matrix(rows: Any, batch: Batch, columns: Sequence[str] | None = None)
             raise InputError(batch.where(0), f" onwards must be rows of equally many numbers: {error}") from None
     if matrix.ndim != 2:
         raise ValueError(f"expected rows of numbers, but the array has the shape {matrix.shape}. Reshape your data")
-    # Any NaN or infinity reaches the sum, and summing allocates nothing.
+    # Any NaN or infinity shows in the sum, and summing allocates nothing.
     with np.errstate(all="ignore"):
         suspect = not np.isfinite(values.sum())
     if suspect and len(bad := np.argwhere(~np.isfinite(values))):
@@ -48,7 +48,7 @@ def _floats(matrix: np.ndarray) -> np.ndarray:
 
 
 class Matrix(Features):
-    """Each of `width` columns is a feature. With `columns`, a data frame's are found by name."""
+    """Each of `width` columns is a feature. If `columns` names them, a data frame's columns are found by name."""
 
     kind = "matrix"
 
@@ -69,9 +69,9 @@ class Matrix(Features):
     def encode(self, batch: Batch, names: Names) -> Encoded:
         rows = batch.rows
         if isinstance(rows, dict) and not is_sparse(rows):
-            rows = self._of_columns(rows)
+            rows = np.array([rows[column] for column in self._require_columns(rows) or rows]).T
         if self.columns and hasattr(rows, "columns") and list(rows.columns) != self.columns:
-            rows = rows[self._among(rows.columns)]
+            rows = rows[self._require_columns(rows.columns)]
         if type(rows) is list and not rows:
             rows = np.empty((0, self.column_count))
         matrix = finite_matrix(rows, batch, self.columns)
@@ -81,10 +81,7 @@ class Matrix(Features):
             )
         return Encoded(matrix=matrix)
 
-    def _of_columns(self, table: dict[str, Any]) -> np.ndarray:
-        return np.array([table[column] for column in self._among(table) or table]).T
-
-    def _among(self, given: Any) -> list[str]:
+    def _require_columns(self, given: Any) -> list[str]:
         if missing := [column for column in self.columns or () if column not in given]:
             raise ValueError(f"X lacks the columns {missing}, which the model was trained with")
         return self.columns or []

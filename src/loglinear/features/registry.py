@@ -1,65 +1,17 @@
-"""From what a user passes as `features=`, and from a model file, to `Features`."""
+"""Making `Features` from an estimator's `features` parameter, and from the state in a model file."""
 
-import numbers
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from loglinear.errors import InputError
 from loglinear.features.base import Features
-from loglinear.features.batch import Batch
+from loglinear.features.defaults import DefaultFeatures
 from loglinear.features.union import Union, parts_of
-from loglinear.registry import FEATURES, imported
-
-
-def _class_of(kind: str) -> Any:
-    if kind not in FEATURES:
-        raise ValueError(f"it holds features of the unknown kind {kind!r}")
-    return imported(FEATURES[kind])
-
-
-class _ByLooks(Features):
-    """`features=None`: the kind that suits what the rows are."""
-
-    def __init__(self, counts: bool) -> None:
-        self._counts = counts
-
-    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> Features:
-        return features_of(self._choose(batch)).fitted(batch, labels, weights)
-
-    def _choose(self, batch: Batch) -> Any:
-        if not isinstance(batch.rows, list):
-            return _class_of("matrix")() if _is_numeric(batch.rows) else _class_of("table")(bins=None)
-        row = next((row for row in batch.rows if not isinstance(row, list | tuple) or row), None)
-        if isinstance(row, str | numbers.Integral) and batch.starts is not None:
-            return "words"
-        if isinstance(row, str):
-            return _class_of("text")(**{"values": "count"} if self._counts else {})
-        if isinstance(row, numbers.Number):
-            raise InputError(
-                batch.where(0), " is a single number. Reshape your data to have a column: X.reshape(-1, 1)"
-            )
-        if isinstance(row, list | tuple | np.ndarray) and not isinstance(row[0], str | bytes | Mapping):
-            return _class_of("matrix")()
-        return _class_of("items")()
-
-
-def _is_numeric(table: Any) -> bool:
-    if hasattr(table, "columns"):
-        import narwhals
-
-        schema = narwhals.from_native(table, eager_only=True).schema
-        return all(dtype.is_numeric() or dtype == narwhals.Boolean for dtype in schema.dtypes())
-    if not hasattr(table, "dtype") or table.dtype.kind in "US":
-        return False
-    return table.dtype != object or str not in set(map(type, table[:100].flat))
+from loglinear.registry import features_class
 
 
 def features_of(features: Any, counts: bool = False) -> Features:
-    """Anything that `features=` takes, as `Features` that are yet to be fitted. `counts` asks for them of documents."""
+    """Unfitted features for any value of `features`. With `counts`, documents get term counts by default."""
     if features is None:
-        return _ByLooks(counts)
+        return DefaultFeatures(counts)
     if isinstance(features, Features):
         return features
     if isinstance(features, str):
@@ -68,7 +20,7 @@ def features_of(features: Any, counts: bool = False) -> Features:
         return ReadyMade(features)
     if isinstance(features, list | tuple):
         return Union([part for each in features for part in parts_of(features_of(each))])
-    return _class_of("custom")(features)
+    return features_class("custom")(features)
 
 
 def features_state(features: Features) -> list[dict[str, Any]]:
@@ -80,11 +32,11 @@ class MissingCode(ValueError):
 
 
 def features_from_state(state: list[dict[str, Any]], given: Any = None) -> Features:
-    """`given` is the user's `features=` again, which supplies the parts that are Python code."""
+    """Rebuild saved features. `given` is the `features` argument of `load`, which supplies any Python code."""
     code = [part for part in parts_of(features_of(given)) if part.is_code]
     parts = []
     for saved in state:
-        kind = _class_of(saved["kind"])
+        kind = features_class(saved["kind"])
         if not kind.is_code:
             parts.append(kind.from_state(saved["state"]))
         elif code and isinstance(code[0], kind):

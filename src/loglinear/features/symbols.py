@@ -1,4 +1,4 @@
-"""What an HMM observes: a word that it knows or, for another, a guess from its shape and its ending."""
+"""The observations of an HMM: a known word or, for an unknown word, a guess from its shape and its ending."""
 
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +16,7 @@ from loglinear.kernels.offsets import offsets_of
 PREFIX = "U="
 IMPOSSIBLE = -1000.0  # a finite score whose exponential is 0
 
-# From the vaguest to the most telling. The last is counted on all words, and the others on rare ones.
+# The clues to an unknown word's label, least specific first. The last is counted on all words, the others on rare ones.
 CLUES = """\
 Uany
 Ukind:%x[0,0|shape|prefix:1]
@@ -31,19 +31,22 @@ Ulower:%x[0,0|lower]
 
 
 class Guesser(NamedTuple):
-    """P(label | word) by successive abstraction: each clue's counts are smoothed by the estimate before it."""
+    """The model of unknown words. It estimates P(label | word) by successive abstraction.
+
+    The counts of each clue are smoothed by the estimate from the less specific clues before it.
+    """
 
     template: Template
     clues: Vocabulary
-    counts: Rows  # of labels, by clue
+    counts: Rows  # how often each label occurs with each clue
     strengths: np.ndarray  # for each line of the template, how many counts the estimate before it is worth
-    totals: np.ndarray  # of each label in training
-    cutoff: float  # a label that is less likely than this, against the best, is pruned
+    totals: np.ndarray  # how often each label occurs in training
+    cutoff: float  # a label is pruned if its probability is below this fraction of the best label's
 
     def probabilities(self, tokens: list[Any]) -> np.ndarray:
         ids = self.template.encode(Batch(tokens), Names(self.clues, self.clues)).nodes.ids  # type: ignore[union-attr]
         out = np.repeat(self.totals[None] / self.totals.sum(), len(tokens), 0)
-        _abstract(ids.reshape(len(tokens), len(self.strengths)), *self.counts, self.strengths, out)
+        _smooth_by_clues(ids.reshape(len(tokens), len(self.strengths)), *self.counts, self.strengths, out)
         return out
 
     def emissions(self, tokens: list[Any], prune: bool) -> np.ndarray:
@@ -55,7 +58,7 @@ class Guesser(NamedTuple):
 
 
 class Symbols(Features):
-    """A known word is an attribute. Another has the logarithms of its guessed emissions as columns."""
+    """An HMM's features. A known word is an attribute, and an unknown word has its guessed log emissions as columns."""
 
     kind = "symbols"
 
@@ -64,7 +67,7 @@ class Symbols(Features):
         self._word = Template(f"{PREFIX}%x[0,0]")
 
     def look_up(self, batch: Batch, names: Names, prune: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each token's id, the tokens that have none, and the emission probabilities of those."""
+        """The id of each token, the positions of the unknown tokens, and those tokens' emission probabilities."""
         ids = self._word.encode(batch, names).nodes.ids  # type: ignore[union-attr]
         unknown = np.flatnonzero(ids < 0)
         if not len(unknown):
@@ -114,7 +117,7 @@ def finite_log(probabilities: np.ndarray) -> np.ndarray:
 
 
 @jit
-def _abstract(
+def _smooth_by_clues(
     clues: np.ndarray,
     offsets: np.ndarray,
     labels: np.ndarray,
@@ -123,7 +126,7 @@ def _abstract(
     out: np.ndarray,
 ) -> None:
     for word in range(len(clues)):
-        # The estimate is out[word] / scale, which spares rescaling it at each clue.
+        # The estimate is out[word] / scale, which avoids rescaling it at each clue.
         scale = 1.0
         for line in range(len(strengths)):
             clue = clues[word, line]

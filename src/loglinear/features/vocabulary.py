@@ -11,15 +11,15 @@ from loglinear.kernels.strings import Strings
 UNKNOWN = ABSENT
 MAX_ATTRIBUTES = 2**31 - 1
 
-# Gives the names at these positions among the fingerprints that were looked up.
+# A function that builds the names at some positions among the fingerprints being looked up.
 Speller = Callable[[np.ndarray], Strings]
 
 
 class Vocabulary:
-    """Names to ids. While `growing`, a new name gets the next id; otherwise it gets `UNKNOWN`.
+    """A map from names to ids. While it is `growing`, a new name gets the next id; otherwise it gets `UNKNOWN`.
 
-    With `buckets`, no name is kept, and a name's id is its fingerprint modulo that number.
-    One that is not growing may be read by many threads.
+    With `buckets`, no name is kept, and a name's id is its fingerprint modulo that number. Many threads may read a
+    vocabulary that is not growing.
     """
 
     def __init__(self, names: Strings | None = None, *, growing: bool = False, buckets: int = 0) -> None:
@@ -50,9 +50,9 @@ class Vocabulary:
 
     @property
     def slots(self) -> np.ndarray:
-        """The table that `look_up` takes, which is built when it is first needed."""
+        """The hash table from fingerprints to ids, which is built when it is first needed."""
         if self._slots is None:
-            self._slots = _table(self.strings.fingerprints())
+            self._slots = _index_of(self.strings.fingerprints())
         return self._slots
 
     def names(self, ids: np.ndarray | None = None) -> list[str]:
@@ -64,7 +64,7 @@ class Vocabulary:
         return self.ids_by_fingerprint(names.fingerprints(), names.take)
 
     def ids_by_fingerprint(self, fingerprints: np.ndarray, spell: Speller) -> np.ndarray:
-        """Like `ids`, for a caller that would rather build only those names that are new."""
+        """Like `ids`, but only the names that are new have to be built, which `spell` does."""
         if self.buckets:
             return (fingerprints % self.buckets).astype(np.int32)
         if not self.growing:
@@ -72,7 +72,7 @@ class Vocabulary:
         ids, done, new = np.empty(len(fingerprints), np.int32), 0, []
         while done < len(ids):
             if 5 * self._size >= 2 * len(self.slots):
-                self._slots = _table(_fingerprints_in(self.slots, self._size), spare=2)
+                self._slots = _index_of(_fingerprints_in(self.slots, self._size), spare=2)
             firsts = np.empty(min(len(self.slots) // 2 - self._size, len(ids) - done), np.int64)
             done, added = look_up(self.slots, fingerprints, ids, done, self._size, firsts)
             self._size += added
@@ -84,20 +84,20 @@ class Vocabulary:
         return ids
 
     def frozen(self) -> "Vocabulary":
-        """The same names, not growing, without the look-up table until it is needed."""
+        """A vocabulary of the same names that does not grow."""
         return Vocabulary(self.strings, buckets=self.buckets)
 
     def thawed(self) -> "Vocabulary":
         return Vocabulary(self.strings, growing=True, buckets=self.buckets)
 
     def nameless(self) -> tuple["Vocabulary", np.ndarray]:
-        """The same entries without their names, and the id that each had here.
+        """A vocabulary of the same entries without their names, and the id that each entry has in this one.
 
-        They are sorted by fingerprint, since the order of first appearance would retell the training text.
+        The entries are sorted by fingerprint, since their order of first appearance would reveal the training text.
         """
         fingerprints = _fingerprints_in(self.slots, self._size)
         order = np.argsort(fingerprints)
-        return Nameless(fingerprints[order]), order
+        return NamelessVocabulary(fingerprints[order]), order
 
     def take(self, ids: np.ndarray) -> "Vocabulary":
         return Vocabulary(self.strings.take(ids))
@@ -108,13 +108,13 @@ class Vocabulary:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Vocabulary":
         if "fingerprints" in state:
-            return Nameless(np.array(state["fingerprints"], np.int64).reshape(-1))
+            return NamelessVocabulary(np.array(state["fingerprints"], np.int64).reshape(-1))
         if not 0 <= state["buckets"] <= MAX_ATTRIBUTES:
             raise ValueError("impossible number of buckets")
         return cls(Strings.from_lengths(state["data"], state["lengths"]), buckets=int(state["buckets"]))
 
 
-class Nameless(Vocabulary):
+class NamelessVocabulary(Vocabulary):
     """A vocabulary that knows its entries by their fingerprints alone. It can only look names up."""
 
     def __init__(self, fingerprints: np.ndarray) -> None:
@@ -124,14 +124,14 @@ class Nameless(Vocabulary):
     @property
     def slots(self) -> np.ndarray:
         if self._slots is None:
-            self._slots = _table(self._fingerprints)
+            self._slots = _index_of(self._fingerprints)
         return self._slots
 
     def state(self) -> dict[str, Any]:
         return {"fingerprints": self._fingerprints}
 
 
-def _table(fingerprints: np.ndarray, spare: int = 1) -> np.ndarray:
+def _index_of(fingerprints: np.ndarray, spare: int = 1) -> np.ndarray:
     """A hash table from each fingerprint to its position, with room for `spare` times as many."""
     slots = empty_table(max(256, spare * len(fingerprints)))
     insert(slots, fingerprints, np.arange(len(fingerprints), dtype=np.int32))

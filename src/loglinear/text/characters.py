@@ -1,4 +1,4 @@
-"""Text as an array of code points, so that a position in one is a position in the other."""
+"""Text as an array of code points, in which positions are the same as in the string."""
 
 import functools
 
@@ -9,7 +9,7 @@ _LAST_SPACE = 0x3000
 
 
 def code_points(text: str) -> np.ndarray:
-    """Read-only."""
+    """The code points of the text, as a read-only array."""
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
@@ -18,7 +18,7 @@ def text_of(codes: np.ndarray) -> str:
 
 
 def characters(text: str) -> list[str]:
-    """`list(text)`, but with the same object for a character each time, so it is made and hashed once."""
+    """Like `list(text)`, but each distinct character is one object, so it is made and hashed only once."""
     codes, (seen, objects) = code_points(text), _characters()
     if not seen.take(codes).all():
         new = np.unique(codes[~seen.take(codes)])

@@ -1,4 +1,4 @@
-"""Cutting documents into words or characters."""
+"""Splitting documents into the words or characters that n-grams are made of."""
 
 import unicodedata
 from typing import Any, NamedTuple
@@ -7,35 +7,26 @@ import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.kernels.strings import Strings
+from loglinear.text.scripts import is_own_word
 
 _SPACE, _LETTER, _UNSPACED, _SYMBOL = range(4)
-_UNSPACED_SCRIPTS = (
-    (0x0E00, 0x0EFF),  # Thai, Lao
-    (0x1000, 0x109F),  # Myanmar
-    (0x1780, 0x17FF),  # Khmer
-    (0x3005, 0x30FF),  # kana and the iteration marks
-    (0x31F0, 0x31FF),
-    (0x3400, 0x9FFF),  # Han
-    (0xF900, 0xFAFF),
-    (0x20000, 0x3FFFF),
-)
 
-# Classifying all of Unicode takes a second, so a page of it is classified when it is first met.
+# Classifying all of Unicode takes a second, so each page of code points is classified when it is first seen.
 _PAGE = 256
 _kinds = np.zeros(0x110000, np.uint8)
 _classified = np.zeros(len(_kinds) // _PAGE, np.bool_)
 
 
-class Tokens(NamedTuple):
-    """Document d has the tokens from `offsets[d]` to `offsets[d + 1]`."""
+class DocumentTokens(NamedTuple):
+    """The tokens of some documents. Document d has those from `offsets[d]` to `offsets[d + 1]`."""
 
     strings: Strings
     offsets: np.ndarray
     attached: np.ndarray  # whether a token continues the one before it, with no space between
 
 
-def words_of(documents: Strings) -> Tokens:
-    """Runs of letters and digits. Each symbol, and each character of an unspaced script, stands alone."""
+def split_words(documents: Strings) -> DocumentTokens:
+    """Split into runs of letters and digits. Each symbol, and each letter of an unspaced script, is a word."""
     data = documents.data
     at, page = 0, 0
     while page >= 0:
@@ -46,25 +37,25 @@ def words_of(documents: Strings) -> Tokens:
     out, ends = np.empty(len(data) + 1, np.uint8), np.empty(len(data) + 2, np.int64)
     offsets, attached = np.empty_like(documents.offsets), np.zeros(len(data) + 1, np.bool_)
     count = _words(*documents, _kinds, out, ends, offsets, attached)
-    return Tokens(Strings(out, ends[: count + 1]), offsets, attached[:count])
+    return DocumentTokens(Strings(out, ends[: count + 1]), offsets, attached[:count])
 
 
-def characters_of(documents: Strings) -> Tokens:
+def split_characters(documents: Strings) -> DocumentTokens:
     starts = np.append(np.flatnonzero(documents.data & 0xC0 != 0x80), len(documents.data))
     offsets = np.searchsorted(starts, documents.offsets)
-    return Tokens(Strings(documents.data, starts), offsets, np.ones(len(starts) - 1, np.bool_))
+    return DocumentTokens(Strings(documents.data, starts), offsets, np.ones(len(starts) - 1, np.bool_))
 
 
 def _kind(point: int) -> int:
     category = unicodedata.category(chr(point))
     if category[0] in "LMN" or point == ord("_"):
-        return _UNSPACED if any(low <= point <= high for low, high in _UNSPACED_SCRIPTS) else _LETTER
+        return _UNSPACED if is_own_word(point) else _LETTER
     return _SYMBOL if category[0] in "PS" else _SPACE
 
 
 @jit(inline=True)
 def _decode(data: np.ndarray, at: int) -> tuple[Any, int]:
-    """The code point that starts here, in valid UTF-8, and its size."""
+    """The code point that starts at `data[at]`, which must be valid UTF-8, and its size in bytes."""
     lead = np.int64(data[at])
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     point = lead & (0x7F >> size)
@@ -75,7 +66,7 @@ def _decode(data: np.ndarray, at: int) -> tuple[Any, int]:
 
 @jit
 def _next_unclassified(data: np.ndarray, first: int, classified: np.ndarray) -> tuple[int, int]:
-    """Where the next character of a page that is not classified is, and that page, or -1."""
+    """The position of the next character on an unclassified page, and that page, which is -1 if there is none."""
     for at in range(first, len(data)):
         if data[np.uint64(at)] >= 0xC0:
             page = _decode(data, at)[0] // _PAGE
@@ -94,7 +85,7 @@ def _words(
     offsets: np.ndarray,
     attached: np.ndarray,
 ) -> int:
-    """`ends[count]` and `out[used]` are always written and sometimes kept, which spares ASCII a branch."""
+    """Return the number of words. `ends[count]` and `out[used]` are always written, so that ASCII needs no branch."""
     count = used = offsets[0] = 0
     for document in range(len(bounds) - 1):
         at, stop, before = bounds[document], bounds[document + 1], np.int64(_SPACE)

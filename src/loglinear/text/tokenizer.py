@@ -1,4 +1,4 @@
-"""Cutting texts into tokens that remember where they stood."""
+"""Splitting texts into tokens, and recording where each token stands in its text."""
 
 import itertools
 import re
@@ -7,21 +7,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.text.characters import CODE_POINTS, code_points, text_of
+from loglinear.text.scripts import is_own_token
 
 _UNSEEN, _SPACE, _LETTER, _DIGIT, _SINGLE, _PUNCTUATION, _SYMBOL, _FLAG, _MARK, _JOINER = range(10)
-# The kind of each code point, filled in as they are met. Threads can only write the same values.
+# The kind of each code point, filled in when it is first seen. Threads that race here write the same value.
 _KINDS = np.zeros(CODE_POINTS, np.uint8)
 
-# Unicode names of the letters that are each a token. Korean has spaces, but particles cling to its names.
-_UNSPACED = re.compile(
-    r"(HALFWIDTH |VERTICAL )?(CJK|IDEOGRAPHIC|HIRAGANA|KATAKANA|KANA|BOPOMOFO|HANGUL|YI|THAI|LAO|KHMER"
-    r"|MYANMAR|TIBETAN|TAI|NEW TAI|JAVANESE|BALINESE)\b"
-)
-# Besides the combining marks: what also belongs to the character before it.
-_CLINGING = re.compile(
+# Characters with these Unicode names belong to the character before them, as combining marks do.
+_ATTACHED = re.compile(
     r"EMOJI MODIFIER|TAG |CANCEL TAG|SOFT HYPHEN|ZERO WIDTH NON-JOINER|HANGUL J[UO]NGSEONG"
     r"|HALFWIDTH KATAKANA (SEMI-)?VOICED"
 )
@@ -39,11 +36,11 @@ class Tokens(NamedTuple):
 
 
 class Tokenizer:
-    """By default a token is a run of letters, a run of digits, or any other character but white space.
+    """Splits texts into tokens: by default runs of letters, runs of digits, and single other characters.
 
     In scripts written without spaces each letter is a token. Combining marks and emoji sequences stay whole.
-    Punctuation and symbols that touch nothing on their left are spelled with a space before them, so that a
-    model can tell a dash from a hyphen. With a regular expression, the tokens are just its matches.
+    Punctuation and symbols that touch nothing on their left are spelled with a space before them, so that a model can
+    tell a dash from a hyphen. If `pattern` is a regular expression, the tokens are its matches instead.
 
     >>> Tokenizer()("12B Rue d'Été - 北京")
     ['12', 'B', 'Rue', 'd', "'", 'Été', ' -', '北', '京']
@@ -53,15 +50,15 @@ class Tokenizer:
 
     def __init__(self, pattern: str | re.Pattern[str] | None = None, flags: int = 0) -> None:
         if pattern is not None and not isinstance(getattr(pattern, "pattern", pattern), str):
-            raise ValueError(f"the tokenizer must be a regular expression or None, not {pattern!r:.60}")
+            raise InputError(Setting("tokenizer"), f" must be a regular expression or None, not {pattern!r:.60}")
         try:
             self.pattern = None if pattern is None else re.compile(pattern, flags)
         except (re.error, TypeError) as error:
-            raise ValueError(f"the tokenizer {pattern!r:.80} is not a regular expression: {error}") from None
+            raise InputError(Setting("tokenizer", pattern), f" is not a regular expression: {error}") from None
 
     @classmethod
     def of(cls, tokenizer: Any) -> Self:
-        """From anything that `tokenizer=` takes."""
+        """The tokenizer for any value of an estimator's `tokenizer` parameter."""
         return tokenizer if isinstance(tokenizer, cls) else cls(tokenizer)
 
     def __call__(self, text: str) -> list[str]:
@@ -104,10 +101,10 @@ def _kind(character: str) -> int:
         return _SPACE
     if name == "ZERO WIDTH JOINER":
         return _JOINER
-    if category[0] == "M" or _CLINGING.match(name):
+    if category[0] == "M" or _ATTACHED.match(name):
         return _MARK
     if category[0] == "L":
-        return _SINGLE if _UNSPACED.match(name) else _LETTER
+        return _SINGLE if is_own_token(character) else _LETTER
     if name.startswith("REGIONAL INDICATOR"):
         return _FLAG
     # An emoji that is newer than Python's tables is unassigned in them.
@@ -123,7 +120,7 @@ def _cut(
     places: np.ndarray,
     spaced: np.ndarray,
 ) -> int:
-    """Writes each token to `spaced`, after a line end. Returns the size, or -1 at an unseen character."""
+    """Write a newline and each token to `spaced`. Return the size written, or -1 at a character of unknown kind."""
     tokens = used = first = starts[0] = 0
     for text in range(len(lengths)):
         wanted = previous = _SPACE  # `wanted` is the kind that would extend the present token.
@@ -142,7 +139,7 @@ def _cut(
                         spaced[used] = ord(" ")
                         used += 1
                     wanted = kind if kind in (_LETTER, _DIGIT, _FLAG) else _SPACE
-                elif kind == _FLAG:  # Two of them make a flag.
+                elif kind == _FLAG:  # Two regional indicators make one flag.
                     wanted = _SPACE
                 places[tokens - 1, 1], spaced[used] = at + 1, code
                 used += 1

@@ -1,4 +1,4 @@
-"""Cutting text into words by its characters' labels: B, M or I, E and S, perhaps with a tag, as `B-n`."""
+"""Cutting text into words by the labels of its characters: B, M or I, E and S, perhaps with a tag, as in `B-n`."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def word_edges(labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 def cut_words(texts: list[str], opens: np.ndarray, closes: np.ndarray) -> list[list[str]]:
     """The pieces of each text, given which characters other than white space open and close a word.
 
-    A run of white space is a piece of its own, so it always parts words and nothing is lost.
+    A run of white space is a piece of its own, so it always separates words and nothing is lost.
 
     >>> cut_words(["abc d"], *word_edges(["B", "E", "B", "E"]))
     [['ab', 'c', ' ', 'd']]

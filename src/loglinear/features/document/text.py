@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.configurable import Configurable, is_whole, row_weights
@@ -16,11 +17,11 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.strings import Strings
 
 MAX_NGRAM = 10
-# The penalty that suits each kind of values, which differ in scale.
+# The default L2 penalty for each kind of values, since the kinds differ in scale.
 _C2 = {"binary": 1.0, "count": 1.0, "frequency": 0.0001, "tfidf": 0.05}
 
 
-class _Settings(NamedTuple):
+class _TextSettings(NamedTuple):
     words: Sizes
     characters: Sizes
     values: str
@@ -29,12 +30,23 @@ class _Settings(NamedTuple):
 
 
 class Text(Configurable):
-    """Features of a document: its n-grams of `words` and of `characters`, each (shortest, longest) or None.
+    """Features of a document: its n-grams of words and of characters.
 
-    Chinese, Japanese and Thai need no segmenter: each character is a word, and so is each pair of
-    neighbours. `values` is "binary", "count", "frequency" (the count's share of the document) or "tfidf".
-    Terms in fewer than `min_count` training documents are left out.
+    Chinese, Japanese and Thai need no segmenter: each character is a word, and so is each pair of neighbours.
 
+    Parameters
+    ----------
+    words, characters : (int, int) or None, default=(1, 1) and None
+        The shortest and the longest n-grams of each kind. None leaves that kind out.
+    values : {"tfidf", "binary", "count", "frequency"}, default="tfidf"
+        The value of a term. Its frequency is its count divided by the document's total count.
+    lowercase : bool, default=True
+        Whether to turn documents into lower case first.
+    min_count : int, default=1
+        Terms that occur in fewer training documents than this are left out.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> reviews = ["Good, very good", "Not good", "很好吃", "不好吃"]
     >>> model = ll.MaxEntClassifier(ll.Text(words=(1, 2))).fit(reviews, ["+", "-", "+", "-"])
@@ -57,42 +69,44 @@ class Text(Configurable):
         self.values = values
         self.lowercase = lowercase
         self.min_count = min_count
-        self._settings: _Settings | None = None
-        self._handover: list[tuple[Any, Rows, Strings]] = []
+        self._settings: _TextSettings | None = None
 
     @property
     def penalties(self) -> dict[str, float]:  # type: ignore[override]
-        return {"maxent": _C2[(self._settings or self._checked()).values]}
+        return {"maxent": _C2[(self._settings or self._valid_settings()).values]}
 
-    def _checked(self) -> _Settings:
+    def _valid_settings(self) -> _TextSettings:
         if self.words is None and self.characters is None:
-            raise ValueError("words and characters are both None, which leaves no features")
+            raise InputError(
+                Setting("words"), " and ", Setting("characters"), " are both None, which leaves no features"
+            )
         if not isinstance(self.values, str) or self.values not in _C2:
-            raise ValueError(f"values is {self.values!r}; choose from {', '.join(_C2)}")
+            raise InputError(Setting("values"), f" is {self.values!r}; choose from {', '.join(_C2)}")
         if not is_whole(self.min_count, 1):
-            raise ValueError(f"min_count is {self.min_count!r}; give a whole number of documents, from 1")
-        words, characters = _sizes("words", self.words), _sizes("characters", self.characters)
-        return _Settings(words, characters, self.values, bool(self.lowercase), int(self.min_count))
+            raise InputError(Setting("min_count"), f" is {self.min_count!r}; give a whole number of documents, from 1")
+        words, characters = _valid_sizes("words", self.words), _valid_sizes("characters", self.characters)
+        return _TextSettings(words, characters, self.values, bool(self.lowercase), int(self.min_count))
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Text":
-        settings, weights = self._checked(), row_weights(batch, weights)
-        rows, terms = _counted(batch, settings)
+        settings, weights = self._valid_settings(), row_weights(batch, weights)
+        rows, terms = _count_terms(batch, settings)
         counts = np.zeros(terms.size)
         if settings.values == "tfidf" or settings.min_count > 1:
             _add_documents(rows.offsets, rows.ids, weights, counts)
         # Most terms are in one document only. That is assumed of any term not listed, so they need no room.
         listed = np.flatnonzero(counts > 1 if settings.min_count == 1 else counts >= settings.min_count)
         if settings.min_count > 1 and not len(listed):
-            raise ValueError(f"no term is in min_count={settings.min_count} documents; lower it")
+            raise InputError("no term is in ", Setting("min_count", settings.min_count), " documents; lower it")
         fitted = type(self)(**self.get_params())
-        fitted._adopt(settings, Vocabulary(terms.take(listed)), counts[listed], float(weights.sum()))
-        # Training encodes this very batch next, and need not read it again.
-        fitted._handover = [(batch, rows, terms)]
+        fitted._set_state(settings, Vocabulary(terms.take(listed)), counts[listed], float(weights.sum()))
+        fitted.keep_reading(batch, (rows, terms))
         return fitted
 
-    def _adopt(self, settings: _Settings, listed: Vocabulary, counts: np.ndarray, documents: float) -> Self:
+    def _set_state(
+        self, settings: _TextSettings, listed: Vocabulary, counts: np.ndarray, documents: float
+    ) -> Self:
         self._settings, self._listed, self._counts, self._documents = settings, listed, counts, documents
-        # The last is for the terms that are not listed, whose id is -1.
+        # The last idf is for the terms that are not listed, whose id is -1.
         self._idf = 1 + np.log((1 + max(documents, 1)) / (1 + np.append(counts, 1)))
         return self
 
@@ -100,12 +114,7 @@ class Text(Configurable):
         settings = self._settings
         if settings is None:
             raise ValueError("this Text is not fitted; give it to an estimator as `features`")
-        try:
-            read, rows, terms = self._handover.pop()
-        except IndexError:
-            read = None
-        if read is not batch:
-            rows, terms = _counted(batch, settings)
+        rows, terms = self.take_reading(batch) or _count_terms(batch, settings)
         fingerprints = terms.fingerprints()
         listed = self._listed.ids_by_fingerprint(fingerprints, terms.take)
         if settings.min_count > 1:
@@ -124,10 +133,8 @@ class Text(Configurable):
         if self._settings is None:
             return self
         listed, order = self._listed.nameless()
-        return type(self)(**self.get_params())._adopt(self._settings, listed, self._counts[order], self._documents)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_handover": []}
+        text = type(self)(**self.get_params())
+        return text._set_state(self._settings, listed, self._counts[order], self._documents)
 
     def state(self) -> dict[str, Any]:
         if self._settings is None:
@@ -142,7 +149,7 @@ class Text(Configurable):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        settings = cls(**state["parameters"])._checked()
+        settings = cls(**state["parameters"])._valid_settings()
         text = cls(*settings)
         if "terms" not in state:
             return text
@@ -152,19 +159,19 @@ class Text(Configurable):
             raise ValueError("the document frequencies do not fit the terms")
         if not 0 <= documents < math.inf:
             raise ValueError("impossible number of documents")
-        return text._adopt(settings, listed, counts, documents)
+        return text._set_state(settings, listed, counts, documents)
 
 
-def _sizes(name: str, sizes: Any) -> Sizes:
+def _valid_sizes(name: str, sizes: Any) -> Sizes:
     if sizes is None:
         return None
     pair = isinstance(sizes, tuple | list) and len(sizes) == 2 and all(is_whole(size, 1) for size in sizes)
     if not pair or not sizes[0] <= sizes[1] <= MAX_NGRAM:
-        raise ValueError(f"{name} is {sizes!r}; give (shortest, longest) from 1 to {MAX_NGRAM}, or None")
+        raise InputError(Setting(name), f" is {sizes!r}; give (shortest, longest) from 1 to {MAX_NGRAM}, or None")
     return int(sizes[0]), int(sizes[1])
 
 
-def _counted(batch: Batch, settings: _Settings) -> tuple[Rows, Strings]:
+def _count_terms(batch: Batch, settings: _TextSettings) -> tuple[Rows, Strings]:
     documents = documents_of(batch, "Text")
     return count_terms(documents, settings.words, settings.characters, settings.lowercase)
 
@@ -178,7 +185,7 @@ def _add_documents(offsets: np.ndarray, ids: np.ndarray, weights: np.ndarray, co
 
 @jit
 def _to_tfidf(offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, idf: np.ndarray) -> None:
-    """From counts to (1 + log count) · idf, with each row of length 1."""
+    """Turn counts into (1 + log count) · idf in place, and scale each row to Euclidean length 1."""
     for row in range(len(offsets) - 1):
         total = 0.0
         for k in range(offsets[row], offsets[row + 1]):

@@ -14,13 +14,13 @@ from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import Strings, join_fingerprints
 
 AND = " & "
-_STRETCH = 1 << 16  # attributes at a time
+_CHUNK = 1 << 16  # attributes at a time
 
 
-class Attributes:
-    """`names` has each column's levels, and `crosses` pairs of indices into it.
+class LevelAttributes:
+    """The attributes of a table. `names` has each column's levels, and `crosses` has pairs of indices into it.
 
-    `fingerprints` are given where the names are only placeholders, because the true ones were hashed away.
+    `fingerprints` is given if the names are only placeholders, because the true names were hashed.
     """
 
     def __init__(self, names: list[list[str]], crosses: list[tuple[int, int]], fingerprints: Any = None) -> None:
@@ -41,8 +41,8 @@ class Attributes:
         self._terms = np.array(alone + crosses, np.int64).reshape(-1, 2)
 
     def rows(self, levels: np.ndarray, vocabulary: Vocabulary) -> Rows:
-        """`levels` is [row, column], negative where the level is unknown."""
-        step = _STRETCH // (len(self._terms) + 1) + 1
+        """The attributes of each row. `levels` is a (rows, columns) array, negative where a level is unknown."""
+        step = _CHUNK // (len(self._terms) + 1) + 1
         return stacked([self._rows(levels[at : at + step], vocabulary) for at in range(0, len(levels) or 1, step)])
 
     def _rows(self, levels: np.ndarray, vocabulary: Vocabulary) -> Rows:
@@ -61,7 +61,7 @@ class Attributes:
         return vocabulary.ids_by_fingerprint(fingerprints, spell)
 
     def averages(self, levels: np.ndarray, unknown: np.ndarray, vocabulary: Vocabulary, titles: list[str]) -> Averages:
-        """What stands in for the `unknown` cells, in their columns and in their crosses."""
+        """The averages that stand in for the `unknown` cells, in their columns and in their crosses."""
         mixtures = self._mixtures
         needed = mixtures.needed(levels, unknown)
         distinct, which = np.unique(needed.ids, return_inverse=True)

@@ -11,14 +11,13 @@ import numpy as np
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import offsets_of
 
-ALONE = -1  # In place of the second column of a term that is not a cross, or of its level.
+ALONE = -1  # This takes the place of the second column, or second level, of a term that is not a cross.
 
 
 class UnseenCellWarning(UserWarning):
-    """Some cells were blank, or held a category, where training had none such. `counts` has how many, by column.
+    """Some cells held a category, or a blank, that their column never had in training.
 
-    >>> import warnings, loglinear as ll
-    >>> warnings.simplefilter("ignore", ll.UnseenCellWarning)
+    `counts` has the number of such cells in each column.
     """
 
     counts: dict[str, int]
@@ -56,14 +55,14 @@ def one_warning_of_unseen_cells() -> Iterator[None]:
 
 
 class Frequencies(NamedTuple):
-    """What the training rows held. Levels are numbered through all the columns, one after another."""
+    """The levels and pairs of levels in the training rows. Levels are numbered through all the columns in turn."""
 
     shares: np.ndarray  # each level's share of its column
     pairs: list[np.ndarray]  # for each cross, the pairs seen, as left level × number of right levels + right level
 
     @classmethod
     def of(cls, levels: np.ndarray, weights: np.ndarray, sizes: list[int], crosses: list[tuple[int, int]]) -> Self:
-        """`levels` is [row, column], negative where a cell has no level."""
+        """Count `levels`, a (rows, columns) array that is negative where a cell has no level."""
         counted = weights > 0
         columns, weights = np.ascontiguousarray((levels if counted.all() else levels[counted]).T), weights[counted]
         counts = [np.bincount(own + 1, weights, size + 1)[1:] for own, size in zip(columns, sizes, strict=True)]
@@ -136,7 +135,7 @@ class Mixtures:
         return Rows(offsets_of(np.bincount(row, minlength=len(levels))), ids)
 
     def name(self, average: int, titles: list[str], levels: list[str]) -> list[str]:
-        """What to call each of the average's one or two cells."""
+        """The names of the average's one or two cells."""
         term = self._firsts.searchsorted(average, "right") - 1
         level, names = average - self._firsts[term] - 1, []
         for column in self._terms[term][self._terms[term] != ALONE]:

@@ -15,7 +15,7 @@ from loglinear.text.numbers import DECIMAL
 
 MISSING = ""
 
-# In a column of numbers only: among categories, NA may be Namibia.
+# These mean a missing value only in a column of numbers. Among categories, NA may be Namibia.
 NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "<na>", "nan", "null", "none"}).union(
     ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 )
@@ -33,7 +33,7 @@ def number_of(cell: Any) -> float | None:
     """The cell as a number, NaN if it is missing, or None if it is something else."""
     if type(cell) is float:
         return cell
-    if isinstance(cell, np.floating):  # As it is in an array.
+    if isinstance(cell, np.floating):  # It has the same value as in an array.
         return float(cell)
     text = (cell.strip() if type(cell) is str else category_of(cell)).lower()
     if not text.isascii():
@@ -44,7 +44,7 @@ def number_of(cell: Any) -> float | None:
 
 
 def has_code(cells: Iterable[str]) -> bool:
-    """Whether any starts as 007 does, with a zero that a number would lose."""
+    """Whether any cell starts as 007 does, with a zero that a number would lose."""
     return _CODE.search("\n".join(["", *cells])) is not None
 
 
@@ -71,12 +71,12 @@ def category_of(cell: Any) -> str:
 
 
 def folded(text: str) -> str:
-    """What stays the same in any letter case, spacing or Unicode form."""
+    """A form of the text that is the same in any letter case, spacing or Unicode normalisation."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def folded_category(text: str) -> str:
-    """Also without the marks between groups of digits, which a CSV column loses only if all its cells are numbers.
+    """Like `folded`, but also without thousands separators, which a CSV column keeps unless it is all numbers.
 
     An instant or a duration is the same in any time zone or unit.
 
@@ -88,7 +88,7 @@ def folded_category(text: str) -> str:
 
 
 def by_folded(texts: Iterable[str], fold: Callable[[str], str] = folded) -> dict[str, str]:
-    """Each text under its folded form, unless another has that form too."""
+    """A dict from each folded form to its text. A form that several texts share is left out."""
     found: dict[str, list[str]] = {}
     for text in texts:
         found.setdefault(fold(text), []).append(text)
@@ -96,7 +96,7 @@ def by_folded(texts: Iterable[str], fold: Callable[[str], str] = folded) -> dict
 
 
 def respelt(names: Sequence[str], wanted: Collection[str | None]) -> list[str]:
-    """The names of some columns, with a wanted one that is absent in place of its only other spelling."""
+    """The column names, with each replaced by the absent `wanted` name of which it is the only other spelling."""
     absent = by_folded({name for name in wanted if isinstance(name, str)}.difference(names))
     if not absent:
         return list(names)

@@ -1,20 +1,14 @@
-"""The three things that a column of a table can become: categories, bins, or a number."""
+"""The three types of a table's column: categories, bins of numbers, and a number that is kept as it is."""
 
 import bisect
 import hashlib
 import itertools
 import math
-import re
-import warnings
-from collections import defaultdict
-from collections.abc import Callable
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from loglinear.errors import InputError
 from loglinear.features.batch import Batch
 from loglinear.features.table.cells import (
     MISSING,
@@ -25,18 +19,14 @@ from loglinear.features.table.cells import (
     is_number,
     number_of,
 )
-from loglinear.features.table.frames import Cells, Coded
-from loglinear.features.table.quantiles import bin_edges, median
+from loglinear.features.table.conversion import as_number, as_numbers, convert_distinct
+from loglinear.features.table.frames import Cells
 from loglinear.features.vocabulary import UNKNOWN
-from loglinear.kernels.cpython.numbers import numbers_in
 from loglinear.kernels.strings import to_bytes
-
-_MANY_CELLS = 64  # Fewer do not repay compiled code.
-_AMOUNT = re.compile(r"(?=.*[$€£¥₹%,])[-(]?[$€£¥₹]? ?-?\d[\d,.]* ?[%$€]?\)?")
 
 
 class Column:
-    """A cell has one of the `levels`, or `UNKNOWN`. Missing is the last, if training had it."""
+    """A fitted column. It gives each cell a level or `UNKNOWN`. If training had `missing` cells, that level is last."""
 
     def __init__(self, name: str, missing: bool) -> None:
         self.name = name
@@ -49,7 +39,7 @@ class Column:
         return []
 
     def hashed(self) -> "Column":
-        """The same column, with no word of the training data."""
+        """An equivalent column that keeps no text of the training data."""
         return self
 
     def level(self, cell: Any) -> int:
@@ -96,7 +86,7 @@ class Categories(Column):
         return {form: self._by_text[category] for form, category in forms.items()}
 
     def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
-        found, which = converted(self.level, cells, self.name, batch)
+        found, which = convert_distinct(self.level, cells, self.name, batch)
         return np.array(found, np.int32)[which]
 
     def state(self) -> dict[str, Any]:
@@ -150,7 +140,9 @@ class Bins(Column):
         super().__init__(name, missing)
         self.edges = edges
         # 0.7 as a float32 is a little under 0.7, and belongs in the same bin.
-        self._cuts = sorted(min(edge, float(np.float32(edge))) if _is_short(edge) else edge for edge in edges)
+        self._cuts = sorted(
+            min(edge, float(np.float32(edge))) if _is_float32_fraction(edge) else edge for edge in edges
+        )
         self._missing_level = len(edges) + 1 if missing else UNKNOWN
 
     def _levels(self) -> list[str]:
@@ -160,11 +152,11 @@ class Bins(Column):
         return [f"<{edges[0]}", *(f"∈[{low},{high})" for low, high in itertools.pairwise(edges)), f"≥{edges[-1]}"]
 
     def level(self, cell: Any) -> int:
-        value = number(cell)
+        value = as_number(cell)
         return self._missing_level if math.isnan(value) else bisect.bisect(self._cuts, value)
 
     def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
-        values = numbers(cells, self.name, batch)
+        values = as_numbers(cells, self.name, batch)
         return np.where(np.isnan(values), self._missing_level, np.searchsorted(self._cuts, values, "right"))
 
     def state(self) -> dict[str, Any]:
@@ -172,9 +164,10 @@ class Bins(Column):
 
 
 class Number(Column):
-    """Its only level is missing. `fill` stands in for a missing value: the median beside that level, or the mean.
+    """A numeric column, whose only level is for missing cells.
 
-    `positive` stands in for it where only the sign counts, as in Bernoulli naive Bayes.
+    `fill` replaces a missing value. It is the median if the column has that level, and otherwise the mean. `positive`
+    replaces a missing value where only the sign counts, as in Bernoulli naive Bayes.
     """
 
     def __init__(self, name: str, missing: bool, fill: float, positive: float | None = None) -> None:
@@ -183,10 +176,10 @@ class Number(Column):
         self.positive = float(fill > 0) if positive is None else float(positive)
 
     def level(self, cell: Any) -> int:
-        return 0 if self.missing and math.isnan(number(cell)) else UNKNOWN
+        return 0 if self.missing and math.isnan(as_number(cell)) else UNKNOWN
 
     def levels(self, cells: Cells, batch: Batch) -> np.ndarray:
-        return np.where(np.isnan(numbers(cells, self.name, batch)) & self.missing, 0, UNKNOWN)
+        return np.where(np.isnan(as_numbers(cells, self.name, batch)) & self.missing, 0, UNKNOWN)
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"fill": self.fill, "positive": self.positive}
@@ -209,125 +202,6 @@ def column_from_state(state: dict[str, Any]) -> Column:
     return Bins(name, missing, edges)
 
 
-def learnt_column(
-    name: str, cells: Cells, weights: np.ndarray, kind: type[Column] | None, bins: int | None, batch: Batch
-) -> Column:
-    """With no `kind`, numbers get `bins`, or stay numbers if that is None."""
-    counted = weights > 0
-    if kind is None and isinstance(cells, list) and (plain := _plain_numbers(cells)) is not None:
-        cells = cells if np.isnan(plain[counted]).all() or has_code(cells) else plain
-    if kind is Categories or (kind is None and (not isinstance(cells, np.ndarray) or np.isnan(cells[counted]).all())):
-        found, which = converted(category_of, cells, name, batch)
-        categories = {found[each] for each in np.flatnonzero(np.bincount(which, counted)).tolist()}
-        if kind is Categories or not _are_numbers(name, categories):
-            return Categories(name, MISSING in categories, sorted(categories - {MISSING}, key=_order))
-    values = numbers(cells, name, batch)
-    absent = np.isnan(values)
-    missing, counted = bool((absent & counted).any()), counted & np.isfinite(values)
-    distinct, which = np.unique(values[counted], return_inverse=True)
-    totals = np.bincount(which, weights[counted])
-    if kind is Number or bins is None:
-        if missing or not len(distinct):
-            return Number(name, missing, median(distinct, totals) if len(distinct) else 0.0)
-        shares = totals / totals.sum()
-        return Number(name, missing, float((distinct * shares).sum()), shares[distinct > 0].sum())
-    return Bins(name, missing, bin_edges(distinct, totals, bins))
-
-
-def _are_numbers(name: str, categories: set[str]) -> bool:
-    if has_code(categories):
-        return False
-    values = {category: number_of(category) for category in categories}
-    words = sorted(category for category, value in values.items() if value is None)
-    if len(values) > 20 and all(map(_AMOUNT.fullmatch, words)):
-        words = words[:1]  # As telling as a stray word.
-    if 0 < 20 * len(words) < len(values):
-        warnings.warn(
-            f"the column {name!r} holds numbers but also {words[0]!r:.40}, so each of its {len(values):,} "
-            f"values is a category; correct it, or say categorical=[{name!r}]",
-            stacklevel=2,
-        )
-    return not words and any(value == value for value in values.values())
-
-
-def _order(category: str) -> tuple[float, str]:
-    value = number_of(category)
-    return math.inf if value is None or math.isnan(value) else value, category
-
-
-def _is_short(edge: float) -> bool:
-    """Whether it is a fraction that a float32 can stand for."""
+def _is_float32_fraction(edge: float) -> bool:
+    """Whether the edge is a fraction with so few digits that a float32 prints as it."""
     return not edge.is_integer() and 1e-37 < abs(edge) < 1e7 and float(f"{edge:.7g}") == edge
-
-
-def number(cell: Any) -> float:
-    value = number_of(cell)
-    if value is None:
-        if (category := category_of(cell)) not in ("True", "False"):
-            raise ValueError(f"{cell!r:.40} is not a number, and the column is numeric")
-        return float(category == "True")
-    return value
-
-
-def numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
-    if isinstance(cells, np.ndarray):
-        return cells
-    if isinstance(cells, list) and (values := _plain_numbers(cells)) is not None:
-        return values
-    found, which = converted(number, cells, name, batch)
-    return np.array(found, np.float64)[which]
-
-
-def _plain_numbers(cells: list[Any]) -> np.ndarray | None:
-    """`number_of` many cells at once, if each is the bare text of a number or says that it is missing."""
-    if len(cells) < _MANY_CELLS or type(cells[0]) is not str or number_of(cells[0]) is None:
-        return None
-    try:
-        values = numbers_in("\n".join(cells), "\n")
-    except TypeError:
-        return None
-    if len(values) > len(cells):
-        return None
-    others = map(number_of, {cells[row] for row in np.flatnonzero(np.isnan(values)).tolist()})
-    return values if all(value is not None and math.isnan(value) for value in others) else None
-
-
-def _distinct(cells: list[Any]) -> tuple[list[Any], np.ndarray]:
-    """The distinct cells, and which each row has. Cells such as 1, 1.0 and True are equal, but are kept apart."""
-
-    def numbered(keys: Any) -> tuple[list[Any], np.ndarray]:
-        ids: dict[Any, int] = defaultdict(itertools.count().__next__)
-        which = np.fromiter(map(ids.__getitem__, keys), np.intp, len(cells))
-        return list(ids), which
-
-    try:
-        distinct, which = numbered(cells)
-    except TypeError:  # A cell such as a list, which the caller will name.
-        return cells, np.arange(len(cells))
-    if all(cell is None or type(cell) is str or (type(cell) is float and cell != cell) for cell in distinct):
-        return distinct, which
-    types = set(map(type, cells)) - {str, type(None)}
-    if len(types) == 1 and Decimal not in types:
-        return distinct, which
-    # The decimals 2.5 and 2.50 are equal too.
-    keys, which = numbered((cell, str(cell) if type(cell) is Decimal else type(cell)) for cell in cells)
-    return [cell for cell, _ in keys], which
-
-
-def converted(convert: Callable[[Any], Any], cells: Cells, name: str, batch: Batch) -> tuple[list[Any], np.ndarray]:
-    """`convert` of each distinct cell, and which of those each row has."""
-    distinct: Any
-    if isinstance(cells, Coded):
-        distinct, which = cells.distinct, cells.which
-    elif isinstance(cells, np.ndarray):
-        distinct, which = np.unique(cells, return_inverse=True)
-    else:
-        distinct, which = _distinct(cells)
-    found: list[Any] = []
-    try:
-        for cell in distinct:
-            found.append(convert(cell))
-    except ValueError as error:
-        row = int(np.argmax(which == len(found)))
-        raise InputError(batch.where(row), f", column {name!r}: {error}") from None
-    return found, which

@@ -8,32 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.errors import InputError
+from loglinear.errors import InputError, Setting
 from loglinear.features.batch import Batch
 from loglinear.features.table.cells import respelt
 
 
 @dataclass
-class Coded:
-    """A column as its distinct cells, and which of those each row has."""
+class Factorised:
+    """A column as its distinct cells, and each row's index among them."""
 
     distinct: list[Any]
     which: np.ndarray
 
 
-# An array of integers or floats, or a list of anything.
-Cells = np.ndarray | list[Any] | Coded
+# A column's cells. An array holds integers or floats, and a list may hold anything.
+Cells = np.ndarray | list[Any] | Factorised
 
 
-def positions(width: int) -> list[str]:
-    """The names of columns that have none."""
+def numbered_names(width: int) -> list[str]:
+    """The names "0", "1" and so on, for columns that have no names."""
     return list(map(str, range(width)))
 
 
-class Columns:
-    """A batch as a table. `names` are strings, whatever the input calls its columns.
+class TableView:
+    """A batch seen as a table. `names` are strings, whatever the input calls its columns.
 
-    `trained` are the names of the columns in training, which each dict may spell in its own way.
+    `trained` has the names of the columns in training, which each dict of a list may spell in its own way.
     """
 
     def __init__(self, batch: Batch, trained: Sequence[str] = ()) -> None:
@@ -56,7 +56,7 @@ class Columns:
             _check_rows(batch, Mapping, "a dict, as the first row is")
             self._keys = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
             if trained and len(rows) > 1 and not set(self._keys).issubset(trained):
-                self._rows = _respelt_records(batch, trained)
+                self._rows = _respell_records(batch, trained)
                 self._keys = list(dict.fromkeys(itertools.chain.from_iterable(self._rows)))
         else:
             _check_rows(batch, list | tuple | np.ndarray, "a list or a dict of cells")
@@ -69,13 +69,13 @@ class Columns:
             raise ValueError(f"X has two columns named {Counter(self.names).most_common(1)[0][0]!r}")
 
     def find(self, wanted: Sequence[str], trained: list[str]) -> list[int | None]:
-        """Where the wanted columns are: by name, or by position if these or the `trained` have no names.
+        """The position of each wanted column, found by name, or by position if either table's columns have no names.
 
         None stands for a key that every dict leaves out.
         """
         names = self.names if self.names == trained else respelt(self.names, trained)
         if names != trained and not self._records and set(names).isdisjoint(trained):
-            unnamed = positions(len(names)) == names or positions(len(trained)) == trained
+            unnamed = numbered_names(len(names)) == names or numbered_names(len(trained)) == trained
         else:
             unnamed = isinstance(self._rows, np.ndarray | list) and not self._records
         if unnamed:
@@ -89,14 +89,18 @@ class Columns:
             raise ValueError(f"X lacks the columns {lacking!r:.200}, which the model was trained with")
         return found
 
-    def coded_cells(self, place: int | None) -> Cells:
-        """`cells`, but with no object made for each row where pandas holds none."""
+    def factorised_cells(self, place: int | None) -> Cells:
+        """Like `cells`, but a pandas column of strings or categories is factorised, which is faster."""
         if self._frame is not None and place is not None:
             column = self._frame.get_column(self._keys[place]).to_native()
             if hasattr(column, "factorize") and column.dtype.name in ("str", "string", "category"):
-                which, distinct = column.factorize()  # Missing stays apart, or it would turn integers into floats.
+                which, distinct = (
+                    column.factorize()
+                )  # Missing cells stay apart, or they would turn integers into floats.
                 cells = [*np.asarray(distinct), None]  # As NumPy's scalars, a float32 0.1 stays "0.1".
-                return Coded(cells, which % len(cells)) if which.min(initial=0) < 0 else Coded(cells[:-1], which)
+                return (
+                    Factorised(cells, which % len(cells)) if which.min(initial=0) < 0 else Factorised(cells[:-1], which)
+                )
         return self.cells(place)
 
     def cells(self, place: int | None) -> np.ndarray | list[Any]:
@@ -104,17 +108,19 @@ class Columns:
             return [None] * len(self._rows)
         key = self._keys[place]
         if self._frame is not None:
-            return _settled(_series_cells(self._frame.get_column(key)))
+            return _as_array_if_numeric(_series_cells(self._frame.get_column(key)))
         if isinstance(self._rows, np.ndarray):
-            return _settled(self._rows[:, place])
+            return _as_array_if_numeric(self._rows[:, place])
         if isinstance(self._rows, Mapping):
-            return _settled(self._rows[key])
-        return _settled([row.get(key) for row in self._rows] if self._records else [r[key] for r in self._rows])
+            return _as_array_if_numeric(self._rows[key])
+        return _as_array_if_numeric(
+            [row.get(key) for row in self._rows] if self._records else [r[key] for r in self._rows]
+        )
 
     def only_row(self, categories: Iterable[int | None]) -> Sequence[Any] | None:
-        """The cells of a table of one row, for less than its columns would cost.
+        """The cells of a table of one row, which is faster than reading its columns.
 
-        A frame converts the cells of a row, so the result is None if that may have changed any of the `categories`.
+        A data frame converts a row's cells, so the result is None if that may have changed any of the `categories`.
         """
         if self._frame is not None:
             row = self._frame.row(0)
@@ -124,7 +130,7 @@ class Columns:
         return list(self._rows[0].values()) if self._records else self._rows[0]
 
     def is_categorical(self, place: int) -> bool:
-        """Whether a data frame declares it so."""
+        """Whether the input is a data frame that declares this column categorical."""
         if self._frame is None:
             return False
         import narwhals
@@ -132,13 +138,13 @@ class Columns:
         return self._frame.get_column(self._keys[place]).dtype in (narwhals.Categorical, narwhals.Enum)
 
 
-def place_of(column: Any, names: list[str], role: str) -> int:
-    """Where the column is that a parameter refers to, by name or else by position."""
+def column_position(column: Any, names: list[str], role: str) -> int:
+    """The position of the column that the parameter `role` refers to, by name or else by position."""
     if str(column).strip() in names:
         return names.index(str(column).strip())
     if isinstance(column, int | np.integer) and -len(names) <= column < len(names):
         return int(column) % len(names)
-    raise ValueError(f"{role} names the column {column!r}, but the columns are {names!r:.300}")
+    raise InputError(Setting(role), f" names the column {column!r}, but the columns are {names!r:.300}")
 
 
 def _frame_of(rows: Any) -> Any:
@@ -172,14 +178,14 @@ def _survives_conversion(cell: Any) -> bool:
     return cell is None or isinstance(cell, str | int | np.bool_) or type(cell) is np.int64
 
 
-def _respelt_records(batch: Batch, trained: Sequence[str]) -> list[Any]:
-    """Dicts with the keys that training had. Each is matched by its own keys, whatever the others have."""
+def _respell_records(batch: Batch, trained: Sequence[str]) -> list[Any]:
+    """The batch's dicts, with their keys spelled as in training. Each dict is matched independently of the others."""
     layouts = dict.fromkeys(map(tuple, batch.rows))
     if len(layouts) == 1:
         return batch.rows
     names: dict[tuple[Any, ...], list[str]] = {}
     for keys in layouts:
-        names[keys] = respelt(Columns(Batch([dict.fromkeys(keys)])).names, trained)
+        names[keys] = respelt(TableView(Batch([dict.fromkeys(keys)])).names, trained)
         if keys and set(names[keys]).isdisjoint(trained):
             row = list(map(tuple, batch.rows)).index(keys)
             raise InputError(batch.where(row), f" lacks the columns {trained!r:.200}, which the model was trained with")
@@ -189,10 +195,10 @@ def _respelt_records(batch: Batch, trained: Sequence[str]) -> list[Any]:
 
 
 def documents_of(batch: Batch, reader: str) -> list[str]:
-    """A list of strings, or a table of one column of them. `reader` says who asks."""
+    """The documents in a list of strings or in a table of one column. An error names the features as `reader`."""
     documents: Any = batch.rows
     if not isinstance(documents, list):
-        table = Columns(batch)
+        table = TableView(batch)
         if len(table.names) != 1:
             raise ValueError(f"{reader} reads one column of documents, but X has {len(table.names)}")
         documents = table.cells(0)
@@ -208,7 +214,7 @@ def _check_rows(batch: Batch, kind: Any, expected: str) -> None:
         raise InputError(batch.where(row), f" is {batch.rows[row]!r:.60}; expected {expected}")
 
 
-def _settled(cells: np.ndarray | list[Any]) -> np.ndarray | list[Any]:
+def _as_array_if_numeric(cells: np.ndarray | list[Any]) -> np.ndarray | list[Any]:
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "iuf" and cells.ndim == 1:
             return cells

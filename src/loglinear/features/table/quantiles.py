@@ -28,7 +28,7 @@ def median(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def _quantiles(weights: np.ndarray, parts: int) -> np.ndarray:
-    """Which value each part but the first starts in."""
+    """The index of the value at which each of `parts` equal parts of the weight starts, except for the first part."""
     totals = np.cumsum(weights)
     found = np.searchsorted(totals * parts, totals[-1] * np.arange(1, parts), "right")
     return np.minimum(found, len(weights) - 1)

@@ -8,26 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from loglinear.errors import InputError
+from loglinear.errors import InputError, Setting
 from loglinear.features.base import Names
 from loglinear.features.batch import Batch
-from loglinear.features.configurable import Configurable, is_whole, plain, row_weights
+from loglinear.features.configurable import Configurable, as_json, is_whole, row_weights
 from loglinear.features.encoded import Averages, Encoded
 from loglinear.features.matrix import finite_matrix
-from loglinear.features.table.attributes import Attributes
+from loglinear.features.table.attributes import LevelAttributes
 from loglinear.features.table.averages import Frequencies, UnseenCellWarning
-from loglinear.features.table.columns import (
-    Bins,
-    Categories,
-    Column,
-    HashedCategories,
-    Number,
-    column_from_state,
-    learnt_column,
-    number,
-    numbers,
-)
-from loglinear.features.table.frames import Cells, Columns, place_of, positions
+from loglinear.features.table.column_types import learn_column
+from loglinear.features.table.columns import Bins, Categories, Column, HashedCategories, Number, column_from_state
+from loglinear.features.table.conversion import as_number, as_numbers
+from loglinear.features.table.frames import Cells, TableView, column_position, numbered_names
 
 MAX_CROSSES = 10_000
 
@@ -35,12 +27,21 @@ MAX_CROSSES = 10_000
 class Table(Configurable):
     """Features of a row of a data frame, an array, or a list of rows or of dicts.
 
-    Each category is a feature, and so is each of about `bins` quantile bins of a column of numbers.
-    `bins=None` keeps numbers as they are. `crosses` is True for all pairs of columns, or a list of pairs.
-    `ignore`, `categorical` and `numeric` list columns, by name or position, to leave out, to read as
-    categories, and to keep as numbers. A column's type is settled by the training data. A category that
-    training did not have, or a blank in a column that had none, contributes the column's average effect.
+    Each category is a feature, and so is each bin of a column of numbers. The training data decides each column's type.
+    A category that training did not have, or a blank in a column that had none, contributes the column's average
+    effect.
 
+    Parameters
+    ----------
+    bins : int or None, default=10
+        About how many quantile bins a column of numbers gets. None keeps numbers as they are.
+    crosses : bool or list of pairs of columns, default=False
+        The pairs of columns whose combinations are features too. True means all pairs.
+    ignore, categorical, numeric : list of names or positions
+        The columns to leave out, to read as categories, and to keep as numbers.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> rows = [{"age": 23, "sex": "male"}, {"age": 61, "sex": "female"}, {"age": None, "sex": "male"}]
     >>> model = ll.MaxEntClassifier(ll.Table(crosses=True)).fit(rows, ["no", "yes", "no"])
@@ -66,68 +67,64 @@ class Table(Configurable):
         self.categorical = categorical
         self.numeric = numeric
         self._columns: list[Column] = []
-        self._handover: tuple[Batch, tuple[np.ndarray, np.ndarray]] | None = None
 
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Table":
         if self.bins is not None and not is_whole(self.bins, 2):
-            raise ValueError(f"bins is {self.bins!r}; give a whole number from 2, or None to keep numbers")
-        table, weights = Columns(batch), row_weights(batch, weights)
+            raise InputError(Setting("bins"), f" is {self.bins!r}; give a whole number from 2, or None to keep numbers")
+        table, weights = TableView(batch), row_weights(batch, weights)
         roles = self._roles(table.names)
         columns, cells = [], []
         for place, name in enumerate(table.names):
             role = roles.get(place) or ("categorical" if table.is_categorical(place) else "")
             if role != "ignore":
                 kind = {"categorical": Categories, "numeric": Number}.get(role)
-                cells.append(table.coded_cells(place))
-                columns.append(learnt_column(name, cells[-1], weights, kind, self.bins, batch))
-        fitted = type(self)(**self.get_params())._adopt(table.names, columns, self._pairs(table.names, columns))
+                cells.append(table.factorised_cells(place))
+                columns.append(learn_column(name, cells[-1], weights, kind, self.bins, batch))
+        fitted = type(self)(**self.get_params())._set_state(
+            table.names, columns, self._pairs(table.names, columns)
+        )
         read, attributes = fitted._read(cells, batch), fitted._attributes
         attributes.frequencies = Frequencies.of(read[0], weights, attributes.sizes, attributes.crosses)
-        # Training encodes this very batch next, and need not read it again.
-        fitted._handover = batch, read
+        fitted.keep_reading(batch, read)
         return fitted
 
     def hashed(self) -> "Table":
         if not self._columns:
             return self
         table, columns = type(self)(**self.get_params()), [column.hashed() for column in self._columns]
-        table._adopt(self._header, columns, self._attributes.crosses, self._attributes.fingerprints)
+        table._set_state(self._header, columns, self._attributes.crosses, self._attributes.fingerprints)
         table._attributes.frequencies = self._attributes.frequencies
         return table
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_handover": None}
 
     def _roles(self, names: list[str]) -> dict[int, str]:
         roles: dict[int, str] = {}
         for role in ("ignore", "categorical", "numeric"):
             for column in _listed(getattr(self, role)):
-                place = place_of(column, names, role)
+                place = column_position(column, names, role)
                 if roles.setdefault(place, role) != role:
-                    raise ValueError(f"the column {names[place]!r} is in both {roles[place]} and {role}")
+                    both = Setting(roles[place]), " and ", Setting(role)
+                    raise InputError(f"the column {names[place]!r} is in both ", *both)
         return roles
 
     def _pairs(self, names: list[str], columns: list[Column]) -> list[tuple[int, int]]:
         crossable = {column.name: i for i, column in enumerate(columns) if not isinstance(column, Number)}
         if isinstance(self.crosses, bool | np.bool_):
             if self.crosses and (count := math.comb(len(crossable), 2)) > MAX_CROSSES:
-                raise ValueError(
-                    f"crosses=True means {count:,} pairs of columns, and the limit is {MAX_CROSSES:,}; "
-                    "list the pairs that you want"
-                )
+                problem = f" means {count:,} pairs of columns, and the limit is {MAX_CROSSES:,}"
+                raise InputError(Setting("crosses", True), problem, "; list the pairs that you want")
             return list(itertools.combinations(crossable.values(), 2)) if self.crosses else []
         pairs = set()
         for pair in _listed(self.crosses):
-            crossed = {names[place_of(column, names, "crosses")] for column in _listed(pair)}
+            crossed = {names[column_position(column, names, "crosses")] for column in _listed(pair)}
             if len(crossed) != 2:
-                raise ValueError(f"crosses must list pairs of different columns, but has {pair!r}")
+                raise InputError(Setting("crosses"), f" must list pairs of different columns, but has {pair!r}")
             if unfit := crossed - crossable.keys():
                 raise ValueError(f"the column {min(unfit)!r} is ignored or kept numeric, so it cannot be crossed")
             left, right = sorted(crossable[name] for name in crossed)
             pairs.add((left, right))
         return sorted(pairs)
 
-    def _adopt(
+    def _set_state(
         self, header: list[str], columns: list[Column], crosses: list[tuple[int, int]], fingerprints: Any = None
     ) -> Self:
         if not columns or not {column.name for column in columns} <= set(header):
@@ -139,24 +136,21 @@ class Table(Configurable):
         self._categories = [i for i, column in enumerate(columns) if isinstance(column, Categories)]
         self._has_levels = np.array([not isinstance(column, Number) for column in columns])
         self._fills = np.array([column.fill for column in self._numbers.values()])
-        self._titles = [f"x{name}" for name in self._wanted] if header == positions(len(header)) else self._wanted
+        self._titles = [f"x{name}" for name in self._wanted] if header == numbered_names(len(header)) else self._wanted
         levels = [column.level_names(title) for column, title in zip(columns, self._titles, strict=True)]
-        self._attributes = Attributes(levels, crosses, fingerprints)
-        # Crosses repeat what their columns say, so the penalty grows with the attributes of a row.
+        self._attributes = LevelAttributes(levels, crosses, fingerprints)
+        # Crosses repeat what their columns say, so the penalty grows with the number of attributes in a row.
         self.penalties = {"maxent": 1 + len(crosses) / len(columns)} if crosses else {}
         return self
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
         if not self._columns:
             raise ValueError("this Table is not fitted; give it to an estimator as `features`")
-        handed, read = self._handover or (None, None)
-        if handed is batch:
-            self._handover = None
-        if handed is not batch or read is None:
-            table = Columns(batch, self._header)
+        if (read := self.take_reading(batch)) is None:
+            table = TableView(batch, self._header)
             places = table.find(self._wanted, self._header)
             row = self._read_row(table, places) if batch.size == 1 else None
-            read = row or self._read(map(table.coded_cells, places), batch)
+            read = row or self._read(map(table.factorised_cells, places), batch)
         levels, matrix = read
         nodes = self._attributes.rows(levels, names.nodes) if any(self._attributes.names) else None
         if not self._numbers and not np.count_nonzero(levels < 0):
@@ -195,18 +189,18 @@ class Table(Configurable):
         kept = iter(matrix.T)
         for i, (column, cells) in enumerate(zip(self._columns, columns, strict=True)):
             if i in self._numbers:
-                cells = next(kept)[:] = numbers(cells, column.name, batch)
+                cells = next(kept)[:] = as_numbers(cells, column.name, batch)
             levels[:, i] = column.levels(cells, batch)
         return levels, matrix
 
-    def _read_row(self, table: Columns, places: list[int | None]) -> tuple[np.ndarray, np.ndarray] | None:
-        """`_read` for one row, with no array for each column. Leaves a bad cell for `_read` to name."""
+    def _read_row(self, table: TableView, places: list[int | None]) -> tuple[np.ndarray, np.ndarray] | None:
+        """A faster `_read` for one row. It returns None at a bad cell, so that `_read` reports it."""
         try:
             if (row := table.only_row(places[i] for i in self._categories)) is None:
                 return None
             cells = [None if place is None else row[place] for place in places]
             levels = [column.level(cell) for column, cell in zip(self._columns, cells, strict=True)]
-            values = [number(cells[i]) for i in self._numbers]
+            values = [as_number(cells[i]) for i in self._numbers]
         except ValueError:
             return None
         return np.array([levels], np.int32), np.array([values])
@@ -227,7 +221,7 @@ class Table(Configurable):
         return [self._titles[i] for i in self._numbers] if self._columns else []
 
     def state(self) -> dict[str, Any]:
-        state = {"parameters": plain(self.get_params())}
+        state = {"parameters": as_json(self.get_params())}
         if self._columns:
             columns = [column.state() for column in self._columns]
             state |= {"header": self._header, "columns": columns, "crosses": self._attributes.crosses}
@@ -244,11 +238,10 @@ class Table(Configurable):
             return table
         crosses = [(int(left), int(right)) for left, right in state["crosses"]]
         columns = list(map(column_from_state, state["columns"]))
-        table._adopt(list(map(str, state["header"])), columns, crosses, state.get("fingerprints"))
+        table._set_state(list(map(str, state["header"])), columns, crosses, state.get("fingerprints"))
         if "frequencies" in state:
-            table._attributes.frequencies = Frequencies.from_state(
-                state["frequencies"], table._attributes.sizes, crosses
-            )
+            attributes = table._attributes
+            attributes.frequencies = Frequencies.from_state(state["frequencies"], attributes.sizes, crosses)
         return table
 
 

@@ -1,4 +1,4 @@
-"""What a template can do to a cell: `%x[0,0|lower|suffix:3]`. Each runs once for each distinct cell."""
+"""The functions that a template can apply to a cell, as in `%x[0,0|lower|suffix:3]`."""
 
 import functools
 import operator
@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 
 from loglinear.features.template.wapiti_regex import wapiti_match, wapiti_test
+from loglinear.text.scripts import letter_class
 
 CellFunction = Callable[[str], str]
 
@@ -15,7 +16,7 @@ _NUMERALS = frozenset("〇○零一二三四五六七八九十百千万亿两萬
 _REPEATS = re.compile(r"(.)\1+", re.DOTALL)
 
 
-class _Classes(dict[int, str]):
+class _LazyTranslation(dict[int, str]):
     """A table for `str.translate` that classifies each character when it first meets it."""
 
     def __init__(self, classify: CellFunction) -> None:
@@ -26,7 +27,7 @@ class _Classes(dict[int, str]):
         return found
 
 
-def _letter_shape(character: str) -> str:
+def _character_shape(character: str) -> str:
     if character.isdigit():
         return "d"
     if character.isalpha():
@@ -39,12 +40,11 @@ def _character_class(character: str) -> str:
         return "n"
     category = unicodedata.category(character)
     if category == "Lo":
-        script = unicodedata.name(character, "").partition(" ")[0]
-        return {"CJK": "h", "HIRAGANA": "i", "KATAKANA": "k"}.get(script, "a")
+        return letter_class(character)
     return {"L": "l", "N": "d", "P": "p", "Z": "_"}.get(category[0], "s")
 
 
-_SHAPES, _CLASSES = _Classes(_letter_shape), _Classes(_character_class)
+_SHAPES, _CLASSES = _LazyTranslation(_character_shape), _LazyTranslation(_character_class)
 
 
 _without_repeats = functools.partial(_REPEATS.sub, r"\1")
@@ -52,20 +52,20 @@ _cached_without_repeats = functools.lru_cache(4096)(_without_repeats)
 
 
 def _shape(cell: str) -> str:
-    """Only short patterns are cached, so that the cache stays small in bytes too."""
+    """The cell's pattern without repeats. Only short patterns are cached, which bounds the cache's memory."""
     pattern = cell.translate(_SHAPES)
     return _cached_without_repeats(pattern) if len(pattern) < 100 else _without_repeats(pattern)
 
 
 def _prefix(size: str) -> CellFunction:
-    return operator.itemgetter(slice(_positive(size)))
+    return operator.itemgetter(slice(_parse_length(size)))
 
 
 def _suffix(size: str) -> CellFunction:
-    return operator.itemgetter(slice(-_positive(size), None))
+    return operator.itemgetter(slice(-_parse_length(size), None))
 
 
-def _positive(size: str) -> int:
+def _parse_length(size: str) -> int:
     if not size.isdecimal() or not int(size):
         raise ValueError(f"expected a length such as 3, not {size!r}")
     return int(size)

@@ -1,13 +1,12 @@
 """Expanding template lines over tokens without building their strings.
 
-Each distinct cell is passed through its functions once, and the results are kept as *pieces*. A line is a
-row of pieces, so its fingerprint takes a multiplication a piece. Only a name that is new is spelled out.
+A *view* is a series of cell functions, such as `lower|suffix:2`. A *piece* is a string that a name is made of: literal
+text, or one view of one distinct cell, which is computed once. A name's fingerprint then takes one multiplication for
+each piece, and only a name that is new to the vocabulary is spelled out.
 """
 
 import itertools
 import numbers
-import operator
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from loglinear.errors import InputError
 from loglinear.features.batch import Batch, cell_string
 from loglinear.features.template.ascii_functions import ascii_code
 from loglinear.features.template.cell_functions import cell_function
-from loglinear.features.template.syntax import Line, Macro, Step
+from loglinear.features.template.program import FROM_START, FROM_TOKEN, LITERAL, Program
+from loglinear.features.template.syntax import Step
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.kernels.addresses import address_of, copy_bytes
 from loglinear.kernels.cpython.cell_reader import CELLS, PIECES, read_cells
@@ -24,85 +24,13 @@ from loglinear.kernels.hash_table import ABSENT, empty_table, insert, values_of
 from loglinear.kernels.jit import jit
 from loglinear.kernels.strings import Strings, join_fingerprints
 
-_LITERAL = -1
-_FROM_TOKEN, _FROM_START, _FROM_END = range(3)
-_TOKENS_AT_ONCE = 4096  # Their fingerprints stay in the processor's cache.
-
-
-class Program:
-    """Template lines as arrays.
-
-    A piece is (row, slot, view, origin, source): that view of the cell in column `columns[slot]`, `row`
-    tokens from the origin. `sources[source]` is the first view of the same cell.
-    """
-
-    def __init__(self, node_lines: Sequence[Line], edge_lines: Sequence[Line]) -> None:
-        lines = [*node_lines, *edge_lines]
-        macros = [macro for line in lines for macro in line.macros]
-        self.columns = sorted({macro.column for macro in macros})
-        self.reach = max((max(abs(macro.row), macro.absolute) for macro in macros), default=0)
-        self._slots = {column: slot for slot, column in enumerate(self.columns)}
-        # For each column, the number of each (functions, whether it is Wapiti's) that is applied to it.
-        self.views: list[dict[tuple[tuple[Step, ...], bool], int]] = [{} for _ in self.columns]
-        for macro in macros:
-            views = self.views[self._slots[macro.column]]
-            views.setdefault((macro.steps, macro.wapiti), len(views))
-        self.literals = list(dict.fromkeys(p for line in lines for p in line.pieces if isinstance(p, str)))
-        self._lines = lines
-        self._sources: dict[tuple[int, ...], int] = {}
-        self.nodes, self.edges = self._arrays(node_lines), self._arrays(edge_lines)
-        self.sources = np.array(list(self._sources), np.int64).reshape(-1, 4)
-
-    def _arrays(self, lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
-        literal_ids = {literal: number for number, literal in enumerate(self.literals)}
-
-        def describe(piece: str | Macro) -> tuple[int, int, int, int]:
-            if isinstance(piece, str):
-                return 0, _LITERAL, literal_ids[piece], _FROM_TOKEN
-            slot = self._slots[piece.column]
-            origin = _FROM_TOKEN if not piece.absolute else _FROM_END if piece.row < 0 else _FROM_START
-            return (piece.row - (origin == _FROM_START), slot, self.views[slot][piece.steps, piece.wapiti], origin)
-
-        pieces = [
-            (row, slot, view, origin, self._sources.setdefault((row, slot, 0, origin), len(self._sources)))
-            for row, slot, view, origin in (describe(piece) for line in lines for piece in line.pieces)
-        ]
-        offsets = list(itertools.accumulate((len(line.pieces) for line in lines), initial=0))
-        return np.array(offsets, np.int64), np.array(pieces, np.int64).reshape(-1, 5)
-
-    def cells(self, batch: Batch) -> list[list[Any]]:
-        """The cells of each column that is read."""
-        tokens = batch.rows
-        kinds = set(map(type, tokens))
-        if kinds == {str} and self.columns == [0]:
-            return [tokens]
-        if not kinds <= {tuple, list}:
-            tokens = [_as_columns(token, batch, row) for row, token in enumerate(tokens)]
-        try:
-            return [list(map(operator.itemgetter(column), tokens)) for column in self.columns]
-        except IndexError:
-            row, width = next((row, len(t)) for row, t in enumerate(tokens) if len(t) <= self.columns[-1])
-            line, column = next((ln, m.column) for ln in self._lines for m in ln.macros if m.column >= width)
-            raise InputError(
-                batch.where(row),
-                f" has {width} input column{'s' * (width != 1)}, but template line "
-                f"{line.number} ({line.text}) reads column {column}; "
-                "columns count from 0, and the label is not input",
-            ) from None
-
-
-def _as_columns(token: Any, batch: Batch, row: int) -> Sequence[Any]:
-    if isinstance(token, str | numbers.Integral):
-        return (token,)
-    if isinstance(token, tuple | list | np.ndarray):
-        return token  # type: ignore[return-value]
-    raise InputError(batch.where(row), f": a template reads a string or a tuple of strings, not {token!r:.60}")
+_TOKENS_AT_ONCE = 4096  # The fingerprints of this many tokens stay in the processor's cache.
 
 
 class Expander:
-    """Expands a program, remembering the cells that it has met. For one thread at a time.
+    """Expands a program, and caches the pieces of the cells that it has seen. Only one thread at a time may use it.
 
-    `nbytes` is the memory that those cells take.
+    `nbytes` is the size of the cache.
     """
 
     def __init__(self, program: Program) -> None:
@@ -118,7 +46,7 @@ class Expander:
         self._data, self._offsets = np.empty(0, np.uint8), np.zeros(1, np.int64)
         self.nbytes = 0
         self._append(program.literals)
-        # What stands k tokens before the first, then k after the last.
+        # The placeholders for k tokens before the first token, and then for k after the last.
         places = [(side, k) for side in "-+" for k in range(1, program.reach + 1)]
         firsts = [
             self._append([self._placeholder(*place, *view) for place in places for view in views])
@@ -129,7 +57,7 @@ class Expander:
 
     def _placeholder(self, side: str, distance: int, steps: tuple[Step, ...], wapiti: bool) -> str:
         if not wapiti:
-            return f"_B{side}{distance}"  # Functions leave CRF++'s alone.
+            return f"_B{side}{distance}"  # Functions do not apply to CRF++'s placeholders.
         text = f"_x{side}{distance if distance < 5 else '#'}"
         for step in steps:
             text = self._functions[step](text)
@@ -141,7 +69,7 @@ class Expander:
         return int(self._counts[PIECES])
 
     def read(self, batch: Batch) -> np.ndarray:
-        """The first piece of each cell, as a (columns, tokens) array."""
+        """The number of each cell's first piece, as a (columns, tokens) array. The cell's other views follow it."""
         out = np.empty((len(self._slots), len(batch.rows)), np.int64)
         for slot, cells in enumerate(self._program.cells(batch)):
             views, own = len(self._program.views[slot]), out[slot]
@@ -256,11 +184,11 @@ def _grown(buffer: np.ndarray, size: int) -> np.ndarray:
 
 @jit(inline=True)
 def _piece(pieces: np.ndarray, k: Any, cells: np.ndarray, outside: np.ndarray, t: int, first: int, stop: int) -> Any:
-    """Which piece the k-th of the program is at token t, in the sequence that spans [first, stop)."""
+    """The piece that entry k of the program stands for at token t, in the sequence that spans [first, stop)."""
     slot, view, origin = pieces[k, 1], pieces[k, 2], pieces[k, 3]
-    if slot == _LITERAL:
+    if slot == LITERAL:
         return np.uint64(view)
-    at = pieces[k, 0] + (t if origin == _FROM_TOKEN else first if origin == _FROM_START else stop)
+    at = pieces[k, 0] + (t if origin == FROM_TOKEN else first if origin == FROM_START else stop)
     if first <= at < stop:
         return np.uint64(cells[np.uint64(slot), np.uint64(at)] + view)
     return np.uint64(outside[slot, first - at - 1 if at < first else outside.shape[1] // 2 + at - stop] + view)

@@ -80,19 +80,35 @@ Utriple{c}:%x[-1,{c}]/%x[0,{c}]/%x[1,{c}]
 """
 
 
-class _Set(NamedTuple):
+class _FeatureSet(NamedTuple):
     first_column: str
     penalties: dict[str, float]
 
 
-# On development data these are within 0.1 of the best scores, and they train faster than weaker ones.
+# On development data these penalties score within 0.1 of the best, and they train faster than weaker ones.
 # `benchmarks/penalties.py` repeats the search.
-SETS = {"words": _Set(_WORDS, {"crf": 0.1, "memm": 0.3}), "characters": _Set(_CHARACTERS, {"crf": 0.1, "memm": 0.1})}
+SETS = {
+    "words": _FeatureSet(_WORDS, {"crf": 0.1, "memm": 0.3}),
+    "characters": _FeatureSet(_CHARACTERS, {"crf": 0.1, "memm": 0.1}),
+}
 
 
 def ready_made(name: str, columns: int = 1) -> Template:
-    """The template behind `features="words"` or `"characters"`, for tokens of so many columns.
+    """The template behind a ready-made feature set.
 
+    Parameters
+    ----------
+    name : {"words", "characters"}
+        The feature set.
+    columns : int, default=1
+        The number of columns that each token has.
+
+    Returns
+    -------
+    Template
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> ll.ready_made("words").text.splitlines()[2]
     'Uword:%x[0,0|nfkc]'
@@ -106,7 +122,7 @@ def ready_made(name: str, columns: int = 1) -> Template:
 
 
 class ReadyMade(Features):
-    """A set chosen by name. It becomes a template once the number of columns is known."""
+    """A feature set chosen by name. Fitting turns it into a template, once the number of columns is known."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -6,9 +6,10 @@ from typing import Any, Self
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
-from loglinear.features.template.expansion import Expander, Program
+from loglinear.features.template.expansion import Expander
+from loglinear.features.template.program import Program
 from loglinear.features.template.syntax import parse
-from loglinear.features.template.wapiti_patterns import is_wapiti, translated
+from loglinear.features.template.wapiti_patterns import is_wapiti, translate_patterns
 from loglinear.features.vocabulary import UNKNOWN, Vocabulary
 from loglinear.files import FilePath
 from loglinear.kernels.offsets import split
@@ -20,10 +21,17 @@ _MAX_EXPANDER_BYTES = 1 << 27
 class Template(Features):
     """Features of a token and its neighbours, in CRF++'s template language.
 
-    `%x[row,column]` is a cell relative to the token, and functions may follow: `%x[0,0|lower|suffix:3]`.
-    A `U` line has a weight for each label and a `B` line one for each pair of labels. A bare `B` is the
-    plain transition matrix. A token is a string or a tuple of columns.
+    A token is a string or a tuple of columns. `%x[row,column]` is a cell relative to the token, and functions may
+    follow: `%x[0,0|lower|suffix:3]`.
 
+    Parameters
+    ----------
+    text : str
+        The template. A `U` line has a weight for each label, and a `B` line has one for each pair of labels. A bare `B`
+        is the plain transition matrix.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> template = ll.Template("U0:%x[0,0|lower]\\nU1:%x[-1,0|suffix:2]\\nB")
     >>> ll.CRF(template).fit([["Two", "eggs"]], [["QTY", "NAME"]]).predict([["two", "figs"]])
@@ -46,7 +54,7 @@ class Template(Features):
 
     @classmethod
     def from_file(cls, path: FilePath, encoding: str = "utf-8") -> Self:
-        """The template in a file. One that only Wapiti could read is translated, as by `from_wapiti`."""
+        """Read a template from a file. A file that only Wapiti could read is translated, as by `from_wapiti`."""
         try:
             text = Path(path).read_text(encoding)
             return cls.from_wapiti(text) if is_wapiti(text) else cls(text)
@@ -64,10 +72,10 @@ class Template(Features):
         U*:before=%w[-1,0|ascii-lower]
         B*:before=%w[-1,0|ascii-lower]
         """
-        return cls(translated(text))
+        return cls(translate_patterns(text))
 
     def attributes(self, tokens: Any) -> list[list[str]]:
-        """What the `U` lines spell at each token of a sequence: the items that CRFsuite needs for our export.
+        """The names that the `U` lines give to each token. CRFsuite needs these as items to run an exported model.
 
         >>> Template("U0:%x[0,0|lower]\\nU1:%x[1,0]").attributes(["Two", "eggs"])
         [['U0:two', 'U1:eggs'], ['U0:eggs', 'U1:_B+1']]
@@ -87,7 +95,7 @@ class Template(Features):
         return any(name.startswith(str(line.pieces[0])) for line in self._edge_lines)
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
-        # Taking an expander off the list makes it this thread's own, with no lock that a fork could strand.
+        # Taking an expander off the list makes it this thread's own, with no lock that a fork could leave held.
         try:
             expander = self._idle.pop()
         except IndexError:

@@ -12,11 +12,11 @@ from loglinear.features.template.wapiti_regex import wapiti_test
 _SPACE = " \t\n\v\f\r"
 _TABLES = {"u": "U", "b": "B", "*": "UB"}
 
-_NUMBER = r"(?:0[xX][0-9a-fA-F]{1,8}|0[0-7]{0,9}|[1-9][0-9]{0,9})"  # as C's %i reads it
+_C_INTEGER = r"(?:0[xX][0-9a-fA-F]{1,8}|0[0-7]{0,9}|[1-9][0-9]{0,9})"  # as C's %i reads it
 _COMMAND = re.compile(
-    rf'%([xXtTmM])\[(@?)\s*([-+]?{_NUMBER}),\s*\+?([0-9]{{1,9}})(?:,"((?:[^"\\]|\\.)*)")?\]|%', re.ASCII
+    rf'%([xXtTmM])\[(@?)\s*([-+]?{_C_INTEGER}),\s*\+?([0-9]{{1,9}})(?:,"((?:[^"\\]|\\.)*)")?\]|%', re.ASCII
 )
-# What CRF++ would skip or refuse, and Wapiti reads.
+# Wapiti reads these forms, which CRF++ would skip or refuse.
 _ONLY_WAPITI = re.compile(r"^[ub*]|%[XtTmM]\[|%x\[[ +]|%x\[-?[0-9]+, ")
 _ONLY_OURS = re.compile(r"%w\[|%x\[[^\]]*\||%%")
 
@@ -29,7 +29,7 @@ def is_wapiti(text: str) -> bool:
     )
 
 
-def translated(patterns: str) -> str:
+def translate_patterns(patterns: str) -> str:
     lines = []
     for number, text in numbered_lines(patterns):
         if not (text := text.partition("#")[0].rstrip(_SPACE)):
@@ -52,7 +52,7 @@ def _macro(found: re.Match[str]) -> str:
         raise ValueError('expected a command such as %x[-1,0], %t[0,0,"^\\u"] or %m[0,0,".?.?$"]')
     steps = ""
     if expression is not None:
-        wapiti_test(expression)  # so that a fault is reported with the pattern's line number
+        wapiti_test(expression)  # Compiling it now reports a fault with the pattern's line number.
         steps = f'|wapiti-{"test" if command in "tT" else "match"}:"{expression}"'
     if command in "XM":
         steps += "|ascii-lower"

@@ -16,7 +16,7 @@ _CLASSES = {
     b"s": rb"\s",
     b"w": rb"0-9A-Za-z",
 }
-# With more of either, backtracking could take very long.
+# With more stars or question marks than these, backtracking could take very long.
 _FEW_STARS, _FEW_OPTIONS = 1, 8
 
 
@@ -43,7 +43,7 @@ class _Expression:
         return self._find_by_table(text)
 
     def _find_by_table(self, text: bytes) -> bytes | None:
-        """For each atom, last first: whether it and the rest match at each place, and the length counted.
+        """Match by dynamic programming: from the last atom back, whether the rest matches at each byte, and how far.
 
         When a `?` gives its byte back, Wapiti keeps what the failed attempt had counted, so the match comes
         out too long. Its models hold such matches, so we count in the same way.
@@ -73,7 +73,7 @@ def _in_python(atom: bytes) -> bytes:
 
 
 def wapiti_match(source: str) -> Callable[[str], str]:
-    """A match may end inside a character, whose bytes are then kept as surrogates."""
+    """A cell function that gives the first match. If that ends inside a character, the bytes become surrogates."""
     find = _Expression(source).find
     return lambda cell: (find(to_bytes(cell)) or b"").decode("utf-8", "surrogateescape")
 
