@@ -107,3 +107,10 @@ def test_a_plain_function_is_its_dicts():
     assert ll.CRF(lambda tokens, i: {"word": tokens[i]}).fit(X, y).objective_ == ll.CRF().fit(dicts, y).objective_
     with pytest.raises(ValueError, match=r"sequence 0, token 1: .*IndexError"):
         ll.CRF(lambda tokens, i: [tokens[i + 1]]).fit([["a", "b"]], [["X", "Y"]])
+
+
+def test_only_a_function_that_takes_labels_is_sent_to_functions():
+    with pytest.raises(ValueError, match=r"sequence 0, token 0: .*go in Functions"):
+        ll.CRF(lambda x, y_prev, y, t: 1).fit([["a"]], [["X"]])
+    with pytest.raises(ValueError, match=r"positional argument[^;]*$"):
+        ll.CRF(lambda tokens, i, extra=0: toy_words(*range(50))).fit([["a"]], [["X"]])
