@@ -11,6 +11,7 @@ import typer
 
 import loglinear
 from loglinear.cli import compare, convert, demo, evaluate, inspect, predict, train
+from loglinear.cli.flags import worded
 from loglinear.cli.help import GroupedCommand
 from loglinear.cli.terminal import guarding_terminals, say
 
@@ -49,7 +50,7 @@ def _about(
 
 
 def _show_help(name: str) -> None:
-    """Parsing any option makes Typer load its validators, which would double the time that help takes."""
+    """Print a command's help. Parsing its options would make Typer load validators, and take twice as long."""
     group: Any = typer.main.get_command(app)
     if command := group.commands.get(name):
         context = command.context_class(command, info_name=f"loglinear {name}", **group.context_settings)
@@ -57,9 +58,8 @@ def _show_help(name: str) -> None:
         sys.exit(0)
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    text = str(message).replace("raise max_iter", "raise --max-iter")
-    say(f"warning: {text.replace('use a finite C', 'use a --c2 above 0')}")
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    say(f"warning: {worded(message)}")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -88,5 +88,5 @@ def main(arguments: list[str] | None = None) -> None:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(1)
     except (ValueError, MemoryError, ImportError) as error:
-        say(f"error: {str(error) or 'out of memory'}")
+        say(f"error: {worded(error) or 'out of memory'}")
         sys.exit(1)

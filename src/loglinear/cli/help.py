@@ -17,7 +17,7 @@ _HEADINGS = {
     "warm_start": "Long runs",
     "probabilities": "What to write",
     "decode": "Choosing labels",
-    "jobs": "General",
+    "n_jobs": "General",
 }
 _OWN_HEADINGS = {"evaluate": {"scheme": "Choosing labels", "help": "General"}}
 

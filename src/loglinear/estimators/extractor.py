@@ -14,11 +14,11 @@ from loglinear.estimators.crf import CRF
 from loglinear.estimators.ragged import RaggedList
 from loglinear.estimators.tagger import TaggerEstimator
 from loglinear.metrics.spans import score_spans
-from loglinear.models.alignment import each_record, spans_for, tidy_spans
 from loglinear.models.base import FittedModel
 from loglinear.models.entities import Entity
 from loglinear.models.extractor import ExtractorModel
 from loglinear.text.batches import text_batches
+from loglinear.text.spans import each_record, spans_for, tidy_spans
 from loglinear.training import Corpus, train
 from loglinear.training.recipes.extractor import ExtractorRecipe
 

@@ -2,7 +2,6 @@
 
 import itertools
 import operator
-import re
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError, InputWarning, Place, Setting
 from loglinear.features.batch import joined_rows, take_rows
 from loglinear.features.table.cells import folded, number_of
 from loglinear.files import FilePath
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.rows.examples import Examples
 from loglinear.formats.rows.label_types import spelt_type, typed_labels
+from loglinear.formats.sequences.columns import ColumnError
 from loglinear.formats.sequences.sentence import Sentence
 from loglinear.formats.sources import place_name
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import to_bytes
-
-_POSITION = re.compile(r"(?:sequence|row) (\d+)(?:, token (\d+))?")
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Places:
 
 @dataclass
 class Dataset:
-    """`where` names each example, for messages. `words` gathers the words of sentences as they are read."""
+    """The examples of some files. `where` names each for messages, and `words` gathers words as they are read."""
 
     reading: Reading
     X: Any
@@ -84,25 +83,28 @@ class Dataset:
 
 
 @contextmanager
-def located(where: Sequence[str] | Places) -> Iterator[None]:
-    """Let an error that names a sequence or a row by its number name its file and line instead."""
+def naming_places(where: Sequence[str] | Places, dev: Sequence[str] | Places = ()) -> Iterator[None]:
+    """Make an error name the file and line of an example, not its number. `dev` names development examples."""
     try:
         yield
-    except ValueError as error:
-        found = _POSITION.match(str(error))
-        if not found or int(found[1]) >= len(where):
+    except InputError as error:
+        names = dev if error.in_dev_data else where
+        if error.place is None or error.place.example >= len(names):
             raise
-        token = f", token {int(found[2]) + 1} of the sentence" if found[2] else ""
-        raise ValueError(f"{where[int(found[1])]}{token}{str(error)[found.end() :]}") from None
+
+        def name(place: Place) -> str:
+            return names[place.example] + ("" if place.token is None else f", token {place.token + 1} of the sentence")
+
+        raise InputError(*(name(part) if isinstance(part, Place) else part for part in error.args)) from None
 
 
 def word_digests(words: Iterable[str]) -> np.ndarray:
-    """Enough to tell later whether a word was among these."""
+    """A checksum of each word, which is enough to tell later whether a word was among these."""
     return np.fromiter(map(zlib.crc32, map(to_bytes, words)), np.uint32)
 
 
 def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = False) -> Dataset:
-    """With `lazily`, sentences come as iterators, to be read once and in step."""
+    """Read labelled files. With `lazily`, sentences and their labels are iterators, to be read once and in step."""
     if reading.task == "classify":
         return _rows(paths, reading)
     if reading.task == "extract":
@@ -112,14 +114,14 @@ def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = Fal
         texts, spans, where = ([record[i] for record in records] for i in range(3))
         return Dataset(reading, texts, spans, None, where, "spans")
     dataset = Dataset(replace(reading), None, None)
-    copies = itertools.tee(_noted(paths, dataset), 3)
+    copies = itertools.tee(_sentences_into(paths, dataset), 3)
     parts = [map(operator.itemgetter(i), copy) for i, copy in enumerate(copies)]
     dataset.X, dataset.y, dataset.weights = parts if lazily else map(list, parts)
     return dataset
 
 
 def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:
-    """Each sentence's words alone."""
+    """Read the words of each sentence, with no labels and no other columns."""
     if reading.task != "tag" or reading.format == "crfsuite":
         raise ValueError(f"the {reading.format} format holds no sequences of words")
     sentences = [each for path in paths for each in reading.sentences(path, labelled=False) if each.tokens]
@@ -128,23 +130,21 @@ def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:
 
 
 def _sentences(paths: Sequence[FilePath], reading: Reading) -> Iterator[Sentence]:
-    """Columns are assumed for any file, so one that starts badly is likely in another format."""
+    """The sentences of the files. A file that was assumed to be columns but starts badly is likely in another format."""
     sentences = itertools.chain.from_iterable(map(reading.sentences, paths))
     if reading.format == "columns" and not reading.named and reading.width is None:
         try:
             head = list(itertools.islice(sentences, 2))
-            for first in head[:1]:
-                if any(str(label).count(" ") > 2 for label in first.labels) and not reading.partial:
-                    raise ValueError(f"{first.where}: the labels look like documents; use --format text")
-        except ValueError as error:
-            if "column" not in str(error):
-                raise
-            raise ValueError(f"{error}; if the file is not in columns, name its --format") from None
+        except ColumnError as error:
+            raise InputError(error, "; if the file is not in columns, name its ", Setting("format")) from None
+        if head and any(str(label).count(" ") > 2 for label in head[0].labels) and not reading.partial:
+            raise InputError(f"{head[0].where}: the labels look like documents; use ", Setting("format", "text"))
         yield from head
     yield from sentences
 
 
-def _noted(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, Any, float]]:
+def _sentences_into(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, Any, float]]:
+    """Yield each sentence's tokens, labels and weight, and note its layout, words and place in `dataset`."""
     reading, first = dataset.reading, None
     for sentence in _sentences(paths, reading):
         token = sentence.tokens[0] if sentence.tokens else None
@@ -213,7 +213,8 @@ def _column_of_documents(table: Examples) -> str | None:
         if is_long and 4 * len(set(sample)) > 3 * len(sample) and None in map(number_of, sample):
             if alone:
                 return name
-            warnings.warn(f"each cell of {name!r} is one category; if they are documents, use --text", stacklevel=1)
+            problem = f"each cell of {name!r} is one category; if they are documents, use "
+            warnings.warn(InputWarning(problem, Setting("text")), stacklevel=1)
     return None
 
 
@@ -221,7 +222,8 @@ def _warn_of_respelt_labels(labels: list[str]) -> None:
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(labels):
         if (other := spellings.setdefault(folded(label), label)) != label:
-            warnings.warn(f"{other!a} and {label!a} are two classes; if they are one, spell them alike", stacklevel=1)
+            problem = f"{other!a} and {label!a} are two classes; if they are one, spell them alike"
+            warnings.warn(InputWarning(problem), stacklevel=1)
             return
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from loglinear.errors import InputError, Setting
+
 FORMAT_OPTIONS = {
     "columns": ("label", "partial", "pins"),
     "conllu": ("label", "columns", "partial", "pins"),
@@ -25,4 +27,4 @@ def check_format_options(format: str, given: Iterable[str]) -> None:
     for name in given:
         if name in READING_OPTIONS and name not in FORMAT_OPTIONS[format]:
             takers = ", ".join(each for each, names in FORMAT_OPTIONS.items() if name in names)
-            raise ValueError(f"--{name} does not apply to the {format} format, only to {takers}")
+            raise InputError(Setting(name), f" does not apply to the {format} format, only to {takers}")

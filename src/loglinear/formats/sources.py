@@ -8,12 +8,14 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
+from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 
 MAX_LINE_LENGTH = 50_000_000
@@ -24,27 +26,19 @@ _JOINED_MARK = re.compile(r"^\ufeff(?=\S)", re.MULTILINE)
 Reader = TypeVar("Reader")
 
 
+Piece = tuple[int, str]  # the number of a line, and the text that starts there
+
+
 @dataclass(frozen=True)
-class _Source:
+class TextBlock:
+    """Some whole lines of a file, which any reader takes in place of the file's path."""
+
     path: FilePath
+    line: int
+    text: str
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
-
-
-@dataclass(frozen=True)
-class Watched(_Source):
-    """A path whose reader calls `before_reading` whenever it may have to wait for more."""
-
-    before_reading: Callable[[], None]
-
-
-@dataclass(frozen=True)
-class Block(_Source):
-    """One of a file's blocks, which any reader takes in place of a path."""
-
-    line: int
-    text: str
 
 
 def source_name(path: FilePath) -> str:
@@ -53,12 +47,13 @@ def source_name(path: FilePath) -> str:
 
 
 def place_name(path: FilePath, line: int | str) -> str:
-    """`line` is a number, or names a place in a file that does not go by lines."""
+    """What messages call a place in a file. `line` is a number, or words such as "record 3"."""
     return f"{source_name(path)}, {line}" if isinstance(line, str) else f"{source_name(path)}, line {line}"
 
 
-def bad_line(path: FilePath, line: int | str, problem: str) -> ValueError:
-    return ValueError(f"{place_name(path, line)}: {problem}")
+def bad_line(path: FilePath, line: int | str, *problem: object) -> InputError:
+    """The error for a problem at a line of a file. The problem comes in parts, as an `InputError` takes it."""
+    return InputError(f"{place_name(path, line)}: ", *problem)
 
 
 def suffix_of(path: FilePath) -> str:
@@ -101,16 +96,16 @@ def _decoder(encoding: str) -> io.IncrementalNewlineDecoder:
 
 def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
     """Runs of whole lines, each ended by LF, with the number of the first; a pipe's come as they arrive."""
-    if isinstance(path, Block):
+    if isinstance(path, TextBlock):
         yield path.line, path.text
         return
     decoder = _decoder(encoding)
-    not_text = f"this is not {encoding} text; name the file's encoding with --encoding (such as cp1252 or utf-16)"
+    not_text = InputError(
+        f"this is not {encoding} text; give the file's ", Setting("encoding"), ", such as cp1252 or utf-16"
+    )
     line, unfinished, length, more = 1, [""], 0, True
     with _open(path) as stream:
         while more:
-            if isinstance(path, Watched):
-                path.before_reading()
             try:
                 data = stream.read1(_BLOCK_BYTES)
                 more = bool(data)
@@ -121,7 +116,7 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise bad_line(path, line, f"damaged gzip data ({error})") from None
             if "\0" in text:
-                raise bad_line(path, line + text.count("\n", 0, text.index("\0")), f"found a NUL, so {not_text}")
+                raise bad_line(path, line + text.count("\n", 0, text.index("\0")), "found a NUL, so ", not_text)
             if not more and (length or text) and not text.endswith("\n"):
                 text += "\n"
             whole, newline, rest = text.rpartition("\n")
@@ -137,14 +132,18 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
             unfinished.append(rest)
 
 
-def read_lines(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
+def line_batches(path: FilePath, encoding: str) -> Iterator[Iterable[Piece]]:
+    """The lines that each read of the file completes, with their numbers."""
+    return (enumerate(block[:-1].split("\n"), first) for first, block in read_blocks(path, encoding))
+
+
+def read_lines(path: FilePath, encoding: str) -> Iterator[Piece]:
     """Each line's number and text."""
-    for first, block in read_blocks(path, encoding):
-        yield from enumerate(block[:-1].split("\n"), first)
+    return chain.from_iterable(line_batches(path, encoding))
 
 
-def read_paragraphs(path: FilePath, encoding: str, trim: str = " \t") -> Iterator[tuple[int, str]]:
-    """Each run of non-blank lines, less the `trim` characters that end them, with the number of its first."""
+def paragraph_batches(path: FilePath, encoding: str, trim: str = " \t") -> Iterator[Iterable[Piece]]:
+    """The runs of non-blank lines that each read completes. Lines lose the `trim` characters that end them."""
     line, held = 1, []
     for _, block in read_blocks(path, encoding):
         if any(character + "\n" in block for character in trim):
@@ -152,14 +151,15 @@ def read_paragraphs(path: FilePath, encoding: str, trim: str = " \t") -> Iterato
         held.append(block)
         if block[0] == "\n" or "\n\n" in block:
             *pieces, rest = "".join(held).split("\n\n")
-            held = [rest]
+            held, batch = [rest], []
             for piece in pieces:
                 if text := piece.lstrip("\n"):
-                    yield line + len(piece) - len(text), text
+                    batch.append((line + len(piece) - len(text), text))
                 line += piece.count("\n") + 2
+            yield batch
     piece = "".join(held)
     if text := piece.lstrip("\n"):
-        yield line + len(piece) - len(text), text[:-1]
+        yield [(line + len(piece) - len(text), text[:-1])]
 
 
 def split_fields(line: str) -> list[str]:

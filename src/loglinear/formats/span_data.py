@@ -6,16 +6,17 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from loglinear.errors import InputWarning
 from loglinear.files import FilePath
 from loglinear.formats.rows.json_lines import read_objects
 from loglinear.formats.sources import place_name, reader_named, source_name
 from loglinear.formats.spans.offsets import Counting, as_annotated, counting_of, from_utf16
-from loglinear.formats.spans.tools import SPAN_TOOLS, holds_spans, parsed, unlabelled_text
-from loglinear.models.alignment import CharacterSpan, each_record, tidy_spans
+from loglinear.formats.spans.tools import SPAN_TOOLS, holds_spans, parse_record, unlabelled_text
+from loglinear.text.spans import CharacterSpan, each_record, tidy_spans
 
 
 class SpanRecord(NamedTuple):
-    """`where` is what messages call it."""
+    """A text and its spans. `where` is what messages call the record."""
 
     text: str
     spans: list[CharacterSpan]
@@ -37,7 +38,9 @@ def read_span_records(
     """
     objects = dict(_objects(path, encoding))
     records = list(objects.values())
-    found = each_record(lambda number: parsed(_keyed(records[number], text), predictions), len(records), list(objects))
+    found = each_record(
+        lambda number: parse_record(_keyed(records[number], text), predictions), len(records), list(objects)
+    )
     kept = {where: record for where, record in zip(objects, found, strict=True) if record}
     if not kept:
         raise ValueError(f"{source_name(path)} has no {'predictions' if predictions else 'labelled records'}")
@@ -76,13 +79,13 @@ def _keyed(record: dict[str, Any], key: str | None) -> dict[str, Any]:
 def text_to_label(record: dict[str, Any], key: str | None = None) -> str:
     """The text of any tool's record, labelled or not, in the form that its spans were marked in."""
     record = _keyed(record, key)
-    found = parsed(record, False) if holds_spans(record) else None
+    found = parse_record(record, False) if holds_spans(record) else None
     return as_annotated(*found) if found else unlabelled_text(record)
 
 
 def _warn(places: list[str], what: str) -> None:
     others = f" and {len(places) - 1:,} more" if len(places) > 1 else ""
-    warnings.warn(f"{places[0]}{others}: {what}", stacklevel=3)
+    warnings.warn(InputWarning(f"{places[0]}{others}: {what}"), stacklevel=3)
 
 
 def is_span_data(path: FilePath, encoding: str = "utf-8") -> bool:

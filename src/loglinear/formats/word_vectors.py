@@ -10,9 +10,9 @@ from loglinear.kernels.cpython.numbers import numbers_in
 def read_embeddings(path: FilePath, encoding: str = "utf-8") -> tuple[list[str], np.ndarray]:
     """The words, and a float32 matrix with a row for each.
 
-    >>> path = getfixture("tmp_path") / "vectors.txt"
-    >>> _ = path.write_text("salt 0.5 1\\n")
-    >>> read_embeddings(path)
+    >>> from pathlib import Path
+    >>> _ = Path("vectors.txt").write_text("salt 0.5 1\\n")
+    >>> read_embeddings("vectors.txt")
     (['salt'], array([[0.5, 1. ]], dtype=float32))
     """
     words: list[str] = []

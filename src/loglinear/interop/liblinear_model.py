@@ -24,7 +24,7 @@ def read(data: bytes) -> Classifier:
     if (solver := _SOLVER.match(data)) and solver[1] not in _LOGISTIC:
         raise ValueError(
             f"its solver, {solver[1].decode()}, makes an SVM, which has no probabilities; "
-            "train with -s 0, 6 or 7, or with `loglinear train --model logistic`"
+            "train with -s 0, 6 or 7, or with `loglinear train`"
         )
     if not solver or not (header := _HEADER.match(data, solver.end())):
         raise ValueError("its header should give solver_type, nr_class, label, nr_feature and bias, and then w")

@@ -5,7 +5,9 @@ from codecs import BOM_UTF8, BOM_UTF16_LE
 from pathlib import Path
 from typing import Any
 
+from loglinear.errors import InputError
 from loglinear.files import FilePath
+from loglinear.models.base import FittedModel
 from loglinear.models.file import MAGIC
 from loglinear.models.loading import model_from_bytes
 
@@ -20,9 +22,9 @@ _FOREIGN = {
 }
 _REFUSED = {
     b"d\0\0\0": "it is a binary CRF++ model; open the MODEL.txt that `crf_learn -t` writes beside it, "
-    "or train again from the same template with `loglinear train --template`",
-    b"svm_type": "it is a LIBSVM model, an SVM; train again with `loglinear train --model logistic`",
-    b"#txt,maxent": "it is a model of the maxent toolkit; train again with `loglinear train --model maxent`",
+    "or train again from the same template with `loglinear train`",
+    b"svm_type": "it is a LIBSVM model, an SVM; train again as a logistic regression",
+    b"#txt,maxent": "it is a model of the maxent toolkit; train again as a maximum entropy classifier",
     MAGIC.rstrip(): "it is damaged: its line ends were changed, as by Git or FTP in text mode; copy it again as binary",
     b"version https://git-lfs": "it is a pointer of Git LFS; fetch the model with `git lfs pull`",
     BOM_UTF16_LE: "it is UTF-16 text; save it as UTF-8",
@@ -32,7 +34,7 @@ _REFUSED = {
 }
 
 
-def open_model(path: FilePath, features: Any = None) -> Any:
+def open_model(path: FilePath, features: Any = None) -> FittedModel:
     """The fitted model in a file, without scikit-learn. `features` gives back any that are Python code.
 
     The file may be ours, or a model of CRFsuite, CRF++ (as text), Wapiti or LIBLINEAR.
@@ -46,7 +48,7 @@ def open_model(path: FilePath, features: Any = None) -> Any:
     try:
         return parse_model(data, features)
     except ValueError as error:
-        raise ValueError(f"cannot open {path}: {error}") from None
+        raise InputError(f"cannot open {path}: ", error) from None
 
 
 def read_if_it_starts(path: FilePath, *starts: bytes) -> bytes:
@@ -59,7 +61,7 @@ def read_if_it_starts(path: FilePath, *starts: bytes) -> bytes:
         return Path(path).read_bytes() if Path(path).is_file() else head + stream.read()
 
 
-def parse_model(data: bytes, features: Any = None) -> Any:
+def parse_model(data: bytes, features: Any = None) -> FittedModel:
     if data.startswith(MAGIC):
         return model_from_bytes(data, features)
     if not (data := data.removeprefix(BOM_UTF8)):  # An editor may have added the mark to a text model.
@@ -71,7 +73,7 @@ def parse_model(data: bytes, features: Any = None) -> Any:
             try:
                 return importlib.import_module(f"loglinear.interop.{module}").read(data)
             except ValueError as error:
-                raise ValueError(f"as a {tool} model, {error}") from None
+                raise InputError(f"as a {tool} model, ", error) from None
     others = ", ".join(tool for tool, _ in _FOREIGN.values())
     reasons = (reason for start, reason in _REFUSED.items() if data.startswith(start))
     raise ValueError(next(reasons, f"it is not a loglinear model, nor one of {others}"))

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.dicts import Items
 from loglinear.features.template.template import Template
 from loglinear.interop.foreign_models import (
@@ -83,7 +84,7 @@ def read(data: bytes) -> CRFModel:
     pattern_count, by_line = lines.header(_READER).groups()
     if kind in (b"0", b"1") or by_line == b"1":
         name, ours = ("an MEMM", "memm") if kind == b"1" else ("a maxent model", "maxent")
-        raise ValueError(f"it is {name}, and only CRFs are read; train again with `loglinear train --model {ours}`")
+        raise InputError(f"it is {name}, and only CRFs are read; train it again with ", Setting("model", ours))
     patterns = lines.strings(int(pattern_count))
     labels = list(map(text_of, lines.strings(int(lines.header(_NAMES)[1]))))
     check_label_count(len(labels))

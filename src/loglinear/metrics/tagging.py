@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.chain.schemes import SpanRules
+from loglinear.errors import InputError, Place
 from loglinear.metrics.counts import Confusion, Matches, number_labels, share
 from loglinear.metrics.spans import SpanScores, check_same_length
 
@@ -82,7 +83,7 @@ def _flat(gold: Tags, other: Sequence[Sequence[Any]], what: str) -> list[Any]:
     check_same_length(gold, other, f"sequences of {what}")
     for i, (labels, items) in enumerate(zip(gold, other, strict=True)):
         if len(labels) != len(items):
-            raise ValueError(f"sequence {i} has {len(labels)} gold labels but {len(items)} {what}")
+            raise InputError(Place(i), f" has {len(labels)} gold labels but {len(items)} {what}")
     return list(chain.from_iterable(other))
 
 

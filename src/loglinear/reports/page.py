@@ -10,8 +10,10 @@ import numpy as np
 from loglinear.explain.listing import Listing, cell_text
 from loglinear.files import FilePath, replacing
 from loglinear.kernels.offsets import offsets_of
-from loglinear.metrics.spans import span_confusion
-from loglinear.tasks.evaluating import Outcome, confusion_table, score_tables
+from loglinear.metrics.spans import SpanScores, span_confusion
+from loglinear.models.classifier import Classifier
+from loglinear.models.taggers.tagger import Tagger
+from loglinear.tasks.evaluating import Evaluation, confusion_table, score_tables
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
 _CALIBRATION = "<small>Below the dashed line, the model is surer than it should be.</small>"
@@ -46,10 +48,10 @@ def _start(text: str, length: int) -> str:
     return text[:length] + "…" * (len(text) > length)
 
 
-def _tokens(model: Any, outcome: Outcome) -> _Decisions:
-    data, column = outcome.data, {str(label): i for i, label in enumerate(model.labels)}
+def _tokens(model: Tagger, evaluation: Evaluation) -> _Decisions:
+    data, column = evaluation.data, {str(label): i for i, label in enumerate(model.labels)}
     starts, gap = offsets_of(list(map(len, data.y))), "" if model.span_rules.types == [""] else " "
-    gold, predicted = ([label for row in side for label in row] for side in (data.y, outcome.predicted))
+    gold, predicted = ([label for row in side for label in row] for side in (data.y, evaluation.predicted))
     confidence = np.vstack(model.predict_proba(data.X))[np.arange(len(gold)), [column[label] for label in predicted]]
 
     def describe(i: int) -> Any:
@@ -62,8 +64,8 @@ def _tokens(model: Any, outcome: Outcome) -> _Decisions:
     return _Decisions(confidence, np.array(gold, object) == np.array(predicted, object), describe)
 
 
-def _rows(model: Any, outcome: Outcome) -> _Decisions:
-    data = outcome.data
+def _rows(model: Classifier, evaluation: Evaluation) -> _Decisions:
+    data = evaluation.data
 
     def describe(i: int) -> Any:
         if data.kind == "table":
@@ -72,9 +74,9 @@ def _rows(model: Any, outcome: Outcome) -> _Decisions:
             text = " ".join(f"{k + 1}:{v:g}" for k, v in zip(data.X[[i]].indices, data.X[[i]].data, strict=True))
         else:
             text = " ".join(str(data.X[i]).split())
-        return data.where[i], data.y[i], outcome.predicted[i], (_start(text, 2 * _CHARACTERS), "", "")
+        return data.where[i], data.y[i], evaluation.predicted[i], (_start(text, 2 * _CHARACTERS), "", "")
 
-    right = np.array(data.y, object) == np.array(outcome.predicted, object)
+    right = np.array(data.y, object) == np.array(evaluation.predicted, object)
     return _Decisions(model.predict_proba(data.X).max(axis=1), right, describe)
 
 
@@ -82,8 +84,8 @@ def _around(text: str, start: int, end: int) -> tuple[str, str, str]:
     return "…" * (start > 60) + text[max(start - 60, 0) : start], text[start:end], _start(text[end:], 60)
 
 
-def _spans(model: Any, outcome: Outcome) -> _Decisions:
-    data, found = outcome.data, [(i, span) for i, spans in enumerate(outcome.predicted) for span in spans]
+def _spans(evaluation: Evaluation) -> _Decisions:
+    data, found = evaluation.data, [(i, span) for i, spans in enumerate(evaluation.predicted) for span in spans]
 
     def describe(k: int) -> Any:
         i, (start, end, label, *_) = found[k]
@@ -140,10 +142,10 @@ def _mistakes(decisions: _Decisions) -> str:
     return _mistake_table("<th>confidence", rows, len(wrong))
 
 
-def _missed_entities(outcome: Outcome) -> str:
+def _missed_entities(evaluation: Evaluation) -> str:
     """The gold spans that no predicted span overlaps. The others are shown beside the prediction that does."""
-    data, missed = outcome.data, []
-    for i, (gold, found) in enumerate(zip(data.y, outcome.predicted, strict=True)):
+    data, missed = evaluation.data, []
+    for i, (gold, found) in enumerate(zip(data.y, evaluation.predicted, strict=True)):
         ends = [span[1] for span in found]  # Predicted spans are in order, and do not overlap.
         for start, end, label in gold:
             following = bisect.bisect_right(ends, start)
@@ -156,17 +158,24 @@ def _missed_entities(outcome: Outcome) -> str:
     return _mistake_table("", rows, len(missed))
 
 
-def write_page(path: FilePath, model: Any, outcome: Outcome, title: str = "Evaluation") -> None:
-    """Scores, confusion, calibration and the most confident mistakes in their context."""
-    tables = score_tables(outcome.scores)
-    extracts = outcome.data.reading.task == "extract"
-    confusion = span_confusion(outcome.data.y, outcome.predicted) if extracts else outcome.scores.confusion
+def write_page(path: FilePath, evaluation: Evaluation, title: str = "Evaluation") -> None:
+    """Write a model's scores, confusions, calibration and most confident mistakes as one HTML page."""
+    model, scores = evaluation.model, evaluation.scores
+    if model is None:
+        raise ValueError("a page needs the evaluation of a model, for its probabilities")
+    tables, extracts = score_tables(scores), isinstance(scores, SpanScores)
+    if isinstance(scores, SpanScores):
+        confusion, decisions = span_confusion(evaluation.data.y, evaluation.predicted), _spans(evaluation)
+    elif isinstance(model, Classifier):
+        confusion, decisions = scores.confusion, _rows(model, evaluation)
+    else:
+        assert isinstance(model, Tagger)
+        confusion, decisions = scores.confusion, _tokens(model, evaluation)
     tables["Confusion"] = confusion_table(confusion.labels, confusion.counts)
-    decisions = {"tag": _tokens, "classify": _rows, "extract": _spans}[outcome.data.reading.task](model, outcome)
     sections = {name: table._repr_html_() for name, table in tables.items()}
     sections["Calibration"] = _calibration(decisions)
     if extracts:
-        sections["Missed entities"] = _missed_entities(outcome)
+        sections["Missed entities"] = _missed_entities(evaluation)
     sections[f"The most confident {'wrong entities' if extracts else 'mistakes'}"] = _mistakes(decisions)
     body = "\n".join(f"<section><h2>{name}</h2>{content}</section>" for name, content in sections.items())
     title = escape(cell_text(title))

@@ -13,6 +13,7 @@ import numpy as np
 from loglinear.explain.contributions import word_of
 from loglinear.explain.listing import cell_text
 from loglinear.metrics import score_classes
+from loglinear.training import Fit
 
 try:
     from matplotlib import pyplot
@@ -39,18 +40,21 @@ def _heat_map(ax: Any, matrix: np.ndarray, rows: Any, columns: Any, titles: tupl
 
 
 def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
-    """The objective against time, less the lowest that any reached, for fitted estimators by name.
+    """Draw the objective against time, less the lowest that any reached, for fitted estimators or `Fit`s by name.
 
     >>> import loglinear as ll
     >>> fitted = {name: ll.MaxEntClassifier(solver=name).fit([["a"], ["b"]], [0, 1]) for name in ("lbfgs", "gis")}
     >>> len(convergence(fitted).lines)
     2
     """
-    likelihoods = {name: each for name, each in fitted.items() if getattr(each, "solver", "perceptron") != "perceptron"}
-    for name, each in likelihoods.items():
-        if not hasattr(each, "history_"):
+    curves = {}
+    for name, each in fitted.items():
+        is_fit = isinstance(each, Fit)
+        if (each.model.record.solver if is_fit else getattr(each, "solver", None)) in (None, "perceptron"):
+            continue
+        if (history := each.history if is_fit else getattr(each, "history_", None)) is None:
             raise ValueError(f"{name!r} has no history: only a fit makes one, and it is not saved")
-    curves = {name: np.array([step[1:3] for step in each.history_]).T for name, each in likelihoods.items()}
+        curves[name] = np.array([step[1:3] for step in history]).T
     if not curves:
         raise ValueError("none of these models was trained by lowering a likelihood, so there is no curve to draw")
     ax = _axes(ax, 7, 4.5)

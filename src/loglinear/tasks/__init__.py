@@ -1,1 +1,1 @@
-"""Training, predicting and evaluating on files, as the commands do."""
+"""What each command does, as a function of files and of the dataclasses in `loglinear.tasks.options`."""

@@ -2,19 +2,28 @@
 
 import itertools
 import unicodedata
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from loglinear.errors import InputError, InputWarning, Setting
 from loglinear.explain.listing import Listing
 from loglinear.files import FilePath
-from loglinear.formats.datasets import Dataset, first_column, located, read_dataset, word_digests
-from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.datasets import Dataset, first_column, naming_places, read_dataset, word_digests
+from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.sources import source_name
-from loglinear.metrics import ClassScores, Matches, SpanScores, score_classes, score_spans, score_tags
+from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
+from loglinear.models.base import FittedModel
+from loglinear.models.classifier import Classifier
+from loglinear.models.extractor import ExtractorModel
+from loglinear.models.taggers.tagger import Tagger
+from loglinear.tasks.file_layout import reading_for_model, reading_for_training
+from loglinear.tasks.options import EvaluateOptions, ReadingOptions
+from loglinear.tasks.saved_models import adjusted_model
 
 _TITLES = {
     "f1": "F1",
@@ -26,35 +35,74 @@ _TITLES = {
 _NOT_SHARES = ("log_loss", "roc_auc", "pr_auc")
 
 
-class Outcome(NamedTuple):
-    """Gold and predicted labels as text, or spans, for each example of `data`."""
+Scores = TaggingScores | ClassScores | SpanScores
+
+
+class Evaluation(NamedTuple):
+    """The scores of predictions. `predicted` has the labels, as text, or the spans for each example of `data`."""
 
     data: Dataset
     predicted: list[Any]
-    scores: Any
+    scores: Scores
+    model: FittedModel | None = None
 
 
-def evaluate(model: Any, data: Dataset, positive: str | None = None) -> Outcome:
-    """`model` is an estimator's `model_`. `positive` is the class whose ROC and PR areas are wanted."""
+def evaluate_on_files(
+    model: FittedModel | FilePath,
+    paths: Sequence[FilePath],
+    options: EvaluateOptions = EvaluateOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+) -> Evaluation:
+    """Score a model on labelled files, as `loglinear evaluate` does.
+
+    Parameters
+    ----------
+    model : FittedModel or path
+        The model, or its file.
+    paths : list of paths
+        The labelled files.
+    options : EvaluateOptions
+        Changes to the model, and the positive class.
+    reading : ReadingOptions
+        How to read the files, where that differs from how the model's training data was read.
+
+    Returns
+    -------
+    Evaluation
+        `score_tables` lays out its `scores`, and `loglinear.reports.page.write_page` writes it as HTML.
+    """
+    model = adjusted_model(model, options, reading.encoding)
+    data = read_dataset(paths, reading_for_model(model, paths[0], reading))
+    evaluation = evaluate_dataset(model, data, options.positive)
+    if unknown := _gold_labels(data) - set(map(str, model.labels)):  # They may be misspelt, or a row of totals.
+        warnings.warn(
+            InputWarning(f"the model has no label {_few(unknown)}, so it is always wrong there"), stacklevel=2
+        )
+    return evaluation
+
+
+def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = None) -> Evaluation:
+    """Score a model on data that has been read. `positive` is the class whose ROC and PR areas are wanted."""
     task, names = data.reading.task, list(map(str, model.labels))
     if positive is not None and task != "classify":
-        raise ValueError("--positive applies only to a classifier")
+        raise InputError(Setting("positive"), " applies only to a classifier")
     gold = _gold_labels(data)
     if not gold:
         raise ValueError("there is nothing to evaluate: the data has no labels")
     if gold.isdisjoint(names):
         labels = f"it has {_few(names)}, and the data has {_few(gold)}"
         raise ValueError(f"the model knows none of the data's labels: {labels}")
-    with located(data.where):
-        if task == "extract":
-            predicted = model.predict(data.X)
-            return Outcome(data, predicted, score_spans(data.y, predicted))
-        if task == "classify":
+    with naming_places(data.where):
+        if isinstance(model, ExtractorModel):
+            spans = model.predict(data.X)
+            return Evaluation(data, spans, score_spans(data.y, spans), model)
+        if isinstance(model, Classifier):
             chances = model.predict_proba(data.X)
-            predicted = [names[label] for label in chances.argmax(axis=1).tolist()]
-            return Outcome(data, predicted, score_classes(data.y, predicted, chances, names, data.weights, positive))
-        predicted = [list(map(str, labels)) for labels in model.predict(data.X)]
-    return Outcome(data, predicted, score_tags(data.y, predicted, **_known_words(model, data)))
+            best = [names[label] for label in chances.argmax(axis=1).tolist()]
+            return Evaluation(data, best, score_classes(data.y, best, chances, names, data.weights, positive), model)
+        assert isinstance(model, Tagger)
+        paths = [list(map(str, labels)) for labels in model.predict(data.X)]
+    return Evaluation(data, paths, score_tags(data.y, paths, **_known_words(model, data)), model)
 
 
 def _gold_labels(data: Dataset) -> set[Any]:
@@ -64,16 +112,12 @@ def _gold_labels(data: Dataset) -> set[Any]:
     return {span[2] for span in labels} if data.kind == "spans" else labels
 
 
-def unknown_labels(model: Any, data: Dataset) -> str:
-    """Some of the data's labels that the model lacks, which may be misspelt, or a row of totals."""
-    return _few(_gold_labels(data) - set(map(str, model.labels)))
-
-
-def _few(labels: Any) -> str:
+def _few(labels: Collection[str]) -> str:
     return ", ".join(map(repr, sorted(labels)[:4])) + ", ..." * (len(labels) > 4)
 
 
-def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
+def _known_words(model: Tagger, data: Dataset) -> dict[str, Any]:
+    """The arguments that tell `score_tags` which words the model saw in training, if that is known."""
     digests, words = model.record.words, list(data.words)
     spellings = [words]
     if digests is None and (model.kind == "hmm" or model.record.parameters.get("features") == "words"):
@@ -89,16 +133,28 @@ def _known_words(model: Any, data: Dataset) -> dict[str, Any]:
     return {"known": [list(map(known.__contains__, first_column(tokens))) for tokens in data.X]}
 
 
-def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = None) -> Outcome:
-    """Score `predictions`, a file like the gold one, or else the last column against the one before."""
-    reading = replace(reading, tabular=True)
+def score_predictions(
+    path: FilePath, predictions: FilePath | None = None, options: ReadingOptions = ReadingOptions()
+) -> Evaluation:
+    """Score predictions that are in a file, as `loglinear evaluate` does when it is given no model.
+
+    Parameters
+    ----------
+    path : path
+        The file of gold labels.
+    predictions : path, optional
+        A file like it, with predicted labels. Without one, `path` must end in gold and predicted columns.
+    options : ReadingOptions
+        How to read the files.
+    """
+    reading = replace(reading_for_training(path, options), tabular=True)
     data = read_dataset([path], reading)
     if predictions is None:
         if reading.format != "columns" or not data.y or isinstance(data.X[0][0], str):
             name = source_name(path)
             raise ValueError(f"give a model before {name}, or a file that ends in gold and predicted columns")
         gold = [[token[-1] for token in tokens] for tokens in data.X]
-        return Outcome(replace(data, y=gold), data.y, score_tags(gold, data.y))
+        return Evaluation(replace(data, y=gold), data.y, score_tags(gold, data.y))
     if reading.format in ("csv", "jsonl"):
         reading = replace(reading, label="prediction")
     other = read_dataset([predictions], reading)
@@ -109,18 +165,18 @@ def score_file(path: FilePath, reading: Reading, predictions: FilePath | None = 
         other.y = [spans[text] for text in data.X]
     weighted = partial(score_classes, weights=data.weights)
     scorer: Any = {"tag": score_tags, "classify": weighted, "extract": score_spans}[reading.task]
-    with located(data.where):
-        return Outcome(data, other.y, scorer(data.y, other.y))
+    with naming_places(data.where):
+        return Evaluation(data, other.y, scorer(data.y, other.y))
 
 
-def headline(scores: Any) -> dict[str, float]:
+def headline(scores: Scores) -> dict[str, float]:
     """The few figures that sum up any kind of scores."""
     figures = scores.as_dict()
     names = "accuracy", "precision", "recall", "f1", "exact_match", "log_loss", "roc_auc", "pr_auc"
     return {name: figures[name] for name in names if name in figures}
 
 
-def score_tables(scores: Any) -> dict[str, Listing]:
+def score_tables(scores: Scores) -> dict[str, Listing]:
     """The scores as tables to show, by title."""
     figures = headline(scores)
     if unknown := getattr(scores, "unknown_words", None):
@@ -135,7 +191,9 @@ def score_tables(scores: Any) -> dict[str, Listing]:
     if (positive := getattr(scores, "positive", None)) is not None:
         overall = overall | {"pr_auc": f"PR AUC of {positive}"}
     tables = {"Overall": Listing({"measure": [overall.get(name, name) for name in figures], "value": shown})}
-    parts: dict[Any, Matches] = spans.by_type if spans else scores.confusion.by_label
+    parts: dict[Any, Matches] = spans.by_type if spans else {}
+    if not spans and not isinstance(scores, SpanScores):
+        parts = scores.confusion.by_label
     columns: dict[str, Any] = {"type" if spans else "label": [name or "word" for name in parts]}
     for name in ("precision", "recall", "f1"):
         columns[_TITLES.get(name, name)] = [f"{getattr(each, name):.2%}" for each in parts.values()]
@@ -147,7 +205,7 @@ def score_tables(scores: Any) -> dict[str, Listing]:
 
 
 def confusion_table(labels: Sequence[Any], counts: np.ndarray) -> Listing:
-    """A matrix or, where that would be too wide, the commonest confusions."""
+    """The confusion matrix or, where that would be too wide, a list of the commonest confusions."""
     counts = counts.round().astype(int)
     if len(labels) <= 12:
         columns = {str(label): counts[:, i] for i, label in enumerate(labels)}

@@ -1,72 +1,237 @@
-"""Fitting estimators to a `Dataset`, and comparing them on what it holds out."""
+"""Training a model on labelled files, and scoring it by cross-validation."""
 
-import time
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
+from loglinear.errors import InputError, Setting
 from loglinear.explain.listing import Listing
-from loglinear.formats.datasets import Dataset, located, word_digests
-from loglinear.models.alignment import labelled_tokens
-from loglinear.tasks.evaluating import evaluate, headline
-from loglinear.text.tokenizer import Tokenizer
+from loglinear.files import FilePath
+from loglinear.formats.datasets import Dataset, naming_places, read_dataset, read_unlabelled, word_digests
+from loglinear.formats.reading import Reading
+from loglinear.formats.rows.label_types import spelt_type
+from loglinear.interop.opening import open_model
+from loglinear.models.base import FittedModel, Model
+from loglinear.registry import MODELS
+from loglinear.solvers.driver import Step
+from loglinear.tasks.evaluating import evaluate_dataset, headline
+from loglinear.tasks.file_layout import reading_for_model, reading_for_training
+from loglinear.tasks.options import FeatureOptions, ReadingOptions, TrainOptions
+from loglinear.tasks.outputs import check_outputs
+from loglinear.tasks.recipes import FEATURE_OPTIONS, is_classifier, new_recipe, with_parameters
+from loglinear.training import Corpus, Interrupted, Options, WarmStart, train, tune
+from loglinear.training.recipes.base import Recipe, SolverRecipe
+from loglinear.training.recipes.extractor import ExtractorRecipe
+from loglinear.training.saved_settings import saved_recipe
+from loglinear.training.tuning import C2_GRID, Tuning
+
+Progress = Callable[[Step], bool | None]
+
+_C1_GRID = (1, 0.3, 0.1, 0.03, 0)
+# Each option, and those that cannot be used with it.
+_CONFLICTS = {
+    "scheduler": ("cv", "holdout", "tune"),
+    "cv": ("holdout", "warm_start"),
+    "tune": ("dev", "warm_start", "checkpoint"),
+    "holdout": ("warm_start",),
+    "n_states": ("scheduler", "cv", "holdout", "partial", "warm_start"),
+}
 
 
-def fit(estimator: Any, data: Dataset, dev: Dataset | None = None, tune: Mapping[str, Any] | None = None) -> Any:
-    """The model remembers how the data was read, even if the fit is interrupted."""
-    options: dict[str, Any] = {"where": data.where} if data.kind == "spans" else {}
-    if dev is not None and data.kind == "spans":
-        options["dev"] = (dev.X, dev.y, dev.where)
-    earlier = vars(estimator).get("model_")
-    try:
-        with ExitStack() as stack:
-            stack.enter_context(located(data.where))
-            if dev is not None and data.kind != "spans":
-                options["dev"] = dev.X, dev.targets
-            if tune is not None and data.kind == "spans":
-                _tune_extractor(estimator, data, tune)
-            if tune is None or data.kind == "spans":
-                return estimator.fit(data.X, data.targets, sample_weight=data.weights, **options)
-            return estimator.tune(data.X, data.targets, sample_weight=data.weights, **tune)
-    finally:
-        if (model := vars(estimator).get("model_")) is not earlier:
-            known = [
-                word_digests(data.words),
-                *([earlier.record.words] if earlier and earlier.record.words is not None else []),
-            ]
-            words = {"words": np.unique(np.concatenate(known))} if data.words else {}
-            estimator.model_ = replace(model, record=replace(model.record, reading=data.reading.state(), **words))
+class TrainingResult(NamedTuple):
+    """The model and, if the options asked for them, its held-out scores and the search for its penalties."""
+
+    model: FittedModel
+    held_out: Listing | None
+    tuning: Tuning | None
 
 
-def _unpacked(dev: Dataset, stack: ExitStack) -> Iterator[Any]:
-    """An estimator unpacks `dev` once it has read the training data, so later errors are in this file."""
-    stack.enter_context(located(dev.where))
-    yield from (dev.X, dev.targets)
+class Unfinished(KeyboardInterrupt):
+    """Ctrl-C stopped training, and the model so far was saved at `path`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
 
 
-def _tune_extractor(extractor: Any, data: Dataset, grid: Mapping[str, Any]) -> None:
-    X, y = labelled_tokens(data.X, data.y, Tokenizer.of(extractor.tokenizer), data.where)
-    extractor.tuning_ = clone(extractor.tagger).tune(X, y, **grid).tuning_
-    extractor.tagger.set_penalties(*extractor.tuning_.best)
+def train_on_files(
+    paths: Sequence[FilePath],
+    output: FilePath,
+    options: TrainOptions = TrainOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+    *,
+    progress: Progress | None = None,
+    on_held_out: Callable[[Listing], None] | None = None,
+) -> TrainingResult:
+    """Train a model on labelled files and save it, as `loglinear train` does.
+
+    Parameters
+    ----------
+    paths : list of paths
+        The training files, plain or gzipped. "-" is standard input.
+    output : path
+        Where to save the model, which remembers how the files were read.
+    options : TrainOptions
+        The model, its features and its training.
+    reading : ReadingOptions
+        How to read the files.
+    progress : callable, optional
+        Called with each iteration's `Step`.
+    on_held_out : callable, optional
+        Called with the scores that `options.cv` or `options.holdout` asks for, before the final fit begins.
+    """
+    unfinished, inputs = f"{output}.unfinished", [*paths, *options.input_files()]
+    check_outputs(inputs, output, options.checkpoint)  # The output may replace the model of a warm start.
+    if options.checkpoint and options.warm_start:
+        check_outputs([options.warm_start], options.checkpoint)
+    if Path(unfinished).exists():
+        check_outputs([*inputs, options.checkpoint], unfinished)
+    with _prepare(paths, options, reading, progress) as (data, recipe, training, earlier):
+        dev = read_dataset([options.dev], data.reading) if options.dev else None
+        held_out = _held_out_scores(recipe, training, data, options) if _holds_out(options) else None
+        if held_out is not None and on_held_out:
+            on_held_out(held_out)
+        try:
+            with naming_places(data.where, () if dev is None else dev.where):
+                tuning = tune(recipe, corpus_of(data), training, *_grids(options)) if options.tune else None
+                start, dev_corpus = WarmStart(earlier) if earlier else None, None if dev is None else corpus_of(dev)
+                fit = tuning.fit if tuning else train(recipe, corpus_of(data), training, start=start, dev=dev_corpus)
+        except Interrupted as stop:
+            _with_reading(stop.fit.model, data, earlier).save(unfinished)
+            raise Unfinished(unfinished) from None
+    model = _with_reading(fit.model, data, earlier)
+    model.save(output)
+    if options.checkpoint:
+        Path(options.checkpoint).unlink(missing_ok=True)
+    return TrainingResult(model, held_out, tuning)
 
 
-def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> Listing:
-    """The scores on each held-out part and, of several, their mean and standard deviation."""
-    rows: list[dict[str, float]] = []
-    positive = None
-    for train, test in parts:
-        if not rows and train.reading.task == "classify":
-            positive = _rarer_of_two(train, test)
-        model = clone(estimator).fit(train.X, train.targets, train.weights).model_
+def cross_validate(
+    paths: Sequence[FilePath], options: TrainOptions = TrainOptions(), reading: ReadingOptions = ReadingOptions()
+) -> Listing:
+    """Score a model on held-out parts of labelled files. The parameters are those of `train_on_files`.
+
+    There are `options.cv` folds, five by default, or one part that has the share `options.holdout` of the data.
+    The result has a row for each part and, if there are several, rows for their mean and standard deviation.
+    """
+    options.refuse(["dev", "tune", "checkpoint"], "does not apply to cross-validation")
+    options = options if _holds_out(options) else replace(options, cv=5)
+    with _prepare(paths, options, reading, None) as (data, recipe, training, _):
+        return _held_out_scores(recipe, training, data, options)
+
+
+def corpus_of(data: Dataset) -> Corpus:
+    """A data set as `loglinear.training.train` takes it."""
+    return Corpus(data.X, data.targets, data.weights, data.where if data.kind == "spans" else None)
+
+
+def _holds_out(options: TrainOptions) -> bool:
+    return options.cv is not None or options.holdout is not None
+
+
+@contextmanager
+def _prepare(
+    paths: Sequence[FilePath], options: TrainOptions, asked: ReadingOptions, progress: Progress | None
+) -> Iterator[tuple[Dataset, Recipe, Options, FittedModel | None]]:
+    """The data, the recipe, the training options and any model to go on from. A cluster stays connected meanwhile."""
+    _refuse_conflicts(options, asked)
+    if options.n_states is not None:
+        options = replace(options, model=options.model or "hmm")
+    if earlier := open_model(options.warm_start) if options.warm_start else None:
+        reading = reading_for_model(earlier, paths[0], asked)
+    else:
+        reading = reading_for_training(paths[0], asked, is_classifier(options.model))
+        reading.tabular = not options.given().keys().isdisjoint(FEATURE_OPTIONS["table"])
+    with _open_dataset(paths, reading, options) as data:
+        if earlier:
+            recipe, training, earlier = _continued(earlier, data, options)
+        else:
+            recipe, training = new_recipe(data, options)
+        yield data, recipe, replace(training, callback=progress), earlier
+
+
+def _refuse_conflicts(options: TrainOptions, reading: ReadingOptions) -> None:
+    given = options.given() | reading.given()
+    for one, others in _CONFLICTS.items():
+        if clash := [other for other in others if one in given and other in given]:
+            raise InputError(Setting(one), " and ", Setting(clash[0]), " cannot be used together")
+    if options.solver == "perceptron":
+        options.refuse(["c2", "tune"], "does not apply to the perceptron")
+    if not options.dev:
+        options.refuse(["patience"], "applies only with ", Setting("dev"))
+    if options.warm_start:
+        of_features = ["buckets", *options.given(FeatureOptions)]
+        options.refuse(of_features, "cannot be used with ", Setting("warm_start"), ", which keeps the model's features")
+
+
+def _open_dataset(
+    paths: Sequence[FilePath], reading: Reading, options: TrainOptions
+) -> AbstractContextManager[Dataset]:
+    if options.scheduler:
+        from loglinear.training.dask.files import dataset_on_cluster
+
+        return dataset_on_cluster(options.scheduler, paths, reading)
+    if options.n_states is not None:
+        return nullcontext(read_unlabelled(paths, reading))
+    return nullcontext(read_dataset(paths, reading, lazily=not _holds_out(options)))
+
+
+def _continued(earlier: FittedModel, data: Dataset, options: TrainOptions) -> tuple[Recipe, Options, FittedModel]:
+    """The recipe, the training options and the model with which to go on from an `earlier` model."""
+    recipe, training = saved_recipe(earlier)
+    linear = recipe.tagger if isinstance(recipe, ExtractorRecipe) else recipe
+    name = MODELS[linear.name].estimator_name
+    if not isinstance(linear, SolverRecipe):
+        raise ValueError(f"{name} is fitted by counting, so train it again on all the data")
+    if options.model not in (None, linear.name):
+        raise InputError(Setting("model", options.model), f" cannot go on from a {name}")
+    if isinstance(earlier, Model) and _needs_text_labels(earlier, data):
+        data.reading.label_type = data.reading.label_type and "text"
+        earlier = replace(earlier, names=earlier.names._replace(labels=list(map(str, earlier.labels))))
+        if isinstance(weights := linear.class_weight, dict):
+            recipe = replace(linear, class_weight={str(label): weight for label, weight in weights.items()})
+    return *with_parameters(recipe, training, options, data.reading.label_type), earlier
+
+
+def _needs_text_labels(model: Model, data: Dataset) -> bool:
+    """Whether the model's labels must become text, because the new data has labels that are not of their type."""
+    label_type = data.reading.label_type
+    if label_type in ("int", "bool") and (hasattr(data.y, "to_delayed") or spelt_type(data.y) == label_type):
+        return False
+    return not all(isinstance(label, str) for label in model.labels)
+
+
+def _grids(options: TrainOptions) -> tuple[Sequence[float], Sequence[float]]:
+    """The values of c1 and c2 to try. Tuning chooses c2 or, if that is given, c1."""
+    if options.c2 is None:
+        return [options.c1 or 0.0], C2_GRID
+    return _C1_GRID if options.c1 is None else [options.c1], [options.c2]
+
+
+def _with_reading(model: FittedModel, data: Dataset, earlier: FittedModel | None) -> FittedModel:
+    """The model with a record of how its data was read, and of the words that it has seen."""
+    record = replace(model.record, reading=data.reading.state())
+    if data.words:
+        before = [earlier.record.words] if earlier and earlier.record.words is not None else []
+        record = replace(record, words=np.unique(np.concatenate([word_digests(data.words), *before])))
+    return replace(model, record=record)  # type: ignore[type-var]
+
+
+def _held_out_scores(recipe: Recipe, training: Options, data: Dataset, options: TrainOptions) -> Listing:
+    seed, training, rows = options.random_state, replace(training, checkpoint=None), []
+    parts = data.folds(options.cv or 0, seed) if options.holdout is None else [data.holdout(options.holdout, seed)]
+    # The positive class is chosen on all the data, so that every fold scores the same one.
+    totals = _class_totals(data) if data.reading.task == "classify" else {}
+    positive = min(sorted(totals, reverse=True), key=totals.__getitem__) if len(totals) == 2 else None
+    for kept, test in parts:
+        with naming_places(kept.where):
+            model = train(recipe, corpus_of(kept), training).model
         has_areas = positive is not None and len(_class_totals(test)) == 2
-        rows.append(headline(evaluate(model, test, positive if has_areas else None).scores))
+        rows.append(headline(evaluate_dataset(model, test, positive if has_areas else None).scores))
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if all(name in row for row in rows)}
     notes = [f"pr_auc is that of the rarer label, {positive}."] * ("pr_auc" in columns)
     if len(rows) == 1:
@@ -75,47 +240,9 @@ def cross_validate(estimator: Any, parts: Iterable[tuple[Dataset, Dataset]]) -> 
     return Listing({"fold": [*map(str, range(1, len(rows) + 1)), "mean", "sd"]} | summary, notes)
 
 
-def _class_totals(*parts: Dataset) -> dict[str, float]:
+def _class_totals(data: Dataset) -> dict[str, float]:
     """The weight of each class that has any."""
     totals: dict[str, float] = defaultdict(float)
-    for part in parts:
-        for label, weight in zip(part.y, [1] * len(part) if part.weights is None else part.weights, strict=True):
-            totals[label] += weight
+    for label, weight in zip(data.y, [1] * len(data) if data.weights is None else data.weights, strict=True):
+        totals[label] += weight
     return {label: total for label, total in totals.items() if total}
-
-
-def _rarer_of_two(*parts: Dataset) -> str | None:
-    """The positive class is chosen on all the data, so that every fold scores the same one."""
-    totals = _class_totals(*parts)
-    return min(sorted(totals, reverse=True), key=totals.__getitem__) if len(totals) == 2 else None
-
-
-def compare(estimators: Mapping[str, Any], train: Dataset, test: Dataset) -> Listing:
-    """Fit each, and list its time, objective and scores. The notes name any that cannot take the data."""
-    rows, notes, sample = [], [], train.take(np.arange(0, len(train), 1 + len(train) // 50))
-    for name, estimator in estimators.items():
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            _warm_up(estimator, sample)
-            try:
-                started = time.perf_counter()
-                model = fit(estimator, train).model_
-            except ValueError as error:
-                notes.append(f"{name}: {error}")
-                continue
-        facts = {"name": name, "seconds": time.perf_counter() - started, "iterations": model.record.n_iter}
-        counts_mistakes = model.record.solver == "perceptron"
-        facts |= {"objective": None if counts_mistakes else model.record.objective, "converged": model.record.converged}
-        scores = headline(evaluate(model, test).scores)
-        rows.append(facts | {key: scores[key] for key in ("accuracy", "f1") if key in scores})
-    if not rows:
-        raise ValueError(notes[0])
-    return Listing({key: [row[key] for row in rows] for key in rows[0]}, notes)
-
-
-def _warm_up(estimator: Any, sample: Dataset) -> None:
-    """Load compiled code, so that the first to run is not charged for it."""
-    trial = clone(estimator)
-    try:
-        trial.set_params(**{"max_iter": 2} if "max_iter" in trial.get_params() else {}).fit(sample.X, sample.targets)
-    except ValueError:
-        return

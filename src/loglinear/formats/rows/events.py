@@ -2,6 +2,7 @@
 
 import re
 
+from loglinear.errors import Setting
 from loglinear.formats.rows.examples import ExampleRequest, Examples
 from loglinear.formats.sources import bad_line, parse_number, read_lines, split_fields
 
@@ -32,8 +33,8 @@ def _has_label(fields: list[str], classes: set[str], request: ExampleRequest, li
     if len(fields) <= skip or fields[skip] not in classes or (skip and not _COUNT.fullmatch(fields[0])):
         return False
     if not skip and request.layout and fields[0] in request.layout.shared_names:
-        problem = f"{fields[0]!r} is both a label and a feature; say which with --gold or --no-gold"
-        raise bad_line(request.path, line, problem)
+        problem = f"{fields[0]!r} is both a label and a feature; say which with "
+        raise bad_line(request.path, line, problem, Setting("gold", True), " or ", Setting("gold", False))
     return True
 
 

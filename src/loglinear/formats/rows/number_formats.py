@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.table.cells import NO_NUMBER
 
 # Given a row's position and what is wrong with it, the error to raise.
-RowError = Callable[[int, str], ValueError]
+RowError = Callable[[int, InputError], InputError]
 
 TEXT = ""  # In place of the decimal mark of a column that does not hold numbers.
 
@@ -16,7 +17,6 @@ _SPACES, _APOSTROPHES = " \xa0\u202f", "'\u2019"
 _SPACERS = _SPACES + _APOSTROPHES
 _TWO_POINTS = re.compile(r"\.\d\d\d\.")
 _CELLS_JUDGED = 200
-_REMEDY = "say which with --decimal . or --decimal ,"
 
 
 class _NumberFormat:
@@ -94,8 +94,9 @@ def _usual_mark(delimiter: str) -> str:
     return "," if delimiter == ";" else "."
 
 
-def _in_doubt(cell: str, name: str) -> str:
-    return f"{cell!r} in column {name!r} may have a thousands separator or a decimal mark; {_REMEDY}"
+def _in_doubt(cell: str, name: str) -> InputError:
+    problem = f"{cell!r} in column {name!r} may have a thousands separator or a decimal mark"
+    return InputError(problem, "; say which with ", Setting("decimal", "."), " or ", Setting("decimal", ","))
 
 
 def plain_numbers(
@@ -124,7 +125,8 @@ def plain_numbers(
             expected = f"the decimal mark {decimal!r}" if decimal else "either decimal mark"
             expected += f" and the thousands separator {thousands!r}" if thousands else ""
             problem = f"{cell!r} in column {name!r} is not a number with {expected}"
-            raise error(cells.index(cell), f"{problem}; give this file's --decimal or --thousands")
+            remedy = "; give this file's ", Setting("decimal"), " or ", Setting("thousands")
+            raise error(cells.index(cell), InputError(problem, *remedy))
         return cell
 
     if decimal and all(map(formats[0].fits, cells)):

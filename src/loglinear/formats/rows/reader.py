@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.format_options import check_format_options
 from loglinear.formats.rows.documents import read_folders, read_labelled_lines
@@ -45,6 +46,12 @@ def example_format(path: FilePath) -> str | None:
     return "folders" if Path(path).is_dir() else _BY_SUFFIX.get(suffix_of(path))
 
 
+def unknown_format(path: FilePath) -> InputError:
+    """The error for a file of rows whose name suggests no format."""
+    choices = ", ".join(EXAMPLE_FORMATS)
+    return InputError(f"name the format of {source_name(path)} with ", Setting("format"), f": {choices}")
+
+
 def read_examples(
     path: FilePath,
     format: str | None = None,
@@ -76,15 +83,15 @@ def read_examples(
     not, and are left out. A line of text or events has one if it starts with one of the `classes`, unless
     `gold` says that every line has one, or none.
 
-    >>> path = getfixture("tmp_path") / "train.csv"
-    >>> _ = path.write_text("code,size,sold\\n007,1.5,yes\\n")
-    >>> examples = read_examples(path)
+    >>> from pathlib import Path
+    >>> _ = Path("train.csv").write_text("code,size,sold\\n007,1.5,yes\\n")
+    >>> examples = read_examples("train.csv")
     >>> examples.rows, examples.labels
     ({'code': ['007'], 'size': ['1.5']}, ['yes'])
     """
     format = format or example_format(path)
     if format is None:
-        raise ValueError(f"name the format of {source_name(path)} with --format: {', '.join(EXAMPLE_FORMATS)}")
+        raise unknown_format(path)
     reader = reader_named(format, EXAMPLE_FORMATS)
     named = {"label": label, "text": text, "weight": weight, "decimal": decimal, "thousands": thousands, "gold": gold}
     switches = {"ignore": ignore, "header": not header, "counts": counts}

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from itertools import chain, islice
 from typing import Any
 
+from loglinear.errors import InputError, Setting
 from loglinear.formats.rows.examples import Columns, CsvExamples, ExampleRequest, Examples, RowLayout
 from loglinear.formats.rows.number_formats import TEXT, decide_decimals, plain_numbers, stated_decimal
 from loglinear.formats.sources import MAX_LINE_LENGTH, bad_line, parse_number, read_blocks, source_name, suffix_of
 
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _EXCEL_DELIMITER = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
+_NO_HEADER = Setting("header", False)
 _DELIMITERS = "\t;,"  # On a tie the first wins, and the commas are decimal ones.
 
 
@@ -78,7 +80,7 @@ def _named_columns(header: list[str], columns: Columns, request: ExampleRequest,
     table: dict[str, list[str]] = {}
     for i, (name, cells) in enumerate(zip(header, columns, strict=True)):
         if name in table:
-            raise bad_line(request.path, line, f"two columns are named {name!r}; if this is data, use --no-header")
+            raise bad_line(request.path, line, f"two columns are named {name!r}; if this is data, use ", _NO_HEADER)
         if name:
             table[name] = cells
         # An unnamed first column is the row index that pandas and R write.
@@ -103,7 +105,7 @@ def _with_plain_numbers(
 ) -> tuple[dict[str, list[str]], Mapping[str, str]]:
     """The columns with no decimal commas or thousands separators, lest they pass for categories; and their marks."""
 
-    def error(row: int, problem: str) -> ValueError:
+    def error(row: int, problem: InputError) -> InputError:
         return bad_line(request.path, lines[row], problem)
 
     stated, thousands = stated_decimal(request.decimal, request.thousands), request.thousands
@@ -135,7 +137,7 @@ def read_table(request: ExampleRequest) -> Examples:
         if all(name in cells for name, cells in zip(shown, columns, strict=True)):
             for line, *row in zip(numbers, *columns, strict=True):
                 if row == shown:
-                    raise bad_line(request.path, line, "the header is repeated; if it is data, use --no-header")
+                    raise bad_line(request.path, line, "the header is repeated; if it is data, use ", _NO_HEADER)
     header = request.respelt(shown) if shown else _names_by_position(len(columns), request)
     if header is None:
         problem = f"found {len(columns)} columns, but the training file had {len(request.columns)}"
@@ -152,7 +154,7 @@ def read_table(request: ExampleRequest) -> Examples:
     documents = request.text or (request.kind == "text" and len(inputs) == 1 and inputs[0])
     numeric = [*(() if documents else inputs), *([request.weight] if request.labelled and request.weight else ())]
     if not numeric and not request.weight and (request.decimal or request.thousands):
-        raise ValueError("--decimal and --thousands do not apply to a column of documents")
+        raise InputError(Setting("decimal"), " and ", Setting("thousands"), " do not apply to a column of documents")
     plain, decimals = _with_plain_numbers({name: table[name] for name in numeric}, delimiter, numbers, request)
 
     labels, weights = [], None
@@ -160,12 +162,12 @@ def read_table(request: ExampleRequest) -> Examples:
         labels = table[label]
         if "" in labels:
             problem = f"the label ({label!r}) is empty; remove any row of totals or units"
-            hint = "" if request.label else ", or name another column with --label"
-            raise bad_line(request.path, numbers[labels.index("")], problem + hint)
+            hint = () if request.label else (", or name another column with ", Setting("label"))
+            raise bad_line(request.path, numbers[labels.index("")], problem, *hint)
         # pandas numbers the columns of a frame that has no names.
         numbered = header == list(map(str, range(len(header))))
         if request.header and label in labels and any(map(_NUMBER.fullmatch, header)) and not numbered:
-            raise bad_line(request.path, first, "this looks like data, not a header; use --no-header")
+            raise bad_line(request.path, first, "this looks like data, not a header; use ", _NO_HEADER)
         if request.weight:
             cells = zip(plain[request.weight], numbers, strict=True)
             weights = [parse_number(cell, "the weight", request.path, line, minimum=0) for cell, line in cells]

@@ -1,10 +1,12 @@
 """CoNLL columns: a token a line, a blank line after each sentence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
+from loglinear.errors import InputError, Setting
 from loglinear.formats.sequences.sentence import (
+    Parser,
     Sentence,
     SentenceRequest,
     TokenLayout,
@@ -12,7 +14,7 @@ from loglinear.formats.sequences.sentence import (
     split_grid,
     tokens_of,
 )
-from loglinear.formats.sources import bad_line, read_paragraphs, split_fields
+from loglinear.formats.sources import bad_line, split_fields
 
 
 class _SpacedSentence(Sentence):
@@ -20,6 +22,14 @@ class _SpacedSentence(Sentence):
 
     def annotated(self, labels: Sequence[Any], **extra: Sequence[Any]) -> str:
         return append_columns(self.text.split("\n"), " ", labels, *extra.values())
+
+
+class ColumnError(InputError):
+    """A line lacks the columns that were expected, perhaps because the file is in another format."""
+
+
+def _bad_columns(request: SentenceRequest, line: int, *problem: object) -> ColumnError:
+    return ColumnError(bad_line(request.path, line, *problem))
 
 
 def _split_tabs(line: str) -> list[str]:
@@ -71,13 +81,13 @@ def _label_column(width: int, request: SentenceRequest, line: int) -> int | None
         return None
     if expected is not None and width != expected + 1:
         label = "a label" if request.labelled else "perhaps a label"
-        raise bad_line(request.path, line, f"found {width} columns, but the model takes {expected} and {label}")
+        raise _bad_columns(request, line, f"found {width} columns, but the model takes {expected} and {label}")
     if width == 1:
-        raise bad_line(request.path, line, "found one column, but a token needs a label after a space or TAB")
+        raise _bad_columns(request, line, "found one column, but a token needs a label after a space or TAB")
     if request.label is None:
         return width - 1
     if str(request.label) not in map(str, range(-width, width)):
-        raise bad_line(request.path, line, f"the label column must be 0 to {width - 1}, not {request.label!r}")
+        raise _bad_columns(request, line, f"the label column must be 0 to {width - 1}, not {request.label!r}")
     return int(request.label)
 
 
@@ -89,8 +99,8 @@ def _split_untidy(text: str, tabs: bool, width: int, request: SentenceRequest, l
             problem = (
                 f"found {len(row)} {kind}, but the {'sentence' if request.layout else 'file'}'s first line has {width}"
             )
-            hint = "" if tabs or request.labelled else "; for a sentence a line, use --format slashed"
-            raise bad_line(request.path, number, problem + hint)
+            hint = () if tabs or request.labelled else ("; for a sentence a line, use ", Setting("format", "slashed"))
+            raise _bad_columns(request, number, problem, *hint)
     return list(map(list, zip(*rows, strict=True)))
 
 
@@ -101,10 +111,12 @@ def _split_tidy(text: str, tabs: bool, width: int) -> list[list[str]] | None:
     return None if padded else split_grid(text, "\t", width)
 
 
-def read_columns(request: SentenceRequest) -> Iterator[Sentence]:
+def columns_parser(request: SentenceRequest) -> Parser:
     """The first sentence of training data decides its layout. For a trained model, each sentence has its own."""
     width, tabs, label, layout = 0, False, None, request.layout
-    for line, text in read_paragraphs(request.path, request.encoding):
+
+    def parse(line: int, text: str) -> Sentence:
+        nonlocal width, tabs, label
         columns = _split_tidy(text, tabs, width) if width else None
         # With one kind of separator and even lines, there is no other way to read a sentence.
         is_settled = columns and (" " not in text if tabs else "\t" not in text and layout and not layout.spaced)
@@ -112,8 +124,10 @@ def read_columns(request: SentenceRequest) -> Iterator[Sentence]:
             before = width
             tabs, width = _later_layout(text, layout, request.labelled) if layout else _layout(text)
             if layout and before not in (0, width) and layout.width not in (width - request.labelled, width - 1):
-                raise bad_line(request.path, line, f"found {width} columns, but the sentence before has {before}")
+                raise _bad_columns(request, line, f"found {width} columns, but the sentence before has {before}")
             label, columns = _label_column(width, request, line), _split_tidy(text, tabs, width)
         columns = columns or _split_untidy(text, tabs, width, request, line)
         labels = [] if label is None else request.labels_of(columns.pop(label))
-        yield (Sentence if tabs else _SpacedSentence)(tokens_of(columns), labels, text, request.path, line)
+        return (Sentence if tabs else _SpacedSentence)(tokens_of(columns), labels, text, request.path, line)
+
+    return parse

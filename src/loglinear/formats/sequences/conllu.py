@@ -1,13 +1,14 @@
 """CoNLL-U, the format of Universal Dependencies."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from loglinear.errors import Setting
 from loglinear.files import FilePath
-from loglinear.formats.sequences.sentence import Sentence, SentenceRequest, split_grid, tokens_of
-from loglinear.formats.sources import bad_line, read_paragraphs
+from loglinear.formats.sequences.sentence import Parser, Sentence, SentenceRequest, split_grid, tokens_of
+from loglinear.formats.sources import bad_line
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _LISTS = ("FEATS", "MISC")
@@ -56,20 +57,23 @@ def _labels(cells: list[str], field: str, request: SentenceRequest, line: int) -
     if field in _LISTS or "_" not in labels:
         return labels
     if not request.partial:
-        problem = f"word {labels.index('_') + 1} has no {field}, only _; label it, or train with --partial"
-        raise bad_line(request.path, line, problem)
+        problem = f"word {labels.index('_') + 1} has no {field}, only _; label it, or train with "
+        raise bad_line(request.path, line, problem, Setting("partial", True))
     return [None if label == "_" else label for label in labels]
 
 
-def read_conllu(request: SentenceRequest) -> Iterator[Sentence]:
+def conllu_parser(request: SentenceRequest) -> Parser:
     label = _field("UPOS" if request.label is None else request.label)
     inputs = [_field(name) for name in request.columns or ["FORM"]]
     if label in inputs:
         raise ValueError(f"{FIELDS[label]} is the label, so it cannot be an input column too")
-    for line, text in read_paragraphs(request.path, request.encoding):
+
+    def parse(line: int, text: str) -> Sentence:
         columns = split_grid(_NOT_A_WORD.sub("", "\n" + text)[1:], "\t", len(FIELDS))
         if columns is None or not "".join(columns[0]).isdigit():
             _check_lines(text, request.path, line)
             columns = [[] for _ in FIELDS]  # Nothing is wrong, so these are comments alone.
         labels = _labels(columns[label], FIELDS[label], request, line)
-        yield _TreebankSentence(tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label)
+        return _TreebankSentence(tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label)
+
+    return parse

@@ -1,10 +1,10 @@
 """CRFsuite's text data: a label and then attributes on each line, parted by TABs."""
 
 import re
-from collections.abc import Iterator
 
-from loglinear.formats.sequences.sentence import Sentence, SentenceRequest
-from loglinear.formats.sources import bad_line, parse_number, read_paragraphs
+from loglinear.errors import Setting
+from loglinear.formats.sequences.sentence import Parser, Sentence, SentenceRequest
+from loglinear.formats.sources import bad_line, parse_number
 
 _FIELD = re.compile(r"((?:\\[:\\]|[^:])*+):?(.*)")
 _ESCAPE = re.compile(r"\\([:\\])")
@@ -28,9 +28,8 @@ def _attributes(fields: list[str], request: SentenceRequest, line: int) -> dict[
     return item
 
 
-def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
-    # A space may end a line's last attribute, as in `char= `.
-    for first, text in read_paragraphs(request.path, request.encoding, trim="\t"):
+def crfsuite_parser(request: SentenceRequest) -> Parser:
+    def parse(first: int, text: str) -> Sentence | None:
         items, labels, lines, weight = [], [], [], 1.0
         for line, row in enumerate(text.split("\n"), first):
             head, _, rest = row.partition("\t")
@@ -41,8 +40,8 @@ def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
             if request.labelled and (not label.strip() or label.startswith("@")):
                 raise bad_line(request.path, line, f"expected a label or @weight, found {head!r}")
             if not rest and " " in head.strip(" "):
-                problem = "expected TABs after the label; for columns, use --format columns"
-                raise bad_line(request.path, line, problem)
+                problem = "expected TABs after the label; for columns, use "
+                raise bad_line(request.path, line, problem, Setting("format", "columns"))
             fields = list(filter(None, rest.split("\t")))
             item = dict.fromkeys(fields, 1.0)
             if ":" in rest or "\\" in rest or len(item) < len(fields):
@@ -50,5 +49,8 @@ def read_crfsuite(request: SentenceRequest) -> Iterator[Sentence]:
             items.append(item)
             labels.append(label)
             lines.append(row)
-        if items:
-            yield Sentence(items, request.labels_of(labels), "\n".join(lines), request.path, first, weight)
+        if not items:
+            return None
+        return Sentence(items, request.labels_of(labels), "\n".join(lines), request.path, first, weight)
+
+    return parse

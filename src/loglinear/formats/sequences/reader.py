@@ -1,24 +1,50 @@
 """Reading labelled or raw sequences in any of the formats."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, starmap
+from typing import NamedTuple
 
 from loglinear.files import FilePath
 from loglinear.formats.format_options import check_format_options
-from loglinear.formats.sequences.columns import read_columns
-from loglinear.formats.sequences.conllu import read_conllu
-from loglinear.formats.sequences.crfsuite_data import read_crfsuite
-from loglinear.formats.sequences.running_text import read_segmented, read_slashed, read_slashed_characters
-from loglinear.formats.sequences.sentence import Sentence, SentenceRequest, TokenLayout
-from loglinear.formats.sources import reader_named, suffix_of
+from loglinear.formats.sequences.columns import columns_parser
+from loglinear.formats.sequences.conllu import conllu_parser
+from loglinear.formats.sequences.crfsuite_data import crfsuite_parser
+from loglinear.formats.sequences.running_text import refusing_misused_slashes, segmented_parser, slashed_parser
+from loglinear.formats.sequences.sentence import Parser, Sentence, SentenceRequest, TokenLayout
+from loglinear.formats.sources import Piece, line_batches, paragraph_batches, reader_named, suffix_of
+
+
+class _SequenceFormat(NamedTuple):
+    pieces: Callable[[FilePath, str], Iterator[Iterable[Piece]]]  # cuts a file into the text of each sentence
+    parser: Callable[[SentenceRequest], Parser]
+
 
 SEQUENCE_FORMATS = {
-    "columns": read_columns,
-    "conllu": read_conllu,
-    "segmented": read_segmented,
-    "slashed": read_slashed,
-    "slashed-characters": read_slashed_characters,
-    "crfsuite": read_crfsuite,
+    "columns": _SequenceFormat(paragraph_batches, columns_parser),
+    "conllu": _SequenceFormat(paragraph_batches, conllu_parser),
+    "segmented": _SequenceFormat(line_batches, segmented_parser),
+    "slashed": _SequenceFormat(line_batches, slashed_parser),
+    "slashed-characters": _SequenceFormat(line_batches, partial(slashed_parser, characters=True)),
+    # A space may end a line's last attribute, as in `char= `.
+    "crfsuite": _SequenceFormat(partial(paragraph_batches, trim="\t"), crfsuite_parser),
 }
+
+
+def sentence_batches(format: str, request: SentenceRequest) -> Iterator[list[Sentence]]:
+    """The sentences that each read of the file completes. A batch never waits for more input than it holds."""
+    pieces, parser = SEQUENCE_FORMATS[format]
+    parse = parser(request)
+    return (list(filter(None, starmap(parse, batch))) for batch in pieces(request.path, request.encoding))
+
+
+def each_sentence(format: str, request: SentenceRequest) -> Iterator[Sentence]:
+    """The sentences of a file, each parsed when it is asked for."""
+    pieces, parser = SEQUENCE_FORMATS[format]
+    texts: Iterator[Piece] = chain.from_iterable(pieces(request.path, request.encoding))
+    if request.labelled and pieces is line_batches:
+        texts = refusing_misused_slashes(texts, request.path, tagged=format != "segmented")
+    return filter(None, starmap(parser(request), texts))
 
 
 def sequence_format(path: FilePath) -> str:
@@ -48,14 +74,16 @@ def read_sentences(
     part of the label. With `labelled=False`, `gold` says whether slashed lines have tags; by default a line has
     them if it looks so, or if it has a tag among the labels of `layout`, which is what a trained model expects.
 
-    >>> path = getfixture("tmp_path") / "train.txt"
-    >>> _ = path.write_text("2 B-QTY\\neggs B-NAME\\n")
-    >>> [(sentence.tokens, sentence.labels) for sentence in read_sentences(path)]
+    >>> from pathlib import Path
+    >>> _ = Path("train.txt").write_text("2 B-QTY\\neggs B-NAME\\n")
+    >>> [(sentence.tokens, sentence.labels) for sentence in read_sentences("train.txt")]
     [(['2', 'eggs'], ['B-QTY', 'B-NAME'])]
     """
     format = format or sequence_format(path)
-    reader = reader_named(format, SEQUENCE_FORMATS)
+    reader_named(format, SEQUENCE_FORMATS)
     given = {"columns": columns, "label": label is not None, "partial": partial, "gold": gold is not None}
     check_format_options(format, [name for name, value in given.items() if value])
     layout = layout or (None if labelled else TokenLayout(n_columns))
-    return reader(SentenceRequest(path, encoding, labelled, label, columns, n_columns, partial, gold, layout))
+    return each_sentence(
+        format, SentenceRequest(path, encoding, labelled, label, columns, n_columns, partial, gold, layout)
+    )

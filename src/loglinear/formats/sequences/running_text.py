@@ -6,8 +6,10 @@ from functools import lru_cache
 from itertools import accumulate, chain, filterfalse, islice
 from typing import Any
 
-from loglinear.formats.sequences.sentence import Sentence, SentenceRequest
-from loglinear.formats.sources import Watched, bad_line, read_lines, split_fields
+from loglinear.errors import Setting
+from loglinear.files import FilePath
+from loglinear.formats.sequences.sentence import Parser, Sentence, SentenceRequest
+from loglinear.formats.sources import Piece, bad_line, split_fields
 from loglinear.text.word_cutting import cut_words, word_edges
 
 # The People's Daily corpus brackets a name of several words: [中央/n 电台/n]nt
@@ -44,57 +46,53 @@ class _Characters(_Line):
         return " ".join([f"{word}/{tag}" if tag else word for word, tag in zip(words, tags, strict=False)])
 
 
-def _lines(request: SentenceRequest, tagged: bool) -> Iterator[tuple[int, str]]:
-    """Refuses labelled text whose slashes would pass for characters of words."""
-    lines = read_lines(request.path, request.encoding)
-    head = list(islice(lines, _LINES_JUDGED if request.labelled and not isinstance(request.path, Watched) else 0))
+def refusing_misused_slashes(lines: Iterator[Piece], path: FilePath, tagged: bool) -> Iterator[Piece]:
+    """The lines of labelled text, unless the first few have slashes that would pass for characters of words."""
+    head = list(islice(lines, _LINES_JUDGED))
     counts = [(len(text.split()), text.count("/")) for _, text in head if text.strip()]
     # Each line has one vote, so that a few addresses or dates do not speak for the file.
     votes = sum(items == 1 and slashes > 1 if tagged else 2 * slashes + 1 >= max(items, 2) for items, slashes in counts)
     if sum(slashes for _, slashes in counts) > 2 and 3 * votes > 2 * len(counts):
         problem = "words must be parted by spaces, not slashes"
-        hint = "" if tagged else "; for word/TAG, use --format slashed-characters"
-        raise bad_line(request.path, next(line for line, text in head if "/" in text), problem + hint)
-    return chain(head, lines)
+        hint = () if tagged else ("; for word/TAG, use ", Setting("format", "slashed-characters"))
+        raise bad_line(path, next(line for line, text in head if "/" in text), problem, *hint)
+    yield from chain(head, lines)
 
 
-def read_segmented(request: SentenceRequest) -> Iterator[Sentence]:
-    for line, text in _lines(request, tagged=False):
+def segmented_parser(request: SentenceRequest) -> Parser:
+    def parse(line: int, text: str) -> Sentence | None:
         words = text.split()
         if not request.labelled:
-            yield _Characters(list("".join(words)), [], text, request.path, line)
-        elif words:
-            labels = list(chain.from_iterable(map(_character_labels, map(len, words))))
-            yield _Characters(list("".join(words)), labels, "".join(words), request.path, line)
+            return _Characters(list("".join(words)), [], text, request.path, line)
+        labels = list(chain.from_iterable(map(_character_labels, map(len, words))))
+        return _Characters(list("".join(words)), labels, "".join(words), request.path, line) if words else None
+
+    return parse
 
 
-def _slashed_lines(request: SentenceRequest, characters: bool) -> Iterator[tuple[int, str, list[str], list[str]]]:
-    """Each line's number, its text without tags, its words and, if they were asked for, their tags."""
+def slashed_parser(request: SentenceRequest, characters: bool = False) -> Parser:
+    """The parser of `word/TAG` lines, whose tokens are words or, with `characters`, the characters of words."""
     split = str.split if characters else split_fields
     known = {label[2:] if characters else label for label in (request.layout.labels if request.layout else ())}
-    for line, text in _lines(request, tagged=True):
+
+    def parse(line: int, text: str) -> Sentence | None:
         items = split(_BRACKETED.sub(r"\1", text) if "]" in text else text)
+        if request.labelled and not items:
+            return None
         parts = [item.rpartition("/") for item in items]
         words, tags = [part[0] for part in parts], [part[2] for part in parts]
-        complete = all(words) and all(tags)
-        if request.labelled or request.gold:
-            if not complete:
-                item = next(item for item, part in zip(items, parts, strict=True) if not all(part))
-                raise bad_line(request.path, line, f"expected word/TAG, found {item[:40]!r}")
-            if items or not request.labelled:
-                yield line, "".join(words), words, tags if request.labelled else []
-            continue
+        complete, must_have_tags = all(words) and all(tags), request.labelled or request.gold
+        if must_have_tags and not complete:
+            item = next(item for item, part in zip(items, parts, strict=True) if not all(part))
+            raise bad_line(request.path, line, f"expected word/TAG, found {item[:40]!r}")
         # A date or an unspaced sentence may have a slash too. With no tags to go by, a lone item is taken for one.
-        tagged = request.gold is None and complete and (not known.isdisjoint(tags) if known else len(items) > 1)
-        yield (line, "".join(words), words, []) if tagged else (line, text, split(text), [])
+        has_tags = must_have_tags or (
+            request.gold is None and complete and (not known.isdisjoint(tags) if known else len(items) > 1)
+        )
+        text, words = ("".join(words), words) if has_tags else (text, split(text))
+        if not characters:
+            return _Line(words, request.labels_of(tags), " ".join(words), request.path, line)
+        labels = list(chain.from_iterable(map(_character_labels, map(len, words), tags))) if request.labelled else []
+        return _Characters(list("".join(words)), labels, text, request.path, line)
 
-
-def read_slashed(request: SentenceRequest) -> Iterator[Sentence]:
-    for line, _, words, tags in _slashed_lines(request, characters=False):
-        yield _Line(words, request.labels_of(tags), " ".join(words), request.path, line)
-
-
-def read_slashed_characters(request: SentenceRequest) -> Iterator[Sentence]:
-    for line, text, words, tags in _slashed_lines(request, characters=True):
-        labels = list(chain.from_iterable(map(_character_labels, map(len, words), tags)))
-        yield _Characters(list("".join(words)), labels, text, request.path, line)
+    return parse

@@ -1,6 +1,6 @@
 """What every reader of sequences is asked for, and what it yields."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,10 @@ class Sentence:
     def annotated(self, labels: Sequence[Any], **extra: Sequence[Any]) -> str:
         """The input with a label, and any extra values, added to each token; ready to be written out."""
         return append_columns(self.text.split("\n"), "\t", labels, *extra.values())
+
+
+# A format's parser turns a paragraph or a line, with its line number, into a sentence if it holds one.
+Parser = Callable[[int, str], Sentence | None]
 
 
 def append_columns(lines: Sequence[str], separator: str, *columns: Sequence[Any]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from loglinear.models.alignment import checked_span
+from loglinear.text.spans import as_span
 
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
 # What Label Studio can add to a span. These repeat its offsets.
@@ -38,7 +38,7 @@ def _span_key(record: dict[str, Any]) -> str | None:
     return next((key for key in lists if record[key]), lists[0] if lists else None)
 
 
-def parsed(record: dict[str, Any], predictions: bool) -> tuple[str, list[Marked]] | None:
+def parse_record(record: dict[str, Any], predictions: bool) -> tuple[str, list[Marked]] | None:
     """A record's text and spans, or None if it was rejected, skipped or never labelled."""
     if isinstance(record.get("data"), dict):
         return _task(record, "predictions" if predictions else "annotations")
@@ -59,13 +59,13 @@ def _text(fields: dict[str, Any], *keys: Any) -> str:
 
 def _marked(span: Any) -> Marked:
     if not isinstance(span, dict):
-        return Marked(*checked_span(span), None)
+        return Marked(*as_span(span), None)
     start, end = (span.get(key, span.get(f"{key}_offset")) for key in ("start", "end"))
     labels = span.get("labels", [span.get("label")])
     if not isinstance(labels, list) or len(labels) != 1:
         raise ValueError(f"the span from {start} to {end} must have one label, not {labels!r:.60}")
     text = span.get("text")
-    return Marked(*checked_span((start, end, labels[0])), text if isinstance(text, str) else None)
+    return Marked(*as_span((start, end, labels[0])), text if isinstance(text, str) else None)
 
 
 def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:

@@ -1,24 +1,21 @@
 """What a model's features show of the input that it takes, for a model that has no record of a training file."""
 
-from typing import Any
-
 from loglinear.features.table.cells import number_of
 from loglinear.features.union import parts_of
 from loglinear.kernels.strings import Strings
+from loglinear.models.base import FittedModel, Model
+from loglinear.models.taggers.tagger import Tagger
 
 _ROW_KINDS = {"table": "table", "matrix": "table", "items": "features", "functions": "features", "custom": "features"}
 
 
-def _parts(model: Any) -> list[Any]:
-    return parts_of(model.features)
-
-
-def natural_format(model: Any) -> str:
+def natural_format(fitted: FittedModel) -> str:
     """The format to assume for a model that Python or another tool made."""
-    if model.kind == "extractor":
+    if fitted.kind == "extractor":
         return "spans"
+    model = fitted.linear_model
     first = parts_of(model.features)[0]
-    if model.kind != "classifier":
+    if isinstance(model, Tagger):
         if model.record.parameters.get("features") == "characters" and "" in model.span_rules.types:
             return "segmented"
         return "crfsuite" if first.kind == "items" else "columns"
@@ -27,16 +24,16 @@ def natural_format(model: Any) -> str:
     return {"table": "csv", "text": "text", "features": "events"}[row_kind(model)]
 
 
-def row_kind(model: Any) -> str:
+def row_kind(model: Model) -> str:
     """Whether a classifier's rows are those of a "table", "text" or "features"."""
     kinds = [_ROW_KINDS.get(part.kind, "text") for part in parts_of(model.features)]
     return next(kind for kind in ("table", "text", "features") if kind in kinds)
 
 
-def table_columns(model: Any) -> dict[str, bool]:
+def table_columns(model: Model) -> dict[str, bool]:
     """Whether each column that a classifier reads holds numbers."""
     columns: dict[str, bool] = {}
-    for part in _parts(model):
+    for part in parts_of(model.features):
         if part.kind == "matrix":
             columns |= dict.fromkeys(part.columns or (), True)
         for column in part.state()["columns"] if part.kind == "table" else ():
@@ -45,17 +42,17 @@ def table_columns(model: Any) -> dict[str, bool]:
     return columns
 
 
-def labels_that_are_features(model: Any) -> list[str]:
-    """Hashed features have no names, so none of them is found."""
+def labels_that_are_features(model: Model) -> list[str]:
+    """The labels that are also names of features. A model with hashed features has no names, and so none."""
     labels, vocabulary = list(map(str, model.labels)), model.names.nodes
     if vocabulary.buckets or not len(vocabulary):
         return []
     return [label for label, id in zip(labels, vocabulary.ids(Strings.of(labels)), strict=True) if id >= 0]
 
 
-def token_width(model: Any) -> tuple[int | None, bool]:
+def token_width(model: Model) -> tuple[int | None, bool]:
     """How many columns of a token a tagger reads, if that is known, and whether its training data had no more."""
-    parts = _parts(model)
+    parts = parts_of(model.features)
     if any(part.is_code or part.kind == "items" for part in parts):
         return None, False
     if model.record.columns:  # CRF++ saves the width of its training data.
@@ -64,9 +61,9 @@ def token_width(model: Any) -> tuple[int | None, bool]:
     return width, _is_ready_made(model)
 
 
-def _is_ready_made(model: Any) -> bool:
+def _is_ready_made(model: Model) -> bool:
     """Whether a tagger's template is a ready-made one, which reads every column of its training data."""
     from loglinear.features.template.ready_made import SETS
 
-    texts = [part.text for part in _parts(model) if part.kind == "template"]
+    texts = [part.text for part in parts_of(model.features) if part.kind == "template"]
     return any(text.startswith(each.first_column) for text in texts for each in SETS.values())

@@ -1,22 +1,51 @@
-"""What there is to know of a fitted model."""
+"""Describing a fitted model: its settings, its template and its weights."""
 
-from typing import Any
+import itertools
+from typing import Any, TextIO
 
 import numpy as np
 
 from loglinear.explain.listing import Listing, cell_text
 from loglinear.explain.summary import summary
-from loglinear.explain.weight_lists import top_features
+from loglinear.explain.weight_lists import top_features, weight_list
 from loglinear.features.template.template import Template
 from loglinear.features.union import parts_of
+from loglinear.formats.rows.examples import write_csv
+from loglinear.models.base import FittedModel, Model
 
 
-def template_text(model: Any) -> str:
-    return "\n".join(part.text for part in parts_of(model.features) if isinstance(part, Template))
+def template_text(model: FittedModel) -> str:
+    """The text of a model's templates, which is empty if it has none."""
+    return "\n".join(part.text for part in parts_of(model.linear_model.features) if isinstance(part, Template))
 
 
-def describe(model: Any, top: int | None = None, label: Any = None) -> dict[str, str]:
-    """Sections of text, by title. A statistical summary replaces the strongest features, unless they are asked for."""
+def write_weights(model: FittedModel, out: TextIO, label: Any = None) -> None:
+    """Write every weight of a model, or those of one `label`, as CSV."""
+    label, listing = _own_label(model.linear_model, label), weight_list(model.linear_model)
+    write_csv(out, [list(listing)])
+    write_csv(out, itertools.compress(listing.rows(), (label in (None, each) for each in listing["label"])))
+
+
+def _own_label(model: Model, label: Any) -> Any:
+    """The model's label that is spelt like `label`, which may be None. A label that the model lacks is refused."""
+    spelt = {str(each): each for each in model.labels}
+    return None if label is None else model.labels[model.label_id(spelt.get(str(label), label))]
+
+
+def describe(fitted: FittedModel, top: int | None = None, label: Any = None) -> dict[str, str]:
+    """Describe a model in sections of text, by title, as `loglinear inspect` does.
+
+    Parameters
+    ----------
+    fitted : FittedModel
+        The model, such as one from `loglinear.interop.opening.open_model`.
+    top : int, optional
+        How many features to show for each label. The default is 5, or none if the model has a statistical summary.
+    label : optional
+        The one label whose features to show.
+    """
+    model = fitted.linear_model
+    label = _own_label(model, label)
     record = model.record
     features = (part.kind if isinstance(part, Template) else repr(part) for part in parts_of(model.features))
     facts = {

@@ -1,0 +1,100 @@
+"""Deciding how to read a file: from its name and the user's options in training, and from the model afterwards."""
+
+from dataclasses import replace
+
+from loglinear.errors import InputError, Setting
+from loglinear.files import FilePath
+from loglinear.formats.format_options import FORMAT_OPTIONS, check_format_options
+from loglinear.formats.reading import TASKS, Reading
+from loglinear.formats.rows.examples import RowLayout
+from loglinear.formats.rows.label_types import type_of_labels
+from loglinear.formats.rows.number_formats import TEXT
+from loglinear.formats.rows.reader import example_format, unknown_format
+from loglinear.formats.sequences.reader import sequence_format
+from loglinear.formats.sequences.sentence import TokenLayout
+from loglinear.formats.sources import reader_named, suffix_of
+from loglinear.models.base import FittedModel, Model
+from loglinear.tasks import model_inputs
+from loglinear.tasks.options import ReadingOptions
+
+_ALIASES = {"tsv": "csv", "conll": "columns"}
+_COLUMN_OPTIONS = ("text", "weight", "ignore", "header", "counts")
+
+
+def reading_for_training(path: FilePath, options: ReadingOptions, classifier: bool | None = None) -> Reading:
+    """How to read a training file. `classifier` says whether the model is one, if that has been chosen."""
+    from loglinear.formats.span_data import is_span_data
+
+    format, suggested = options.format, example_format(path)
+    if format is None and not classifier and suggested == "jsonl" and is_span_data(path, options.encoding):
+        format = "spans"
+    if classifier is None:
+        has_names = options.text or options.weight or options.ignore or (options.label or "0").strip("-0123456789")
+        has_marks = options.decimal or options.thousands
+        classifier = suggested is not None and (suffix_of(path) != ".tsv" or bool(has_names or has_marks))
+    if not (format := format or (suggested if classifier else sequence_format(path))):
+        raise unknown_format(path)
+    reading = Reading(_ALIASES.get(format, format), named=bool(options.format), suffix=suffix_of(path))
+    return _with_options(reading, options)
+
+
+def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOptions) -> Reading:
+    """How to read a file for a model: as its training data was read, unless the options or the file's name differ."""
+    linear = model.linear_model
+    reading = Reading.from_state(model.record.reading or {"format": model_inputs.natural_format(model)})
+    task = reading.task
+    format = options.format or _later_format(reading, linear, path, options.text is not None)
+    format = _ALIASES.get(format, format)
+    if format != reading.format:
+        reading = Reading(format, width=reading.width if task == "classify" else None)
+        if reading.task != task:
+            raise ValueError(f"the model is one to {task}, and the {format} format holds data to {reading.task}")
+    if format == "libsvm":
+        reading.width = linear.features.column_count
+    # Release 0.2.0 saved some options that the format ignored.
+    unused = {name: getattr(Reading(format), name) for name in _COLUMN_OPTIONS if name not in FORMAT_OPTIONS[format]}
+    reading = _with_options(replace(reading, **unused), options)
+    if task == "tag":
+        width = reading.width or model_inputs.token_width(linear)[0]
+        return replace(reading, tokens=TokenLayout(width, reading.spaced, set(map(str, model.labels))))
+    if task == "classify":
+        return replace(reading, rows=_row_layout(reading, linear), label_type=type_of_labels(model.labels))
+    return reading
+
+
+def _with_options(reading: Reading, options: ReadingOptions) -> Reading:
+    """The reading with the user's options in place of its own, once they are known to suit its format."""
+    given = options.given()
+    reader_named(reading.format, TASKS)
+    check_format_options(reading.format, given)
+    if options.pins:
+        options.refuse(["gold"], "does not apply with ", Setting("pins"), ", which needs a label for every token")
+    if "decimal" in given or "thousands" in given:
+        reading = replace(reading, decimal=None, thousands=None)
+    changes = {"partial" if name == "pins" else name: value for name, value in given.items() if name != "format"}
+    return replace(reading, given=tuple(given), **changes)
+
+
+def _row_layout(reading: Reading, model: Model) -> RowLayout:
+    kind, columns = model_inputs.row_kind(model), model_inputs.table_columns(model)
+    if kind == "table" and "text" in reading.given:
+        raise InputError(Setting("text"), " does not apply to this model, which reads a table and not documents")
+    decimals = {name: TEXT for name, has_numbers in columns.items() if not has_numbers} | reading.decimals
+    # A model that was fitted to an array reads its columns by position, whatever a file calls them.
+    inputs = [] if all(map(str.isdigit, columns)) else list(columns)
+    shared = model_inputs.labels_that_are_features(model) if reading.format == "events" else []
+    return RowLayout(kind, reading.delimiter, decimals, inputs, shared)
+
+
+def _later_format(trained: Reading, model: Model, path: FilePath, names_text: bool) -> str:
+    """The format of a file, for a model whose training data was read as `trained` says."""
+    suffix = suffix_of(path)
+    if trained.task == "classify":
+        suggested = example_format(path)
+        if "folders" in (trained.format, suggested):
+            return suggested or ("text" if model_inputs.row_kind(model) == "text" else trained.format)
+        is_alike = trained.suffix in (None, suffix) or suffix == ".tsv"
+        overruled = trained.named and is_alike and (trained.columns or not names_text)
+        return trained.format if overruled else suggested or trained.format
+    by_name = suffix == ".conllu" or (trained.format == "conllu" and not trained.named)
+    return sequence_format(path) if trained.task == "tag" and path != "-" and by_name else trained.format

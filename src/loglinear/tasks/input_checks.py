@@ -1,0 +1,81 @@
+"""Refusing input that a tagger could label, but that is plainly not in the form that it takes."""
+
+import re
+import warnings
+
+from loglinear.errors import InputError, InputWarning, Setting
+from loglinear.formats.reading import Reading
+from loglinear.formats.sequences.sentence import Sentence
+from loglinear.formats.sources import suffix_of
+from loglinear.kernels.strings import Strings
+from loglinear.models.taggers.tagger import Tagger
+from loglinear.tasks.model_inputs import token_width
+
+
+def check_sentences(model: Tagger, sentences: list[Sentence], reading: Reading, is_first: bool) -> None:
+    """Refuse a batch of sentences that seems to be in another format. Most checks look only at a file's first."""
+    if sentences and reading.format == "columns" and not reading.partial:
+        if is_first:
+            _check_token_a_line(model, sentences, reading)
+        _check_last_column(model, sentences, reading)
+    if reading.format == "crfsuite" and is_first:
+        _check_attributes(model, sentences)
+
+
+def _check_token_a_line(model: Tagger, sentences: list[Sentence], reading: Reading) -> None:
+    """Refuse prose and CSV, each line of which would pass for one token, since a model reads only its own columns."""
+    first = sentences[0]
+    token, lines = first.tokens[0], first.text.split("\n")
+    may_be_csv = suffix_of(first.path) == ".csv" and isinstance(token, str) and len(lines) > 1
+    is_csv = may_be_csv and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2])
+    problem = f"{first.where}: the model takes a token a line, but this looks like "
+    if is_csv:
+        raise InputError(problem, "CSV")
+    if "format" not in reading.given and _is_prose(model, sentences, reading):
+        slashed, columns = Setting("format", "slashed"), Setting("format", "columns")
+        raise InputError(problem, "a sentence a line; use ", slashed, ", or ", columns, " if it is not")
+
+
+def _is_prose(model: Tagger, sentences: list[Sentence], reading: Reading) -> bool:
+    """Whether spaces part off words that the model would not read, and that are neither labels nor placeholders."""
+    width, is_exact = (reading.width, True) if reading.width else token_width(model)
+    if width is None or reading.label or any("\t" in each.text for each in sentences):
+        return False
+    unread = [token[width:] for each in sentences[:100] for token in each.tokens if isinstance(token, tuple)]
+    words = {cell for cells in unread for cell in cells if any(map(str.isalnum, cell))}
+    if not words or not words.isdisjoint(map(str, model.labels)):
+        return False
+    # Lines that follow each other with equal widths are columns, unless training is known to have had fewer.
+    return all(len(each.tokens) == 1 for each in sentences) or (is_exact and len(set(unread)) > 1)
+
+
+def _check_attributes(model: Tagger, sentences: list[Sentence]) -> None:
+    """Refuse plain tokens, which would pass for CRFsuite's labels with no attributes or with unknown ones."""
+    if model.features.kind != "items" or model.features.arrays or not len(model.names.nodes):
+        return
+    items = [item for each in sentences[:100] for item in each.tokens]
+    ids = model.names.nodes.ids(Strings.of(name for item in items for name in item))
+    if not len(ids) or (len(items) >= 20 and ids.max() < 0):
+        problem = "the model takes ready-made attributes, after a label and a TAB, and finds none that it knows"
+        raise ValueError(f"{sentences[0].where}: {problem}; to tag plain tokens, use a model that has its template")
+
+
+def _check_last_column(model: Tagger, sentences: list[Sentence], reading: Reading) -> None:
+    """Refuse a file that lacks an input column but has gold labels, and so is as wide as a correct one."""
+    first = sentences[0].tokens[0]
+    if isinstance(first, str) or reading.stacked or reading.label or reading.width not in (None, len(first)):
+        return
+    names, cells = set(map(str, model.labels)), [token[-1] for each in sentences[:20] for token in each.tokens]
+    if len(cells) < 5 or sum(cell in names for cell in cells) < 0.9 * len(cells):
+        return
+    try:
+        model.predict([[first[:-1]]])
+    except ValueError:
+        problem = (
+            f"{sentences[0].where}: the last column holds labels, but the model reads it as input; "
+            f"it takes {len(first)} columns before any label"
+        )
+        if reading.width:
+            raise ValueError(problem) from None
+        # Nothing is known of this model's training data, whose input may have been another tagger's labels.
+        warnings.warn(InputWarning(problem), stacklevel=1)

@@ -1,0 +1,103 @@
+"""Tagging the sentences of a file, and spelling the answers in the form that was asked for."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from loglinear.errors import Setting
+from loglinear.files import FilePath
+from loglinear.formats.datasets import Places, naming_places
+from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.sequences.sentence import Sentence
+from loglinear.formats.word_lists import read_word_list
+from loglinear.kernels.offsets import offsets_of, split
+from loglinear.models.taggers.tagger import Tagger
+from loglinear.tasks.input_checks import check_sentences
+from loglinear.tasks.options import PredictOptions
+
+
+def tagged_batches(model: Tagger, path: FilePath, reading: Reading, options: PredictOptions) -> Iterator[str]:
+    """The text to write for each batch of sentences that the reader has ready."""
+    answer, names = _output_function(model, reading, options), {str(label): label for label in model.labels}
+
+    def own(label: Any) -> Any:
+        return {names.get(each, each) for each in label} if isinstance(label, set) else names.get(label, label)
+
+    def tagged(sentences: list[Sentence], is_first: bool) -> str:
+        check_sentences(model, sentences, reading, is_first)
+        X = [each.tokens for each in sentences]
+        allowed = [list(map(own, each.labels)) for each in sentences] if reading.partial else None
+        with naming_places(Places(len(sentences), lambda index: sentences[index].where)):
+            texts = list(answer(sentences, X, allowed))
+            return "".join(least_certain_first(texts, model.entropy(X, allowed)) if options.uncertain_first else texts)
+
+    batches: Iterable[list[Sentence]] = reading.sentence_batches(path, labelled=reading.partial)
+    if options.uncertain_first:
+        batches = [list(chain.from_iterable(batches))]
+    tagged([], False)  # The model refuses a bad option at once, even if no input ever comes.
+    for number, sentences in enumerate(filter(None, batches)):
+        yield tagged(sentences, number == 0)
+
+
+def least_certain_first(items: list[str], entropy: np.ndarray) -> list[str]:
+    """The items in order of falling entropy."""
+    return [items[i] for i in np.argsort(-entropy, kind="stable")]
+
+
+def _output_function(model: Tagger, reading: Reading, options: PredictOptions) -> Callable[..., Iterable[str]]:
+    """The function that turns sentences, their tokens and their pinned labels into the text to write for each."""
+    random, dictionary = np.random.default_rng(options.random_state or 0), None
+
+    def ranked(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        for sentence, paths in zip(sentences, model.predict_nbest(X, options.nbest, allowed), strict=True):
+            yield "".join(f"# {rank} {p:.6g}\n{sentence.annotated(path)}" for rank, (path, p) in enumerate(paths))
+
+    def sampled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        for sentence, paths in zip(sentences, model.sample(X, options.sample, random, allowed), strict=True):
+            yield "".join(f"# {draw}\n{sentence.annotated(path)}" for draw, path in enumerate(paths))
+
+    def spans(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        for tokens, found in zip(X, model.predict_spans(X, allowed), strict=True):
+            words = [token[0] if isinstance(token, tuple) else token for token in tokens]
+            record = {"tokens": words, "spans": [span._asdict() for span in found]}
+            yield json.dumps(record, ensure_ascii=False) + "\n"
+
+    def explained(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        from loglinear.explain.contributions import explain_sequence
+
+        for sentence, labels in zip(sentences, model.predict(X, allowed), strict=True):
+            yield f"# {sentence.where}\n{explain_sequence(model, sentence.tokens, labels).text()}\n\n"
+
+    def segmented(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+        from loglinear.models.taggers.segmentation import character_labels
+
+        found = character_labels(model, [sentence.text for sentence in sentences], dictionary, options.threads)
+        return (sentence.annotated(labels) for sentence, labels in zip(sentences, found, strict=True))
+
+    def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterable[str]:
+        found = model.predict(X, allowed, options.decode, options.threads)
+        extras: Iterable[dict[str, Any]] = [{}] * len(found)
+        if options.probabilities and found:
+            ids = np.fromiter(map(model.label_ids.__getitem__, chain.from_iterable(found)), np.intp)
+            chosen = np.vstack(model.predict_proba(X, allowed))[np.arange(len(ids)), ids]
+            cells = ("%.6f " * len(ids) % tuple(chosen.tolist())).split()
+            extras = ({"Probability": each} for each in split(cells, offsets_of(list(map(len, found)))))
+        texts = (each.annotated(labels, **extra) for each, labels, extra in zip(sentences, found, extras, strict=True))
+        return map("# entropy = {:.6g}\n{}".format, model.entropy(X, allowed), texts) if options.entropy else texts
+
+    for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
+        if getattr(options, name):
+            options.allow_only((name, "uncertain_first"), Setting(name))
+            return answer
+    if reading.format in OF_CHARACTERS:
+        options.allow_only(("dictionary", "uncertain_first"), "segmenting")
+        if options.dictionary:
+            from loglinear.features.lexicon import Lexicon
+
+            dictionary = Lexicon(read_word_list(options.dictionary, reading.encoding))
+        return segmented
+    options.allow_only(("probabilities", "entropy", "decode", "uncertain_first"), "tagging")
+    return labelled
