@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -100,11 +101,11 @@ def test_training_control(run):
 
 
 def test_an_interrupt_leaves_the_earlier_model_alone(run, monkeypatch):
-    def interrupt(self, step):
+    def interrupt(step):
         raise KeyboardInterrupt
 
     Path("model").write_text("earlier")
-    monkeypatch.setattr(ll.CRF, "_on_step", interrupt)
+    monkeypatch.setattr("loglinear.cli.train.progress", lambda quiet: nullcontext(interrupt))
     run("train train.txt -o model", status=130)
     assert Path("model").read_text() == "earlier" and ll.load("model.unfinished").n_iter_ == 1
 
@@ -229,7 +230,7 @@ def test_a_warm_start_keeps_the_penalty_of_the_ready_made_features(run, kind):
     run(f"train train.txt -o first --model {kind}")
     run("train train.txt -o second --warm-start first")
     first, second = (ll.load(name).model_.record for name in ("first", "second"))
-    assert second["c2"] == first["c2"] != 1
+    assert second.c2 == first.c2 != 1
     assert second["objective"] == pytest.approx(first["objective"], rel=1e-3)
 
 

@@ -203,7 +203,7 @@ def test_a_liblinear_model_goes_on_from_its_own_optimum(classes, tmp_path):
         (b"d\0\0\0\0\0\0\0" + bytes(40), "binary CRF.. model.*crf_learn -t"),
         (b"solver_type L2R_L2LOSS_SVC_DUAL\nnr_class 2\n", "SVM.*-s 0"),
         (b"svm_type c_svc\n", "LIBSVM"),
-        (b"#mdl#1#0\n#rdr#0/0/0\n", "MEMM.*--model memm"),
+        (b"#mdl#1#0\n#rdr#0/0/0\n", "MEMM.*model='memm'"),
         (b"#mdl#0#0\n#rdr#0/0/1\n", "maxent"),
         (pickle.dumps([1]), "pickle"),
         (gzip.compress(b"#mdl#", mtime=0), "gunzip"),

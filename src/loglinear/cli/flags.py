@@ -57,7 +57,7 @@ def with_flags(*flags: Flag) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         own = inspect.signature(command).parameters.values()
-        groups = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
+        groups: dict[str, Any] = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
         owners = {field.name: (name, field) for name, group in groups.items() for field in fields(group)}
 
         @functools.wraps(command)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.errors import InputError, InputWarning, Place, Setting
-from loglinear.features.batch import joined_rows, take_rows
+from loglinear.features.batch import joined_rows, take_rows, words_of
 from loglinear.features.table.cells import folded, number_of
 from loglinear.files import FilePath
 from loglinear.formats.reading import OF_CHARACTERS, Reading
@@ -27,7 +27,7 @@ from loglinear.kernels.strings import to_bytes
 
 @dataclass
 class Places:
-    """What messages call each of `count` examples. A name is spelt only if it is asked for."""
+    """What messages call each of `count` examples. A name is made only when it is asked for."""
 
     count: int
     name: Callable[[int], str]
@@ -66,19 +66,20 @@ class Dataset:
         return replace(self, X=X, y=y, weights=weights, where=where)
 
     def folds(self, count: int, seed: int = 0) -> Iterator[tuple["Dataset", "Dataset"]]:
-        """Each training part with the random part that it leaves out."""
+        """The training part and the held-out part of each of `count` random folds."""
         if not 2 <= count <= len(self):
             raise ValueError(f"the number of folds must be from 2 to the {len(self):,} examples, not {count}")
         fold_of = np.random.default_rng(seed).permutation(len(self)) % count
-        return (self._parted(fold_of == fold) for fold in range(count))
+        return (self._split(fold_of == fold) for fold in range(count))
 
     def holdout(self, share: float, seed: int = 0) -> tuple["Dataset", "Dataset"]:
+        """A training part, and a held-out part that has a random `share` of the examples."""
         if not 0 < share < 1 or len(self) < 2:
             raise ValueError(f"the share to hold out must be between 0 and 1, of two or more examples, not {share}")
         size = min(max(round(share * len(self)), 1), len(self) - 1)
-        return self._parted(np.random.default_rng(seed).permutation(len(self)) < size)
+        return self._split(np.random.default_rng(seed).permutation(len(self)) < size)
 
-    def _parted(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
+    def _split(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
 
@@ -125,12 +126,12 @@ def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     if reading.task != "tag" or reading.format == "crfsuite":
         raise ValueError(f"the {reading.format} format holds no sequences of words")
     sentences = [each for path in paths for each in reading.sentences(path, labelled=False) if each.tokens]
-    X = [first_column(each.tokens) for each in sentences]
+    X = [words_of(each.tokens) for each in sentences]
     return Dataset(reading, X, None, None, [each.where for each in sentences])
 
 
 def _sentences(paths: Sequence[FilePath], reading: Reading) -> Iterator[Sentence]:
-    """The sentences of the files. A file that was assumed to be columns but starts badly is likely in another format."""
+    """The files' sentences. A file that was assumed to be columns but starts badly is likely in another format."""
     sentences = itertools.chain.from_iterable(map(reading.sentences, paths))
     if reading.format == "columns" and not reading.named and reading.width is None:
         try:
@@ -158,20 +159,16 @@ def _sentences_into(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tup
                 reading.spaced = " " in sentence.text and " " in "".join(map("".join, sentence.tokens))
             if width > 1 and len(dataset.where) < 200 and not reading.partial:
                 reading.stacked |= {each[-1] for each in sentence.tokens} <= set(sentence.labels)
-            dataset.words.update(words_in(sentence, reading))
+            dataset.words.update(_words_in(sentence, reading))
         dataset.where.append(sentence.where)
         yield sentence.tokens, sentence.labels, sentence.weight
 
 
-def words_in(sentence: Sentence, reading: Reading) -> Iterable[str]:
+def _words_in(sentence: Sentence, reading: Reading) -> Iterable[str]:
     if reading.format in OF_CHARACTERS:
         pairs = zip(sentence.tokens, sentence.labels, strict=True)
         return "".join([" " + token if label[0] in "BS" else token for token, label in pairs]).split()
-    return first_column(sentence.tokens)
-
-
-def first_column(tokens: list[Any]) -> list[str]:
-    return tokens if tokens and isinstance(tokens[0], str) else [token[0] for token in tokens]
+    return words_of(sentence.tokens)
 
 
 def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:

@@ -62,7 +62,7 @@ class Reading:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         known = {each.name for each in fields(cls)}.difference(_TRANSIENT)
-        return cls(**{"format": "columns"} | {name: value for name, value in state.items() if name in known})
+        return cls(**{name: value for name, value in state.items() if name in known})
 
     def sentences(self, path: FilePath, labelled: bool = True) -> Iterator[Sentence]:
         """The sentences of a file, one at a time."""
@@ -81,7 +81,7 @@ class Reading:
 
     def examples(self, path: FilePath, labelled: bool = True, classes: Any = ()) -> Examples:
         """The rows of a file. `classes` are a model's labels, by which a line that starts with one is told."""
-        options = {name: getattr(self, name) for name in _OF_EXAMPLES} | {"layout": self.rows}
+        options: dict[str, Any] = {name: getattr(self, name) for name in _OF_EXAMPLES} | {"layout": self.rows}
         found = read_examples(path, self.format, labelled=labelled, classes=classes, n_features=self.width, **options)
         if self.rows and self.rows.kind == "text" and found.kind == "table":
             if len(found.rows) > 1:

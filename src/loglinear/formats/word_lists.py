@@ -5,7 +5,7 @@ from loglinear.formats.sources import bad_line, read_blocks
 
 
 def read_word_list(path: FilePath, encoding: str = "utf-8") -> list[str]:
-    """The lines that are not blank, without the white space around them.
+    """Read a word list: the lines that are not blank, without the white space around them.
 
     >>> from pathlib import Path
     >>> _ = Path("cities.txt").write_text("New York\\n\\n Paris\\n")

@@ -8,7 +8,7 @@ from loglinear.kernels.cpython.numbers import numbers_in
 
 
 def read_embeddings(path: FilePath, encoding: str = "utf-8") -> tuple[list[str], np.ndarray]:
-    """The words, and a float32 matrix with a row for each.
+    """Read word vectors in the text format of word2vec or GloVe, as the words and a float32 row for each.
 
     >>> from pathlib import Path
     >>> _ = Path("vectors.txt").write_text("salt 0.5 1\\n")
@@ -30,7 +30,7 @@ def read_embeddings(path: FilePath, encoding: str = "utf-8") -> tuple[list[str],
                 size = max(len(fields) - 1, 1)
             word, _, vector = text.partition(" ")
             if text.count(" ") != size:
-                word, vector = _untidy(split_fields(text), size)
+                word, vector = _word_and_vector(split_fields(text), size)
             words.append(word)
             vectors[line] = vector
         if vectors:
@@ -46,7 +46,7 @@ def read_embeddings(path: FilePath, encoding: str = "utf-8") -> tuple[list[str],
     return words, np.frombuffer(values, dtype=np.float32).reshape(len(words), size)
 
 
-def _untidy(fields: list[str], size: int) -> tuple[str, str]:
+def _word_and_vector(fields: list[str], size: int) -> tuple[str, str]:
     """A line's word and its numbers, which are left out if they are too few or too many."""
     # A few of GloVe's words hold spaces; a number before the vector means that the row is too long.
     too_long = len(fields) > size + 1 and fields[-size - 1].lstrip("-").replace(".", "").isdecimal()

@@ -24,7 +24,7 @@ _BLOCK = re.compile(rb"(?:[^\n]++\n)*+(?=\n)")
 
 
 def read(data: bytes) -> CRFModel:
-    """The cost factor is left out, since `crf_test` replaces it with its own."""
+    """The CRF in a CRF++ text model. Its cost factor is left out, since `crf_test` replaces it with its own."""
     data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
     blocks, at = [], 0
     for name in ("header", "labels", "templates", "features"):

@@ -9,7 +9,7 @@ from loglinear.features.base import Names
 from loglinear.features.dicts import Items
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.interop import cqdb
-from loglinear.interop.foreign_models import check_label_count, checked_weights
+from loglinear.interop.foreign_models import bounded_weights, check_label_count
 from loglinear.kernels.strings import Strings
 from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
@@ -23,7 +23,7 @@ _STATE, _TRANSITION = 0, 1
 
 
 class Header(NamedTuple):
-    """With the names that CRFsuite's dump uses."""
+    """The header of a CRFsuite model. The fields have the names that CRFsuite's dump uses."""
 
     magic: bytes
     size: int
@@ -66,7 +66,7 @@ def read(data: bytes) -> CRFModel:
     heights = np.where(kinds == _STATE, attributes.size, len(labels))
     if np.any((kinds > _TRANSITION) | (sources >= heights) | (cells >= len(labels))):
         raise ValueError("a weight belongs to no attribute or label")
-    checked_weights(weights)
+    bounded_weights(weights)
 
     def table(chosen: np.ndarray, height: int) -> WeightTable:
         return WeightTable.of_entries(sources[chosen], cells[chosen], weights[chosen], (height, len(labels)))

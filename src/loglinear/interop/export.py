@@ -1,7 +1,6 @@
 """Writing a model in another format."""
 
 import os
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from loglinear.files import FilePath, replacing
 from loglinear.interop import crfsuite_model
 from loglinear.interop.opening import open_model
 from loglinear.kernels.strings import Strings
+from loglinear.models.base import FittedModel
+from loglinear.models.taggers.crf import CRFModel
 from loglinear.weights.table import WeightTable
 
 _OTHER_TABLES = {
@@ -21,11 +22,25 @@ _OTHER_TABLES = {
 }
 
 
-def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
+def convert(model: object, path: FilePath, to: str = "crfsuite") -> list[str]:
     """Write a fitted model, or the one in a file, for `"crfsuite"` or `"loglinear"`.
 
-    Returns a sentence for each thing that the format leaves behind. A model it cannot hold is refused.
+    Parameters
+    ----------
+    model : fitted estimator, fitted model or path
+        The model. One that the format cannot hold is refused.
+    path : path
+        Where to write.
+    to : {"crfsuite", "loglinear"}
+        The format.
 
+    Returns
+    -------
+    list of str
+        A sentence for each thing that the format leaves behind.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> crf = ll.CRF().fit([[{"word": "two"}, {"word": "eggs"}]], [["QTY", "NAME"]])
     >>> ll.convert(crf, "recipes.crfsuite")
@@ -39,7 +54,7 @@ def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
         model = open_model(model)
     elif hasattr(model, "to_model"):
         model = model.to_model()
-    if not hasattr(model, "kind") or not hasattr(model, "save"):
+    if not isinstance(model, FittedModel):
         raise ValueError(f"expected a fitted model of loglinear or a path, not {model!r:.60}")
     if to == "loglinear":
         model.save(path)
@@ -50,11 +65,13 @@ def convert(model: Any, path: FilePath, to: str = "crfsuite") -> list[str]:
         raise ValueError(f"CRFsuite's format cannot hold this model: {error}") from None
     with replacing(path) as stream:
         stream.write(data)
+    assert isinstance(model, CRFModel)
     return _left_behind(model)
 
 
-def crfsuite_bytes(model: Any) -> bytes:
-    if model.kind != "crf":
+def crfsuite_bytes(model: FittedModel) -> bytes:
+    """A CRF as the bytes of a CRFsuite model. A model that the format cannot hold is refused."""
+    if not isinstance(model, CRFModel):
         raise ValueError(f"it is of the kind {model.kind!r}, and the format holds first-order CRFs only")
     for name in sorted(model.tables.keys() - {"nodes", "pairs", "matrix"}):
         if model.tables[name].values.any():
@@ -76,7 +93,7 @@ def crfsuite_bytes(model: Any) -> bytes:
     return crfsuite_model.written(labels, attributes, nodes, WeightTable.of_dense(model.dense("pairs")))
 
 
-def _left_behind(model: Any) -> list[str]:
+def _left_behind(model: CRFModel) -> list[str]:
     notes = []
     for part in parts_of(model.features):
         if isinstance(part, Template):

@@ -14,16 +14,18 @@ from loglinear.kernels.strings import to_bytes
 from loglinear.models.base import MAX_LABELS
 from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
+from loglinear.text.numbers import DECIMAL
 from loglinear.weights.table import WeightTable
 
 # No trainer comes near this, and sums of such weights cannot overflow.
 MAX_WEIGHT = 1e100
 NO_LINE_END = "its last line has no line end, so it may be truncated; if it is whole, add one"
 
-_DECIMALS = re.compile(rb"\s*+(?:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?\s++)*+")
+_DECIMALS = re.compile(rf"\s*+(?:{DECIMAL}\s++)*+".encode())
 
 
 def text_of(raw: bytes) -> str:
+    """A name from a model file as text. Bytes that are not UTF-8 survive being written back."""
     return raw.decode("utf-8", "surrogateescape")
 
 
@@ -36,7 +38,8 @@ def check_label_count(count: int) -> None:
         raise ValueError(f"it has {count:,} labels, and a model needs from 1 to {MAX_LABELS:,}")
 
 
-def checked_weights(weights: np.ndarray) -> np.ndarray:
+def bounded_weights(weights: np.ndarray) -> np.ndarray:
+    """The same weights, unless one is NaN or so large that scores could overflow."""
     if not -MAX_WEIGHT < weights.min(initial=0) <= weights.max(initial=0) < MAX_WEIGHT:
         raise ValueError(f"a weight is not a number, or is beyond ±{MAX_WEIGHT:g}")
     return weights
@@ -55,11 +58,11 @@ def parse_weights(data: bytes, start: int, count: int) -> np.ndarray:
         raise ValueError(f"it has {len(weights):,} weights, and its header calls for {count:,}")
     if count and not text.rstrip(b" \r").endswith(b"\n"):
         raise ValueError(NO_LINE_END)
-    return checked_weights(weights)
+    return bounded_weights(weights)
 
 
 def warn_unless_utf8(names: Iterable[bytes], advice: str) -> None:
-    """Names are compared as UTF-8, so those in another encoding would silently match nothing."""
+    """Warn of feature names that are not UTF-8, which would silently match nothing."""
     try:
         b"\n".join(names).decode()
     except UnicodeDecodeError:

@@ -7,7 +7,7 @@ import numpy as np
 from loglinear.features.base import Names
 from loglinear.features.matrix import Matrix
 from loglinear.features.vocabulary import Vocabulary
-from loglinear.interop.foreign_models import check_label_count, checked_weights, parse_weights
+from loglinear.interop.foreign_models import bounded_weights, check_label_count, parse_weights
 from loglinear.models.classifier import Classifier
 from loglinear.models.record import Record
 from loglinear.weights.table import WeightTable
@@ -32,14 +32,14 @@ def read(data: bytes) -> Classifier:
     check_label_count(len(labels))
     if len(labels) != int(header[1]):
         raise ValueError(f"it lists {len(labels)} labels, and nr_class is {int(header[1])}")
-    checked_weights(np.array(bias))
+    bounded_weights(np.array(bias))
     binary = len(labels) == 2
     shape = width + (bias >= 0), len(labels) - binary
     weights = parse_weights(data, header.end(), shape[0] * shape[1]).reshape(shape)
 
     def table(rows: np.ndarray) -> WeightTable:
         return WeightTable.full(np.ones(len(rows), bool), len(labels), binary).with_values(
-            checked_weights(rows.ravel())
+            bounded_weights(rows.ravel())
         )
 
     tables = {"matrix": table(weights[:width])} | ({"bias": table(bias * weights[width:])} if bias >= 0 else {})

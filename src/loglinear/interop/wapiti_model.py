@@ -9,9 +9,9 @@ from loglinear.features.dicts import Items
 from loglinear.features.template.template import Template
 from loglinear.interop.foreign_models import (
     NO_LINE_END,
+    bounded_weights,
     chain_model,
     check_label_count,
-    checked_weights,
     text_of,
     unexpected,
     warn_unless_utf8,
@@ -90,7 +90,7 @@ def read(data: bytes) -> CRFModel:
     check_label_count(len(labels))
     observations = lines.strings(int(lines.header(_NAMES)[1]))
     indices, weights = lines.weights(int(weight_count))
-    checked_weights(weights)
+    bounded_weights(weights)
 
     # A match is of bytes, so it may rightly hold a part of a character.
     cut = tuple(pattern.partition(b"%")[0] for pattern in patterns if b"%m" in pattern.lower())

@@ -45,12 +45,25 @@ def score_classes(
     weights: ArrayLike | None = None,
     positive: Hashable | None = None,
 ) -> ClassScores:
-    """Score predicted classes, and `probabilities` whose columns follow `classes`.
+    """Score a classifier's predictions.
 
-    `roc_auc` and `pr_auc`, which is average precision, score the class `positive` against the rest. Of two
-    classes, the default is the one that is rarer in `gold`, or the second if they tie. In the log loss no
-    probability is below machine epsilon, so a class that the model never saw costs a finite amount.
+    Parameters
+    ----------
+    gold, predicted : sequences of labels
+        The true and the predicted class of each row.
+    probabilities : array of shape (rows, classes), optional
+        They add the log loss and the areas under curves. The log loss takes no probability as below machine epsilon,
+        so a class that the model never saw costs a finite amount.
+    classes : sequence of labels
+        The class of each column of `probabilities`.
+    weights : array, optional
+        The weight of each row.
+    positive : label, optional
+        The class that `roc_auc` and `pr_auc` (average precision) score against the rest. Of two classes, the default
+        is the one that is rarer in `gold`, or the second if they tie.
 
+    Examples
+    --------
     >>> score_classes(["a", "b"], ["a", "a"], [[0.9, 0.1], [0.6, 0.4]], ["a", "b"]).roc_auc
     1.0
     """

@@ -14,7 +14,7 @@ def share(part: float, whole: float) -> float:
 
 @dataclass(frozen=True)
 class Matches:
-    """How many items were right, how many were found and how many there are.
+    """The numbers of correct, predicted and gold items, from which precision, recall and F1 follow.
 
     >>> Matches(correct=1, predicted=1, gold=3).f1
     0.5
@@ -42,7 +42,7 @@ class Matches:
 
 @dataclass(frozen=True)
 class Confusion:
-    """`counts[gold, predicted]`, with rows and columns in the order of `labels`."""
+    """A confusion matrix, `counts[gold, predicted]`, with rows and columns in the order of `labels`."""
 
     labels: list[Any]
     counts: np.ndarray

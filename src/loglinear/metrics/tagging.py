@@ -97,9 +97,18 @@ def score_tags(
 ) -> TaggingScores:
     """Score predicted label sequences against the gold ones.
 
-    Unknown words are scored apart given `known`, a flag for each token; or, for segmentation, given the
-    `characters` of each sequence and the training `vocabulary`, when a word is right if its span is.
+    Parameters
+    ----------
+    gold, predicted : lists of lists of labels
+        The true and the predicted labels of each sequence.
+    known : list of lists of bool, optional
+        Whether training saw each token's word. Unknown words are then scored apart.
+    characters, vocabulary : optional
+        For segmentation, in place of `known`: each sequence's characters, and the words that training saw. A word
+        is right if its span is.
 
+    Examples
+    --------
     >>> scores = score_tags([["B-X", "I-X", "O", "B-Y"]], [["B-X", "O", "O", "B-Y"]])
     >>> scores.accuracy, scores.f1
     (0.75, 0.5)

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loglinear.explain.listing import Listing, cell_text
+from loglinear.features.batch import words_of
 from loglinear.files import FilePath, replacing
 from loglinear.kernels.offsets import offsets_of
 from loglinear.metrics.spans import SpanScores, span_confusion
 from loglinear.models.classifier import Classifier
 from loglinear.models.taggers.tagger import Tagger
-from loglinear.tasks.evaluating import Evaluation, confusion_table, score_tables
+from loglinear.tasks.evaluating import EvaluationResult, confusion_table, score_tables
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
 _CALIBRATION = "<small>Below the dashed line, the model is surer than it should be.</small>"
@@ -48,7 +49,7 @@ def _start(text: str, length: int) -> str:
     return text[:length] + "…" * (len(text) > length)
 
 
-def _tokens(model: Tagger, evaluation: Evaluation) -> _Decisions:
+def _tokens(model: Tagger, evaluation: EvaluationResult) -> _Decisions:
     data, column = evaluation.data, {str(label): i for i, label in enumerate(model.labels)}
     starts, gap = offsets_of(list(map(len, data.y))), "" if model.span_rules.types == [""] else " "
     gold, predicted = ([label for row in side for label in row] for side in (data.y, evaluation.predicted))
@@ -56,7 +57,7 @@ def _tokens(model: Tagger, evaluation: Evaluation) -> _Decisions:
 
     def describe(i: int) -> Any:
         s = int(starts.searchsorted(i, "right")) - 1
-        words, t = [x[0] if isinstance(x, tuple) else f"{x!s:.40}" for x in data.X[s]], i - starts[s]
+        words, t = [f"{word!s:.40}" for word in words_of(data.X[s])], i - starts[s]
         before = ["…"] * int(t > _WORDS_AROUND) + words[max(t - _WORDS_AROUND, 0) : t]
         after = words[t + 1 : t + 1 + _WORDS_AROUND] + ["…"] * int(t + 1 + _WORDS_AROUND < len(words))
         return data.where[s], gold[i], predicted[i], (gap.join([*before, ""]), words[t], gap.join(["", *after]))
@@ -64,7 +65,7 @@ def _tokens(model: Tagger, evaluation: Evaluation) -> _Decisions:
     return _Decisions(confidence, np.array(gold, object) == np.array(predicted, object), describe)
 
 
-def _rows(model: Classifier, evaluation: Evaluation) -> _Decisions:
+def _rows(model: Classifier, evaluation: EvaluationResult) -> _Decisions:
     data = evaluation.data
 
     def describe(i: int) -> Any:
@@ -84,7 +85,7 @@ def _around(text: str, start: int, end: int) -> tuple[str, str, str]:
     return "…" * (start > 60) + text[max(start - 60, 0) : start], text[start:end], _start(text[end:], 60)
 
 
-def _spans(evaluation: Evaluation) -> _Decisions:
+def _spans(evaluation: EvaluationResult) -> _Decisions:
     data, found = evaluation.data, [(i, span) for i, spans in enumerate(evaluation.predicted) for span in spans]
 
     def describe(k: int) -> Any:
@@ -142,7 +143,7 @@ def _mistakes(decisions: _Decisions) -> str:
     return _mistake_table("<th>confidence", rows, len(wrong))
 
 
-def _missed_entities(evaluation: Evaluation) -> str:
+def _missed_entities(evaluation: EvaluationResult) -> str:
     """The gold spans that no predicted span overlaps. The others are shown beside the prediction that does."""
     data, missed = evaluation.data, []
     for i, (gold, found) in enumerate(zip(data.y, evaluation.predicted, strict=True)):
@@ -158,7 +159,7 @@ def _missed_entities(evaluation: Evaluation) -> str:
     return _mistake_table("", rows, len(missed))
 
 
-def write_page(path: FilePath, evaluation: Evaluation, title: str = "Evaluation") -> None:
+def write_page(path: FilePath, evaluation: EvaluationResult, title: str = "Evaluation") -> None:
     """Write a model's scores, confusions, calibration and most confident mistakes as one HTML page."""
     model, scores = evaluation.model, evaluation.scores
     if model is None:

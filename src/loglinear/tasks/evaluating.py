@@ -12,8 +12,9 @@ import numpy as np
 
 from loglinear.errors import InputError, InputWarning, Setting
 from loglinear.explain.listing import Listing
+from loglinear.features.batch import words_of
 from loglinear.files import FilePath
-from loglinear.formats.datasets import Dataset, first_column, naming_places, read_dataset, word_digests
+from loglinear.formats.datasets import Dataset, naming_places, read_dataset, word_digests
 from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.sources import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
@@ -38,7 +39,7 @@ _NOT_SHARES = ("log_loss", "roc_auc", "pr_auc")
 Scores = TaggingScores | ClassScores | SpanScores
 
 
-class Evaluation(NamedTuple):
+class EvaluationResult(NamedTuple):
     """The scores of predictions. `predicted` has the labels, as text, or the spans for each example of `data`."""
 
     data: Dataset
@@ -52,7 +53,7 @@ def evaluate_on_files(
     paths: Sequence[FilePath],
     options: EvaluateOptions = EvaluateOptions(),
     reading: ReadingOptions = ReadingOptions(),
-) -> Evaluation:
+) -> EvaluationResult:
     """Score a model on labelled files, as `loglinear evaluate` does.
 
     Parameters
@@ -68,7 +69,7 @@ def evaluate_on_files(
 
     Returns
     -------
-    Evaluation
+    EvaluationResult
         `score_tables` lays out its `scores`, and `loglinear.reports.page.write_page` writes it as HTML.
     """
     model = adjusted_model(model, options, reading.encoding)
@@ -81,7 +82,7 @@ def evaluate_on_files(
     return evaluation
 
 
-def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = None) -> Evaluation:
+def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = None) -> EvaluationResult:
     """Score a model on data that has been read. `positive` is the class whose ROC and PR areas are wanted."""
     task, names = data.reading.task, list(map(str, model.labels))
     if positive is not None and task != "classify":
@@ -95,14 +96,16 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
     with naming_places(data.where):
         if isinstance(model, ExtractorModel):
             spans = model.predict(data.X)
-            return Evaluation(data, spans, score_spans(data.y, spans), model)
+            return EvaluationResult(data, spans, score_spans(data.y, spans), model)
         if isinstance(model, Classifier):
             chances = model.predict_proba(data.X)
             best = [names[label] for label in chances.argmax(axis=1).tolist()]
-            return Evaluation(data, best, score_classes(data.y, best, chances, names, data.weights, positive), model)
+            return EvaluationResult(
+                data, best, score_classes(data.y, best, chances, names, data.weights, positive), model
+            )
         assert isinstance(model, Tagger)
         paths = [list(map(str, labels)) for labels in model.predict(data.X)]
-    return Evaluation(data, paths, score_tags(data.y, paths, **_known_words(model, data)), model)
+    return EvaluationResult(data, paths, score_tags(data.y, paths, **_known_words(model, data)), model)
 
 
 def _gold_labels(data: Dataset) -> set[Any]:
@@ -130,12 +133,12 @@ def _known_words(model: Tagger, data: Dataset) -> dict[str, Any]:
     known = {word for own in spellings for word in itertools.compress(words, np.isin(word_digests(own), digests))}
     if data.reading.format in OF_CHARACTERS:
         return {"characters": data.X, "vocabulary": known}
-    return {"known": [list(map(known.__contains__, first_column(tokens))) for tokens in data.X]}
+    return {"known": [list(map(known.__contains__, words_of(tokens))) for tokens in data.X]}
 
 
 def score_predictions(
     path: FilePath, predictions: FilePath | None = None, options: ReadingOptions = ReadingOptions()
-) -> Evaluation:
+) -> EvaluationResult:
     """Score predictions that are in a file, as `loglinear evaluate` does when it is given no model.
 
     Parameters
@@ -154,7 +157,7 @@ def score_predictions(
             name = source_name(path)
             raise ValueError(f"give a model before {name}, or a file that ends in gold and predicted columns")
         gold = [[token[-1] for token in tokens] for tokens in data.X]
-        return Evaluation(replace(data, y=gold), data.y, score_tags(gold, data.y))
+        return EvaluationResult(replace(data, y=gold), data.y, score_tags(gold, data.y))
     if reading.format in ("csv", "jsonl"):
         reading = replace(reading, label="prediction")
     other = read_dataset([predictions], reading)
@@ -166,7 +169,7 @@ def score_predictions(
     weighted = partial(score_classes, weights=data.weights)
     scorer: Any = {"tag": score_tags, "classify": weighted, "extract": score_spans}[reading.task]
     with naming_places(data.where):
-        return Evaluation(data, other.y, scorer(data.y, other.y))
+        return EvaluationResult(data, other.y, scorer(data.y, other.y))
 
 
 def headline(scores: Scores) -> dict[str, float]:

@@ -4,6 +4,7 @@ import re
 import warnings
 
 from loglinear.errors import InputError, InputWarning, Setting
+from loglinear.features.dicts import Items
 from loglinear.formats.reading import Reading
 from loglinear.formats.sequences.sentence import Sentence
 from loglinear.formats.sources import suffix_of
@@ -51,7 +52,7 @@ def _is_prose(model: Tagger, sentences: list[Sentence], reading: Reading) -> boo
 
 def _check_attributes(model: Tagger, sentences: list[Sentence]) -> None:
     """Refuse plain tokens, which would pass for CRFsuite's labels with no attributes or with unknown ones."""
-    if model.features.kind != "items" or model.features.arrays or not len(model.names.nodes):
+    if not isinstance(model.features, Items) or model.features.arrays or not len(model.names.nodes):
         return
     items = [item for each in sentences[:100] for item in each.tokens]
     ids = model.names.nodes.ids(Strings.of(name for item in items for name in item))

@@ -1,6 +1,8 @@
 """What a model's features show of the input that it takes, for a model that has no record of a training file."""
 
+from loglinear.features.matrix import Matrix
 from loglinear.features.table.cells import number_of
+from loglinear.features.template.template import Template
 from loglinear.features.union import parts_of
 from loglinear.kernels.strings import Strings
 from loglinear.models.base import FittedModel, Model
@@ -19,8 +21,8 @@ def natural_format(fitted: FittedModel) -> str:
         if model.record.parameters.get("features") == "characters" and "" in model.span_rules.types:
             return "segmented"
         return "crfsuite" if first.kind == "items" else "columns"
-    if first.kind == "matrix":
-        return "csv" if model.features.columns else "libsvm"
+    if isinstance(first, Matrix):
+        return "csv" if first.columns else "libsvm"
     return {"table": "csv", "text": "text", "features": "events"}[row_kind(model)]
 
 
@@ -34,7 +36,7 @@ def table_columns(model: Model) -> dict[str, bool]:
     """Whether each column that a classifier reads holds numbers."""
     columns: dict[str, bool] = {}
     for part in parts_of(model.features):
-        if part.kind == "matrix":
+        if isinstance(part, Matrix):
             columns |= dict.fromkeys(part.columns or (), True)
         for column in part.state()["columns"] if part.kind == "table" else ():
             has_numbers = all(number_of(each) is not None for each in column.get("categories", ()))
@@ -57,7 +59,7 @@ def token_width(model: Model) -> tuple[int | None, bool]:
         return None, False
     if model.record.columns:  # CRF++ saves the width of its training data.
         return model.record.columns, True
-    width = max((column for part in parts if part.kind == "template" for column in part.columns), default=0) + 1
+    width = max((column for part in parts if isinstance(part, Template) for column in part.columns), default=0) + 1
     return width, _is_ready_made(model)
 
 
@@ -65,5 +67,5 @@ def _is_ready_made(model: Model) -> bool:
     """Whether a tagger's template is a ready-made one, which reads every column of its training data."""
     from loglinear.features.template.ready_made import SETS
 
-    texts = [part.text for part in parts_of(model.features) if part.kind == "template"]
+    texts = [part.text for part in parts_of(model.features) if isinstance(part, Template)]
     return any(text.startswith(each.first_column) for text in texts for each in SETS.values())

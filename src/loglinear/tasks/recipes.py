@@ -4,8 +4,9 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import loglinear as ll
 from loglinear.errors import InputError, NotConverged, Separated, Setting, check_choice
+from loglinear.features.lexicon import Lexicon
+from loglinear.features.template.template import Template
 from loglinear.formats.datasets import Dataset
 from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.rows.label_types import typed_labels
@@ -98,26 +99,32 @@ def _warn(warning: NotConverged) -> None:
 
 
 def _features(model: str, data: Dataset, options: TrainOptions) -> Any:
+    """The features for this kind of data. Each kind is imported only if it is needed."""
     if data.kind == "table":
+        from loglinear.features.table.table import Table
+
         if (bins := options.bins) is None:  # Whoever fits with no penalty wants a coefficient for each number.
             bins = 0 if options.c2 == 0 and not options.c1 else 10
         crosses = options.crosses or list(options.cross or ())
-        return ll.Table(bins or None, crosses, categorical=options.categorical or [], numeric=options.numeric or [])
+        return Table(bins or None, crosses, categorical=options.categorical or [], numeric=options.numeric or [])
     if data.kind == "text":
+        from loglinear.features.document.text import Text
+
         words, characters = 1 if options.ngrams is None else options.ngrams, options.character_ngrams
         values = options.values or ("count" if model == "naive-bayes" else "tfidf")
-        return ll.Text((1, words) if words else None, (1, characters) if characters else None, values)
+        return Text((1, words) if words else None, (1, characters) if characters else None, values)
     if data.kind not in ("sequences", "spans"):
         return None
     encoding = data.reading.encoding
-    parts: list[Any] = [ll.Template.from_file(options.template, encoding)] if options.template else []
+    parts: list[Any] = [Template.from_file(options.template, encoding)] if options.template else []
     parts += [options.features] if options.features else []
     lexicons = (options.lexicons or {}).items()
-    extras: list[Any] = [
-        ll.Lexicon(read_word_list(path, encoding), name, options.ignore_case) for name, path in lexicons
-    ]
+    extras: list[Any] = [Lexicon(read_word_list(path, encoding), name, options.ignore_case) for name, path in lexicons]
     if options.embeddings:
-        extras.append(ll.Embeddings(*ll.read_embeddings(options.embeddings, encoding)))
+        from loglinear.features.vectors.embeddings import Embeddings
+        from loglinear.formats.word_vectors import read_embeddings
+
+        extras.append(Embeddings(*read_embeddings(options.embeddings, encoding)))
     if not parts and not extras and data.kind == "spans":
         return None
     parts = (parts or ["characters" if data.reading.format in OF_CHARACTERS else "words"]) + extras

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.errors import Setting
+from loglinear.features.batch import words_of
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places
 from loglinear.formats.reading import OF_CHARACTERS, Reading
@@ -61,8 +62,7 @@ def _output_function(model: Tagger, reading: Reading, options: PredictOptions) -
 
     def spans(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
         for tokens, found in zip(X, model.predict_spans(X, allowed), strict=True):
-            words = [token[0] if isinstance(token, tuple) else token for token in tokens]
-            record = {"tokens": words, "spans": [span._asdict() for span in found]}
+            record = {"tokens": words_of(tokens), "spans": [span._asdict() for span in found]}
             yield json.dumps(record, ensure_ascii=False) + "\n"
 
     def explained(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:

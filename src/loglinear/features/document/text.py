@@ -102,9 +102,7 @@ class Text(Configurable):
         fitted.keep_reading(batch, (rows, terms))
         return fitted
 
-    def _set_state(
-        self, settings: _TextSettings, listed: Vocabulary, counts: np.ndarray, documents: float
-    ) -> Self:
+    def _set_state(self, settings: _TextSettings, listed: Vocabulary, counts: np.ndarray, documents: float) -> Self:
         self._settings, self._listed, self._counts, self._documents = settings, listed, counts, documents
         # The last idf is for the terms that are not listed, whose id is -1.
         self._idf = 1 + np.log((1 + max(documents, 1)) / (1 + np.append(counts, 1)))

@@ -80,9 +80,7 @@ class Table(Configurable):
                 kind = {"categorical": Categories, "numeric": Number}.get(role)
                 cells.append(table.factorised_cells(place))
                 columns.append(learn_column(name, cells[-1], weights, kind, self.bins, batch))
-        fitted = type(self)(**self.get_params())._set_state(
-            table.names, columns, self._pairs(table.names, columns)
-        )
+        fitted = type(self)(**self.get_params())._set_state(table.names, columns, self._pairs(table.names, columns))
         read, attributes = fitted._read(cells, batch), fitted._attributes
         attributes.frequencies = Frequencies.of(read[0], weights, attributes.sizes, attributes.crosses)
         fitted.keep_reading(batch, read)

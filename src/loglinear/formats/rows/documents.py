@@ -6,8 +6,9 @@ from pathlib import Path
 
 from loglinear.formats.rows.examples import CsvExamples, ExampleRequest, Examples
 from loglinear.formats.sources import bad_line, read_blocks, read_lines
+from loglinear.text.numbers import UNSIGNED_DECIMAL
 
-_FREQUENCY = re.compile(r"([^\t]+)\t *(\d+(?:\.\d+)?)\s*")
+_FREQUENCY = re.compile(rf"([^\t]+)\t *({UNSIGNED_DECIMAL})\s*")
 # What operating systems and editors leave among a user's files.
 _LITTER = re.compile(r"\..*|__MACOSX|(?:eh)?thumbs\.db|desktop\.ini|icon\r|~\$.*|.*~", re.IGNORECASE)
 

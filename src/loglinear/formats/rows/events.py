@@ -5,9 +5,10 @@ import re
 from loglinear.errors import Setting
 from loglinear.formats.rows.examples import ExampleRequest, Examples
 from loglinear.formats.sources import bad_line, parse_number, read_lines, split_fields
+from loglinear.text.numbers import DECIMAL, UNSIGNED_DECIMAL
 
-_COUNT = re.compile(r"\+?[\d.]+(?:[eE][-+]?\d+)?")
-_VALUED = re.compile(r".+:[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)")
+_COUNT = re.compile(rf"\+?{UNSIGNED_DECIMAL}")
+_VALUED = re.compile(rf".+:(?:{DECIMAL}|[-+]?(?:nan|inf))")
 
 
 def _features(fields: list[str], request: ExampleRequest, line: int) -> dict[str, float]:
@@ -26,7 +27,7 @@ def _features(fields: list[str], request: ExampleRequest, line: int) -> dict[str
 
 
 def _has_label(fields: list[str], classes: set[str], request: ExampleRequest, line: int) -> bool:
-    """Nothing marks a label as one, so a line to predict has one if it starts with a known class."""
+    """Whether a line to predict has a label. Nothing marks one, so it does if it starts with a known class."""
     skip = int(request.counts)
     if request.gold is not None:
         return request.gold

@@ -12,9 +12,10 @@ import numpy as np
 from loglinear.features.table.cells import respelt
 from loglinear.files import FilePath
 from loglinear.formats.sources import source_name
+from loglinear.text.numbers import EXPONENT
 
 # What a spreadsheet would run: a leading sign, unless the cell is a plain number or just the sign. NULs part cells.
-_FORMULA = re.compile(r"\0(?![-+][\d.,]*+(?:[eE][-+]?\d+)?\0)\s*+[-+=@]")
+_FORMULA = re.compile(rf"\0(?![-+][\d.,]*+{EXPONENT}?\0)\s*+[-+=@]")
 _CELLS_AT_ONCE = 1 << 14
 
 Columns = list[list[str]]
@@ -148,7 +149,7 @@ def _unused(name: str, taken: Collection[str]) -> str:
 
 @dataclass
 class CsvExamples(Examples):
-    """`records` holds each column's cells, under `header` if there is one."""
+    """Rows that are written back as CSV. `records` holds each column's cells, under `header` if there is one."""
 
     header: list[str] = field(default_factory=list)
     delimiter: str = ","
@@ -181,7 +182,7 @@ class CsvExamples(Examples):
 
 
 class JsonExamples(Examples):
-    """Records are JSON objects."""
+    """Rows whose records are JSON objects, and are written back as JSON lines."""
 
     def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
         encode, lines = json.JSONEncoder(ensure_ascii=False).encode, []

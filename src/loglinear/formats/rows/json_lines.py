@@ -47,7 +47,7 @@ def _respelt(records: list[dict[str, Any]], request: ExampleRequest) -> list[dic
 
 
 def _check_keys(rows: dict[Any, dict[str, Any]], inputs: list[str], request: ExampleRequest) -> None:
-    """A record that has other keys in place of all the model's would pass for a row of blanks."""
+    """Refuse a record that has other keys in place of all the model's, which would pass for a row of blanks."""
     needed, wanted = set(inputs), request.wanted
     for place, row in rows.items():
         if needed.isdisjoint(row) and not wanted.issuperset(row):

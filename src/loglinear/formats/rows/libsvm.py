@@ -47,7 +47,7 @@ def read_libsvm(request: ExampleRequest) -> Examples:
 
 
 def _class_names(labels: np.ndarray) -> list[str]:
-    """Labels are numbers, so `+1`, `1` and `1.0` are one class."""
+    """Each label as text. Labels are numbers, so `+1`, `1` and `1.0` are one class."""
     distinct, which = np.unique(labels + 0.0, return_inverse=True)
     return np.array([repr(label).removesuffix(".0") for label in distinct.tolist()], object)[which].tolist()
 

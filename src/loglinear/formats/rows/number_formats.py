@@ -6,6 +6,7 @@ from functools import cache
 
 from loglinear.errors import InputError, Setting
 from loglinear.features.table.cells import NO_NUMBER
+from loglinear.text.numbers import EXPONENT
 
 # Given a row's position and what is wrong with it, the error to raise.
 RowError = Callable[[int, InputError], InputError]
@@ -25,7 +26,7 @@ class _NumberFormat:
         if thousands:
             separators = next((alike for alike in (_SPACES, _APOSTROPHES) if thousands in alike), thousands)
         whole = rf"[1-9]\d{{0,2}}(?:[{re.escape(separators)}]\d{{3}})+|\d*"
-        self.fits = re.compile(rf"[-+]?(?:{whole})(?:[{decimal}]\d+)?(?:(?<=\d)[eE][-+]?\d+)?").fullmatch
+        self.fits = re.compile(rf"[-+]?(?:{whole})(?:[{decimal}]\d+)?(?:(?<=\d){EXPONENT})?").fullmatch
         self.to_plain = str.maketrans(decimal, ".", separators)
 
 
@@ -90,7 +91,7 @@ def decide_decimals(
 
 
 def _usual_mark(delimiter: str) -> str:
-    """Spreadsheets part cells with semicolons where the comma is decimal."""
+    """The usual decimal mark beside a delimiter. Spreadsheets use semicolons where the comma is decimal."""
     return "," if delimiter == ";" else "."
 
 

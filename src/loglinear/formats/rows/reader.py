@@ -74,15 +74,26 @@ def read_examples(
 ) -> Examples:
     """Read rows to classify from a file, a folder, or standard input if `path` is `-`.
 
-    `label`, `text`, `weight` and `ignore` name columns of CSV or JSON lines; with `header=False` the names
-    are "0", "1" and so on. `decimal` and `thousands` are the marks in a CSV file's numbers. `counts` says
-    that events start with a count.
+    Parameters
+    ----------
+    format : str, optional
+        One of csv, jsonl, libsvm, text, folders and events. By default the file's name says which.
+    labelled : bool
+        If False, gold labels may be there or not, and are left out.
+    label, text, weight, ignore : optional
+        The names of columns of CSV or JSON lines. With `header=False` the names are "0", "1" and so on.
+    counts : bool
+        Whether events start with a count.
+    decimal, thousands : str, optional
+        The marks in a CSV file's numbers.
+    gold : bool, optional
+        Whether lines of text or events have labels. By default a line has one if it starts with one of the `classes`.
+    columns, layout, classes, n_features : optional
+        To read input for a trained model, pass the training data's `label`, `columns` and `layout`, and the model's
+        `classes` and `n_features`.
 
-    To read input for a trained model, pass the same arguments with the training data's `label`, `columns` and
-    `layout`, and the model's `classes` and `n_features`. With `labelled=False`, gold labels may be there or
-    not, and are left out. A line of text or events has one if it starts with one of the `classes`, unless
-    `gold` says that every line has one, or none.
-
+    Examples
+    --------
     >>> from pathlib import Path
     >>> _ = Path("train.csv").write_text("code,size,sold\\n007,1.5,yes\\n")
     >>> examples = read_examples("train.csv")

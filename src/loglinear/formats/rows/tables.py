@@ -12,8 +12,8 @@ from loglinear.errors import InputError, Setting
 from loglinear.formats.rows.examples import Columns, CsvExamples, ExampleRequest, Examples, RowLayout
 from loglinear.formats.rows.number_formats import TEXT, decide_decimals, plain_numbers, stated_decimal
 from loglinear.formats.sources import MAX_LINE_LENGTH, bad_line, parse_number, read_blocks, source_name, suffix_of
+from loglinear.text.numbers import is_decimal
 
-_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _EXCEL_DELIMITER = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
 _NO_HEADER = Setting("header", False)
 _DELIMITERS = "\t;,"  # On a tie the first wins, and the commas are decimal ones.
@@ -166,7 +166,7 @@ def read_table(request: ExampleRequest) -> Examples:
             raise bad_line(request.path, numbers[labels.index("")], problem, *hint)
         # pandas numbers the columns of a frame that has no names.
         numbered = header == list(map(str, range(len(header))))
-        if request.header and label in labels and any(map(_NUMBER.fullmatch, header)) and not numbered:
+        if request.header and label in labels and any(map(is_decimal, header)) and not numbered:
             raise bad_line(request.path, first, "this looks like data, not a header; use ", _NO_HEADER)
         if request.weight:
             cells = zip(plain[request.weight], numbers, strict=True)

@@ -112,7 +112,7 @@ def _split_tidy(text: str, tabs: bool, width: int) -> list[list[str]] | None:
 
 
 def columns_parser(request: SentenceRequest) -> Parser:
-    """The first sentence of training data decides its layout. For a trained model, each sentence has its own."""
+    """The parser of columns. In training data the first sentence decides the layout; later, each has its own."""
     width, tabs, label, layout = 0, False, None, request.layout
 
     def parse(line: int, text: str) -> Sentence:

@@ -67,13 +67,27 @@ def read_sentences(
 ) -> Iterator[Sentence]:
     """Read sentences lazily from a file, or from standard input if `path` is `-`.
 
-    `label` is the label's column: a position from 0 (default: the last), or a CoNLL-U name (default: UPOS).
-    `columns` names CoNLL-U's input columns (default: FORM). `n_columns` is how many input columns a model
-    takes, so that with `labelled=False` a gold column is told apart and left out. `partial` reads `?` as
-    None and `A|B` as a set. In CoNLL-U it also reads `_` as None, except in FEATS and MISC, whose `_` and `|` are
-    part of the label. With `labelled=False`, `gold` says whether slashed lines have tags; by default a line has
-    them if it looks so, or if it has a tag among the labels of `layout`, which is what a trained model expects.
+    Parameters
+    ----------
+    format : str, optional
+        One of columns, conllu, segmented, slashed, slashed-characters and crfsuite. By default the file's name says.
+    label : int or str, optional
+        The label's column: a position from 0 (default: the last), or a CoNLL-U name (default: UPOS).
+    columns : list of str
+        CoNLL-U's input columns (default: FORM).
+    n_columns : int, optional
+        How many input columns a model takes, so that with `labelled=False` a gold column is told apart and left out.
+    partial : bool
+        Read the label `?` as None and `A|B` as a set. In CoNLL-U, also read `_` as None, except in FEATS and MISC,
+        whose `_` and `|` are part of the label.
+    gold : bool, optional
+        With `labelled=False`, whether slashed lines have tags. By default a line has them if it looks so, or if one
+        of its tags is among the labels of `layout`.
+    layout : TokenLayout, optional
+        What a trained model expects.
 
+    Examples
+    --------
     >>> from pathlib import Path
     >>> _ = Path("train.txt").write_text("2 B-QTY\\neggs B-NAME\\n")
     >>> [(sentence.tokens, sentence.labels) for sentence in read_sentences("train.txt")]

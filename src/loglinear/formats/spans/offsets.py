@@ -21,7 +21,7 @@ class Counting(enum.Enum):
 
 
 def counting_of(text: str, spans: list[Marked]) -> Counting:
-    """Raises ValueError if neither way gives the text that was saved with a span."""
+    """How a record's offsets were counted. It is an error if neither way gives the text saved with a span."""
     wrong = _misquoted(text, spans)
     try:
         converted = from_utf16(text, spans)
@@ -66,7 +66,7 @@ def _on_edges(text: str, spans: list[Marked]) -> bool:
 
 
 def from_utf16(text: str, spans: list[Marked]) -> list[Marked]:
-    """Raises ValueError for an offset between the two units of one character."""
+    """The spans with UTF-16 offsets turned into characters. An offset inside a character is an error."""
     middles = [match.start() + before + 1 for before, match in enumerate(_TWO_UNITS.finditer(text))]
 
     def place(units: int) -> int:

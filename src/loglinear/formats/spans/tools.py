@@ -30,7 +30,7 @@ def holds_spans(record: dict[str, Any]) -> bool | None:
 
 
 def _span_key(record: dict[str, Any]) -> str | None:
-    """Label Studio's short export names the key after the user's own control."""
+    """The key of a record's spans. Label Studio's short export names it after the user's own control."""
     keys = [*_SPAN_KEYS, *(record if "annotation_id" in record else ())]
     lists = [key for key in keys if isinstance(record.get(key), list)]
     # A list of strings is the classes of the whole text.
