@@ -92,8 +92,8 @@ def test_iterators_in_many_shards_on_disk_train_the_same(kind, tmp_path, monkeyp
     if kind is ll.MaxEntClassifier:
         X, y = [row[-1] for row in X], [row[-1] for row in y]
     whole = kind().fit(X, y)
-    monkeypatch.setattr("loglinear.training.encoding.TOKENS_A_SHARD", 9)
-    monkeypatch.setattr("loglinear.training.corpus._ROWS_A_SHARD", 2)
+    monkeypatch.setattr("loglinear.training.corpus._TOKENS_PER_SHARD", 9)
+    monkeypatch.setattr("loglinear.training.corpus._ROWS_PER_SHARD", 2)
     monkeypatch.setattr(memory, "_CHUNK", 512)
     assert kind(spill=tmp_path).fit(iter(X), iter(y)).objective_ == pytest.approx(whole.objective_)
     assert not list(tmp_path.iterdir())

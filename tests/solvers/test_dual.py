@@ -95,7 +95,7 @@ def test_a_step_gives_its_row_the_best_distribution_and_reports_its_gap(classes)
 def test_a_rows_curvature_counts_a_repeated_word_as_one_larger_value():
     X, model = [["a", "b", "a"], ["b", "rare"], [], ["a"] * 3], ll.MaxEntClassifier(min_count=2, fit_intercept=False)
     objective = problem_of(model, X, [0, 1, 2, 0], [2, 1, 3, 4]).objective
-    np.testing.assert_allclose(Dual(objective, 0.5).stiffness, [2 * (4 + 1), 1, 0, 4 * 9])
+    np.testing.assert_allclose(Dual(objective, 0.5).curvatures, [2 * (4 + 1), 1, 0, 4 * 9])
 
 
 def test_the_line_search_within_a_step_compares_the_rows_dual_objective():

@@ -91,11 +91,11 @@ def test_random_draws_estimate_the_hessian(name):
 
 
 @pytest.mark.parametrize("name", ["crf", "crf with edges", "memm", "multinomial and sparse"])
-def test_moving_an_idle_group_changes_no_probability(name):
+def test_moving_an_invariant_group_changes_no_probability(name):
     estimator, (X, y) = CASES[name]
     objective = problem_of(estimator, X, y, None).objective
     weights, chosen = np.random.default_rng(0).normal(size=objective.size), np.arange(1, objective.size)
-    groups = [chosen[group] for table in objective.layout.idle_groups(chosen) for group in table]
+    groups = [chosen[group] for table in objective.layout.invariant_groups(chosen) for group in table]
     assert groups
     for group in groups:
         moved = weights + np.isin(np.arange(objective.size), group)

@@ -74,7 +74,7 @@ def test_the_preconditioner_inverts_the_fisher_matrix_with_a_larger_diagonal():
     problem.objective.fisher = lambda _, chosen, __: np.tril(hessian[chosen][:, chosen]).astype(np.float32)
     found = preconditioner(problem, weights, value, diagonal, 20)
     assert len(found.chosen) == 20
-    added = np.linalg.inv([found.solved(row) for row in np.eye(20)]) - hessian[found.chosen][:, found.chosen]
+    added = np.linalg.inv([found.solve(row) for row in np.eye(20)]) - hessian[found.chosen][:, found.chosen]
     np.testing.assert_allclose(added, np.diag(added.diagonal()), atol=1e-3)
     assert np.all(added.diagonal() > 0) and np.all(added.diagonal() < 0.5 * diagonal[found.chosen])
 

@@ -1,16 +1,18 @@
 """The loss behind a maximum entropy distribution: a softmax over one row, whose labels are the outcomes."""
 
+from functools import cached_property
+
 import numpy as np
 
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.local import Evaluation
+from loglinear.objectives.protocols import Evaluation, SupportsCurvature
 
 
-class DistributionObjective:
+class DistributionObjective(SupportsCurvature):
     """log Σ prior · exp(w · excess), where `excess[outcome, constraint]` is a function's value less its target.
 
-    That is the negative log likelihood of any data that meets the targets. Only Newton's method takes it.
+    That is the negative log likelihood of any data that meets the targets.
     """
 
     dtype = np.dtype(np.float64)
@@ -20,8 +22,12 @@ class DistributionObjective:
     def __init__(self, excess: np.ndarray, log_prior: np.ndarray) -> None:
         self._excess, self._log_prior, self.size = excess, log_prior, excess.shape[1]
 
+    @cached_property
+    def scales(self) -> np.ndarray:
+        return np.ones(self.size)
+
     def log_probabilities(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
-        """And log Z."""
+        """The log probability of each outcome, and log Z."""
         scores = self._excess @ weights + self._log_prior
         log_z = scores.max() + np.log(np.exp(scores - scores.max()).sum())
         return scores - log_z, float(log_z)
@@ -30,16 +36,14 @@ class DistributionObjective:
         logarithms, log_z = self.log_probabilities(weights)
         return Evaluation(log_z - self._log_prior.min() + 1, np.exp(logarithms) @ self._excess)
 
-    def hessian(self, weights: np.ndarray, chosen: None = None) -> Hessian:
+    def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
         p = np.exp(self.log_probabilities(weights)[0])
         centred = (self._excess - p @ self._excess) * np.sqrt(p)[:, None]
-        return Hessian(centred.T @ centred)
+        hessian = Hessian(centred.T @ centred)
+        return hessian if chosen is None else hessian.among(chosen)
 
     def affords_hessian(self) -> bool:
         return True
-
-    def passes_a_hessian(self) -> float:
-        return 0.0
 
     def refine(self) -> bool:
         return False

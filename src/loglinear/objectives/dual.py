@@ -8,7 +8,7 @@ An intercept, which has no penalty, is held near its last value as though it wer
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,33 +26,35 @@ from loglinear.kernels.simd_rows import (
     store_tile,
     tile_of,
 )
+from loglinear.objectives.protocols import SupportsDual
+from loglinear.weights.specs import BLOCKS
 
 _AHEAD = 8
 
 
 class Pass(NamedTuple):
-    """Sums over the rows, each as it was when the pass came to it."""
+    """Sums over the rows of one pass, each row taken as it was when the pass came to it."""
 
     loss: float
-    gap: float  # between the objective and its dual, which bounds what is left to gain
+    gap: float  # the duality gap, which bounds what is left to gain
 
 
-def sparse_input(objective: Any) -> str | None:
-    """The one table, beside an intercept, if its input is sparse and each attribute has every label or none."""
+def sparse_input(objective: SupportsDual) -> str | None:
+    """The name of the only penalised table, if its input is sparse and each attribute has every label or none."""
     layout = objective.layout
-    names = [name for name in layout.tables if name != "bias"]
+    names = [name for name in layout.tables if BLOCKS[name].penalised]
     if len(names) != 1 or layout.owners is not None or not isinstance(objective.shards[0].inputs[names[0]], Rows):
         return None
-    return (
-        names[0]
-        if layout.width == 1 or not np.any(np.diff(layout.tables[names[0]].starts) % objective.labels)
-        else None
-    )
+    is_full = layout.width == 1 or not np.any(np.diff(layout.tables[names[0]].starts) % objective.labels)
+    return names[0] if is_full else None
 
 
 class Dual:
-    def __init__(self, objective: Any, c2: float) -> None:
+    """The state of dual coordinate ascent: each row's α, and the weights that follow from them."""
+
+    def __init__(self, objective: SupportsDual, c2: float) -> None:
         layout, name, shards = objective.layout, sparse_input(objective), objective.shards
+        assert name is not None
         self._present = np.diff(layout.tables[name].starts) > 0
         self._rows = stacked([shard.inputs[name] for shard in shards])
         self._labels = np.concatenate([shard.labels for shard in shards])
@@ -62,8 +64,8 @@ class Dual:
         known[~self._present, 0] = -1
         if _norms(*self._rows, known, norms):  # min_count has left some attributes with no weights.
             self._rows = self._rows.where(self._present[self._rows.ids])
-        self._bias = 0.1 * norms.mean() * ("bias" in layout.tables)  # the square of its feature's value
-        self.stiffness = self._rates * (norms + self._bias)  # q
+        self._bias = 0.1 * norms.mean() * (layout.free > 0)  # the square of the intercept's feature value
+        self.curvatures = self._rates * (norms + self._bias)  # q
         self._table = aligned_zeros((len(self._present), layout.width), objective.dtype)
         self._scratch = aligned_zeros((6, layout.width), objective.dtype)
         self._scratch[0] = objective.blank  # the intercepts
@@ -73,17 +75,17 @@ class Dual:
             self._alpha[:, 0] = self._labels
         else:
             self._alpha[np.arange(objective.rows), self._labels] = 1
-        self._pull = np.zeros(self._count)
+        self._momentum = np.zeros(self._count)
 
     def sweep(self, order: np.ndarray) -> Pass:
         before = self._intercepts().astype(np.float64)
-        self._intercepts()[:] += self._pull
+        self._intercepts()[:] += self._momentum
         kernel = _sweep_two if self._count == 1 else _sweep_many
-        rows = self._labels, self._rates, self.stiffness, self._alpha, self._logits
+        rows = self._labels, self._rates, self.curvatures, self._alpha, self._logits
         loss, gap = kernel(order, *self._rows, *rows, self._bias, self._count, self._scratch, self._table)
-        self._pull = self._intercepts() - before
+        self._momentum = self._intercepts() - before
         # An intercept that still moves has more to gain, perhaps over many passes.
-        drift = 30 * self._pull @ self._pull / self._bias if self._bias else 0.0
+        drift = 30 * self._momentum @ self._momentum / self._bias if self._bias else 0.0
         return Pass(self._ridge * loss, self._ridge * (gap + drift))
 
     def _intercepts(self) -> np.ndarray:
@@ -99,7 +101,10 @@ class Dual:
 
 @jit
 def _norms(offsets: np.ndarray, ids: np.ndarray, values: np.ndarray, known: np.ndarray, out: np.ndarray) -> bool:
-    """‖x‖², where an id may repeat. `known[id]` is the last row that had it, or -1 to skip it, and its sum there."""
+    """Write each row's ‖x‖², where an id may repeat, and return whether any id was skipped.
+
+    `known[id]` holds the last row that had the id, or -1 to skip the id, and the sum of its values in that row.
+    """
     skipped = False
     for row in range(len(out)):
         square = 0.0
@@ -142,7 +147,7 @@ def _sweep_two(
     values: np.ndarray,
     labels: np.ndarray,
     rates: np.ndarray,
-    stiffness: np.ndarray,
+    curvatures: np.ndarray,
     alpha: np.ndarray,
     logits: np.ndarray,
     bias: float,
@@ -157,7 +162,7 @@ def _sweep_two(
         first, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         for k in range(first, stop):
             score += w[np.uint32(ids[k])] * (values[k] if len(values) else 1.0)
-        old, z, q, log_z = alpha[row, 0], logits[row, 0], stiffness[row], _softplus(score)
+        old, z, q, log_z = alpha[row, 0], logits[row, 0], curvatures[row], _softplus(score)
         loss += rates[row] * (log_z - labels[row] * score)
         gap += rates[row] * (log_z - old * score - (0.0 if math.isnan(z) else _softplus(z) - old * z))
         # From between 0 and the root, or from 0, Newton's steps cannot overshoot.
@@ -197,7 +202,7 @@ def _merit(scratch: np.ndarray, logits: int, old: np.ndarray, q: float) -> float
 
 @jit(reorder=True)
 def _best_distribution(scratch: np.ndarray, old: np.ndarray, q: float, value: float) -> None:
-    """From `_Z`, whose merit is `value`. The Jacobian I + q (diag p − p pᵀ) is inverted by Sherman and Morrison."""
+    """Newton's method from `_Z`, whose merit is `value`. Sherman-Morrison inverts I + q (diag p − p pᵀ)."""
     for _ in range(20):
         above = below = 0.0
         for j in range(len(old)):
@@ -231,7 +236,7 @@ def _sweep_many(
     values: np.ndarray,
     labels: np.ndarray,
     rates: np.ndarray,
-    stiffness: np.ndarray,
+    curvatures: np.ndarray,
     alpha: np.ndarray,
     logits: np.ndarray,
     bias: float,
@@ -260,9 +265,9 @@ def _sweep_many(
         if fresh:
             scale_row(scratch, _SCORES, 1.0, logits, row)
         scale_row(logits, row, 1.0, scratch, _Z)
-        value = _merit(scratch, _Z, old, stiffness[row])
+        value = _merit(scratch, _Z, old, curvatures[row])
         gap += rates[row] * (log_z - (scratch[_SCORES, labels[row]] if fresh else value))
-        _best_distribution(scratch, old, stiffness[row], value)
+        _best_distribution(scratch, old, curvatures[row], value)
         scale_row(scratch, _Z, 1.0, logits, row)
         add_row(scratch, _P, -1.0, alpha, row)  # Now the change.
         add_row(alpha, row, bias * rates[row], scratch, 0)

@@ -16,14 +16,16 @@ from loglinear.kernels.threads import Threads
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout, Views
 
-# Work, in rows times (labels + attributes), below which float64 and one thread are used.
+# Below this much work, in rows times (labels + attributes), passes use float64 and one thread.
 _SMALL = 400_000
-# A batch's scores and dense input stay in the processor's cache.
+# With this many numbers, a batch's scores and dense input stay in the processor's cache.
 _NUMBERS_A_BATCH = 1 << 17
-_BUFFERS = "_counts", "_diagonal", "scratches"
+_BUFFERS = "_counts", "_diagonals", "scratches"
 
 
 class BoundShard(NamedTuple):
+    """A batch of examples, with their input in the form that each block takes."""
+
     shard: Shard
     bound: dict[str, Any]
     memo: dict[str, Any]  # what a loss keeps from one pass to the next
@@ -48,7 +50,7 @@ def unmoved(arrays: Any) -> Any:
 
 
 class Passes:
-    """`keep` is given each batch's arrays and returns them, perhaps moved to disk."""
+    """Runs tasks over the batches of some shards. `keep` stores each batch's arrays, perhaps on disk."""
 
     def __init__(
         self, layout: Layout, labels: int, shards: Sequence[Shard], threads: Threads, keep: Keep = unmoved
@@ -62,11 +64,10 @@ class Passes:
         self._set_precision(np.float32 if self._suits_single_precision() else np.float64)
 
     def prepare(self, packed: Views) -> Any:
-        """What `add_gradient` needs of the weights, made once a pass."""
+        """The packed weights in the form that the loss takes them, which is made once for each pass."""
         return packed
 
     def refine(self) -> bool:
-        """Go on in float64. Returns False if there is no more precision to be had."""
         single = self.dtype == np.float32
         if single:
             self._set_precision(np.float64)
@@ -74,7 +75,6 @@ class Passes:
 
     @cached_property
     def value_range(self) -> tuple[float, float]:
-        """The least and the greatest of the feature values."""
         parts = [part for shard in self.shards for part in shard.inputs.values()]
         values = [each for part in parts if (each := part.values if isinstance(part, Rows) else part).size]
         return float(min([1, *(v.min() for v in values)])), float(max([1, *(v.max() for v in values)]))
@@ -90,7 +90,7 @@ class Passes:
 
     @cached_property
     def parts(self) -> list[list[BoundShard]]:
-        """Each thread's batches: neighbours, since those share their rare attributes."""
+        """Each thread's batches. A thread gets neighbouring examples, since those share their rare attributes."""
         count = 1 if self.is_small else self.threads.count
         dense = sum(part.shape[1] for part in self.shards[0].inputs.values() if not isinstance(part, Rows))
         rows = max(64, min(_NUMBERS_A_BATCH // (self.layout.width + dense), 8192))
@@ -102,17 +102,17 @@ class Passes:
         return self.threads.map(lambda share: list(map(self.bind, share)), shares)
 
     def __sizeof__(self) -> int:
-        """So that Dask brings work to it, rather than move it."""
+        """Dask moves work to a large object, rather than moving the object."""
         return 8 * self.entries + 20 * self.size
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the buffers, whose views of each other would come apart."""
+        """Leave out the buffers, since pickling would turn their views of each other into copies."""
         return {name: value for name, value in vars(self).items() if name not in _BUFFERS}
 
     def _set_precision(self, dtype: type) -> None:
         self.dtype = np.dtype(dtype)
         self._weights = aligned_zeros((self.layout.packed_size,), dtype)
-        self.blank: np.ndarray = np.zeros((1, self.layout.width), dtype)
+        self.blank: np.ndarray = np.zeros((1, self.layout.width), dtype)  # the scores before any weight is added
         self.blank[:, self.labels :] = -np.inf
         for buffer in _BUFFERS:
             self.__dict__.pop(buffer, None)
@@ -122,7 +122,7 @@ class Passes:
         return aligned_zeros((len(self.parts), self.layout.packed_size), self.dtype)
 
     @cached_property
-    def _diagonal(self) -> np.ndarray:
+    def _diagonals(self) -> np.ndarray:
         return aligned_zeros(self._counts.shape, self.dtype)
 
     @cached_property
@@ -144,8 +144,8 @@ class Passes:
         return list(itertools.chain(*done))
 
     def sum_batches(self, task: Task, diagonal: bool = False) -> float:
-        """Run the task on every batch, with the counts starting from zero."""
-        scratches, diagonals = self.scratches, self._diagonal if diagonal else None
+        """The sum of the task over the batches, with the counts starting from zero."""
+        scratches, diagonals = self.scratches, self._diagonals if diagonal else None
 
         def run(part: int) -> float:
             scratch = scratches[part]
@@ -159,8 +159,9 @@ class Passes:
 
         return float(sum(self.threads.map(run, range(len(self.parts)))))
 
-    def summed_counts(self) -> np.ndarray:
-        return self.layout.unpack(self._counts, self.threads)
+    def summed_counts(self, diagonal: bool = False) -> np.ndarray:
+        """The last pass's counts, or its diagonal, added over the threads."""
+        return self.layout.unpack(self._diagonals if diagonal else self._counts, self.threads)
 
     def node_scores(self, batch: BoundShard, packed: Views, scratch: Scratch) -> np.ndarray:
         scores = scratch.scores[: batch.shard.size]

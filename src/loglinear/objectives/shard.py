@@ -1,4 +1,4 @@
-"""Encoded training data, and what occurs in it."""
+"""A shard of encoded training data, and the counting of its attributes by label."""
 
 import functools
 import itertools
@@ -9,6 +9,8 @@ import numpy as np
 
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import ends, runs
+from loglinear.weights.histories import join_history
+from loglinear.weights.specs import BLOCKS
 
 UNKNOWN_LABEL = -1
 
@@ -16,10 +18,10 @@ UNKNOWN_LABEL = -1
 class Shard(NamedTuple):
     """Some examples: sequences of rows if there are `starts`, and otherwise single rows."""
 
-    inputs: dict[str, Any]  # by the name of the table that they meet: Rows with no unknown id, or an array
+    inputs: dict[str, Any]  # each block's input, by the block's name: Rows with no unknown id, or an array
     starts: np.ndarray | None
-    labels: np.ndarray  # int32, one a row
-    weights: np.ndarray  # one an example
+    labels: np.ndarray  # int32, one for each row
+    weights: np.ndarray  # one for each example
     choices: Rows | None = None  # the labels that a row of UNKNOWN_LABEL may have; none listed means any
 
     @property
@@ -47,37 +49,33 @@ class Shard(NamedTuple):
         return labels
 
     def history(self, labels: int, order: int) -> np.ndarray:
-        """The previous label or, in second order, the row of "triples"; negative at a first token."""
+        """The number of each token's history, or -1 at the first token of a sequence."""
         previous = self.previous(UNKNOWN_LABEL).astype(np.int64)
-        return (
-            previous if order == 1 else np.where(previous < 0, -1, self.previous(labels, 2) * (labels + 1) + previous)
-        )
+        if order == 1:
+            return previous
+        return np.where(previous < 0, -1, join_history(self.previous(labels, 2), previous, labels))
 
     def history_inputs(self, labels: int, wanted: Container[str]) -> dict[str, Rows]:
-        """The input of the tables that score a label by those before it, or by its place at an end."""
+        """The input of the `wanted` blocks that score a label by those before it, or by its place at an end."""
         marks = np.full((2, self.size), -1)
         marks[0, ends(self.bounds())[0]] = marks[1, ends(self.bounds())[1]] = 0
-        ids = {
-            "first": marks[0],
-            "last": marks[1],
-            "pairs": self.history(labels, 1),
-            "triples": self.history(labels, 2),
-        }
+        ids = {"first": marks[0], "last": marks[1]}
+        ids |= {name: self.history(labels, spec.order) for name, spec in BLOCKS.items() if spec.order}
         return {name: Rows.one_each(own) for name, own in ids.items() if name in wanted}
 
     def relabelled(self, numbers: Any) -> "Shard":
-        """With each label i as `numbers[i]`."""
+        """The shard with each label i replaced by `numbers[i]`."""
         new = np.append(numbers, UNKNOWN_LABEL).astype(np.int32)
         return self._replace(
             labels=new[self.labels], choices=self.choices and self.choices._replace(ids=new[self.choices.ids])
         )
 
     def reweighted(self, factors: np.ndarray | None) -> "Shard":
-        """Single rows, each with its weight times its label's factor."""
+        """A shard of single rows, with each row's weight multiplied by its label's factor."""
         return self if factors is None else self._replace(weights=self.weights * factors[self.labels])
 
     def pieces(self, rows: int) -> Iterator["Shard"]:
-        """Views of whole examples, of about so many rows each."""
+        """Views of the shard that hold whole examples, with about `rows` rows in each."""
         starts = self.bounds()
         marks = np.linspace(0, self.size, -(-self.size // rows) + 1)
         for a, b in itertools.pairwise(np.unique(starts.searchsorted(marks)).tolist()):
@@ -95,7 +93,7 @@ class Shard(NamedTuple):
         return Shard(inputs, starts, self.labels[index], self.weights[examples], self.choices and of_rows(self.choices))
 
     def allowed(self, width: int) -> np.ndarray:
-        """bool [row, label]: the labels that agree with what is known."""
+        """A boolean [row, label] matrix of the labels that agree with what is known."""
         listed = self.targets(width).toarray() > 0
         return listed | ~listed.any(axis=1, keepdims=True)
 
@@ -115,7 +113,7 @@ def co_occurrences(rows: Rows, height: int, targets: Any, *, by_value: bool = Fa
 
 
 def summed(parts: Iterator[Any]) -> Any:
-    """Adds like to like in size, so that many sparse matrices cost little more than their entries."""
+    """The sum of the parts. Those of like size are added first, which keeps a sum of sparse matrices cheap."""
     pending: list[Any] = []
     for part in parts:
         while pending and getattr(pending[-1], "nnz", 0) <= 2 * getattr(part, "nnz", 0):

@@ -16,14 +16,14 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import LANES, exp, filled, load, padded, store, total
 from loglinear.kernels.simd_rows import exponentiate, row_maximum, scale_row
 from loglinear.objectives.curvature.design import Design
-from loglinear.objectives.curvature.hessian import MAX_DENSE, Hessian
+from loglinear.objectives.curvature.hessian import MAX_DENSE, Hessian, Operator
 from loglinear.objectives.local import LocalObjective, variances
 from loglinear.objectives.passes import BoundShard, Scratch
+from loglinear.objectives.protocols import SupportsDesign, SupportsDual
 from loglinear.weights.layout import Views
 
 
-class SoftmaxObjective(LocalObjective):
-    has_hessian = True
+class SoftmaxObjective(LocalObjective, SupportsDual, SupportsDesign):
     total_levels = 32
 
     def add_gradient(self, batch: BoundShard, packed: Views, scratch: Scratch) -> float:
@@ -36,7 +36,6 @@ class SoftmaxObjective(LocalObjective):
         return loss
 
     def loss(self, weights: np.ndarray) -> float:
-        """Without the gradient."""
         packed = self.pack(weights)
 
         def own(batch: BoundShard, scratch: Scratch) -> float:
@@ -97,7 +96,7 @@ class SoftmaxObjective(LocalObjective):
 
         self.each(remember)
 
-    def hessian_operator(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def hessian_operator(self, weights: np.ndarray) -> Operator:
         self._remember_probabilities(weights)
 
         def times(vector: np.ndarray) -> np.ndarray:
@@ -132,14 +131,13 @@ class SoftmaxObjective(LocalObjective):
         allowance = 20 * self.pass_cost + 2e7 - self.size**3 / 60 - 5 * self.size**2
         return self.size <= MAX_DENSE and allowance > 0 and self.design.hessian_cost < allowance
 
-    def passes_a_hessian(self) -> float:
+    def passes_per_hessian(self) -> float:
         return self.design.hessian_cost / (self.pass_cost + 1e6)
 
-    def whitener(self, ridge: float) -> Callable[[np.ndarray], np.ndarray] | None:
+    def whitener(self, ridge: float) -> Operator | None:
         return self.design.whitener(self.parts, self.threads, ridge)
 
     def row_curvatures(self, weights: np.ndarray) -> np.ndarray:
-        """For two labels, the D of the Hessian Xᵀ D X, whose X is `design.columns`."""
         packed = self.pack(weights)
 
         def curvature(batch: BoundShard, scratch: Scratch) -> np.ndarray:
@@ -149,7 +147,6 @@ class SoftmaxObjective(LocalObjective):
         return np.concatenate(self.each(curvature))
 
     def largest_change(self, direction: np.ndarray) -> float:
-        """The most that a step changes the log odds of any two labels of any row."""
         packed = self.pack(direction)
 
         def change(batch: BoundShard, scratch: Scratch) -> float:
@@ -179,7 +176,7 @@ def _sigmoid_residuals(scores: np.ndarray, labels: np.ndarray, weights: np.ndarr
 
 @jit(inline=True)
 def _exponentiate(values: np.ndarray) -> None:
-    """Apart from its caller, whose `reorder` would undo the rounding inside `exp`."""
+    """This is a function of its own because its caller's `reorder` would undo the rounding inside `exp`."""
     for at in range(0, len(values), LANES):
         store(values, at, exp(load(values, at)))
 

@@ -1,16 +1,16 @@
-"""An objective a few examples at a time, touching only their weights."""
+"""Evaluating an objective on a few examples at a time, touching only their weights."""
 
 import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import aligned_zeros
-from loglinear.objectives.local import LocalObjective
+from loglinear.objectives.protocols import SupportsSteps
 
 
 class Stepwise:
-    """The examples dealt at random into about `count` groups. `touched[g]` lists the weights of group g."""
+    """An objective's examples, dealt at random into about `count` groups. `touched[g]` lists group g's weights."""
 
-    def __init__(self, objective: LocalObjective, count: int, random: np.random.Generator, weights: np.ndarray) -> None:
+    def __init__(self, objective: SupportsSteps, count: int, random: np.random.Generator, weights: np.ndarray) -> None:
         self._objective, self._layout = objective, objective.layout
         layout, self.batches, self.touched = objective.layout, [], []
         for shard in objective.shards:
@@ -26,9 +26,9 @@ class Stepwise:
         layout.pack(weights, self._packed, objective.threads)
 
     def gradient(self, group: int) -> np.ndarray:
-        """Of the group's loss, for its weights."""
+        """The gradient of the group's loss, for the weights that it touches."""
         self._objective.add_gradient(self.batches[group], self._objective.prepare(self._views), self._scratch)
-        return self._taken(group)
+        return self._take_counts(group)
 
     def mistakes(self, group: int) -> tuple[float, np.ndarray | None]:
         """The weight of the group's wrong labels and, if any, the counts of the best labels less the true ones'."""
@@ -38,16 +38,16 @@ class Stepwise:
         if not (wrong := best != true).any():
             return 0.0, None
         objective.add_label_counts(batch, packed, self._scratch, (best, 1), (true, -1))
-        return float(batch.shard.row_weights() @ wrong), self._taken(group)
+        return float(batch.shard.row_weights() @ wrong), self._take_counts(group)
 
     def assign(self, group: int, weights: np.ndarray) -> None:
-        """Take up the new values of the group's weights."""
+        """Copy the new values of the group's weights into the packed vector."""
         if self._layout.owners is None:
             _assign(weights, self.touched[group], self._places[group], self._packed)
         else:
             self._layout.pack(weights, self._packed, self._objective.threads)
 
-    def _taken(self, group: int) -> np.ndarray:
+    def _take_counts(self, group: int) -> np.ndarray:
         if self._layout.owners is not None:
             counts = self._layout.unpack(self._counts[None], self._objective.threads)
             self._counts.fill(0)

@@ -1,31 +1,37 @@
 """A Newton step under an L1 penalty: coordinate descent on the quadratic model (Yuan, Ho and Lin 2012).
 
-Only weights that are not zero, and those most eager to leave it, take part.
+The working set is the weights that are not zero, and those at zero that most violate the conditions of optimality.
 """
+
+from typing import TypeGuard
 
 import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.objectives.curvature.hessian import Hessian, cholesky_solver
-from loglinear.solvers.problem import Problem
+from loglinear.objectives.protocols import Objective, SupportsCurvature, SupportsDesign
+from loglinear.solvers.problem import Problem, has_design
 
 _OVERSHOOT = 1.5  # Going past each minimum speeds sweeps up; under 2, every move still gains.
 
 
-def has_columns(problem: Problem) -> bool:
+def has_columns(problem: Problem[Objective]) -> TypeGuard[Problem[SupportsDesign]]:
     """Whether the Hessian is Xᵀ D X for a sparse X, which spares forming it."""
-    objective = problem.objective
-    return objective.has_hessian and objective.layout.width == 1 and not objective.design.all_dense
+    return has_design(problem) and problem.objective.layout.width == 1 and not problem.objective.design.all_dense
 
 
 def proximal_step(
-    problem: Problem, weights: np.ndarray, gradient: np.ndarray, slack: float, hessian: Hessian | None
+    problem: Problem[SupportsCurvature],
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    slack: float,
+    hessian: Hessian | None,
 ) -> np.ndarray:
-    eagerness = np.where(weights == 0, np.abs(gradient) - problem.c1, np.inf)
-    eagerness[problem.penalised :] = np.inf
-    chosen = np.flatnonzero(eagerness > 0)
+    violation = np.where(weights == 0, np.abs(gradient) - problem.c1, np.inf)
+    violation[problem.penalised :] = np.inf
+    chosen = np.flatnonzero(violation > 0)
     if (room := 2 * np.count_nonzero(weights) + 500) < len(chosen):
-        chosen = np.sort(chosen[np.argpartition(-eagerness[chosen], room)[:room]])
+        chosen = np.sort(chosen[np.argpartition(-violation[chosen], room)[:room]])
     direction = np.zeros(problem.size)
     if len(chosen):
         penalties = np.outer([problem.c1, 2 * problem.c2], chosen < problem.penalised)
@@ -72,7 +78,12 @@ def _step_by_matrix(
 
 
 def _step_by_columns(
-    problem: Problem, weights: np.ndarray, gradient: np.ndarray, chosen: np.ndarray, penalties: np.ndarray, slack: float
+    problem: Problem[SupportsDesign],
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    chosen: np.ndarray,
+    penalties: np.ndarray,
+    slack: float,
 ) -> np.ndarray:
     columns, point = problem.objective.design.columns, weights[chosen]
     rows = np.zeros((columns.shape[0], 2))
@@ -86,7 +97,7 @@ def _step_by_columns(
 
 
 @jit(inline=True)
-def _least_at(point: float, slope: float, curvature: float, c1: float) -> float:
+def _soft_threshold(point: float, slope: float, curvature: float, c1: float) -> float:
     """The x that minimises slope · (x − point) + curvature · (x − point)² / 2 + c1 |x|."""
     if not curvature > 1e-290:
         return 0.0 if abs(slope) < c1 else point
@@ -96,11 +107,11 @@ def _least_at(point: float, slope: float, curvature: float, c1: float) -> float:
 
 @jit
 def _sweep_matrix(matrix: np.ndarray, c1: np.ndarray, slope: np.ndarray, point: np.ndarray) -> float:
-    """Returns about twice what it gained."""
+    """Run sweeps of coordinate descent on `point`, and return about twice what they gained."""
     gain = 0.0
     for _ in range(15):
         for j in range(len(point)):
-            new = _least_at(point[j], slope[j], matrix[j, j], c1[j])
+            new = _soft_threshold(point[j], slope[j], matrix[j, j], c1[j])
             change = new - point[j]
             if change:
                 point[j] = new
@@ -125,7 +136,7 @@ def _sweep_columns(
     moments: np.ndarray,
     point: np.ndarray,
 ) -> None:
-    """A row of `rows` is its D and D times the change of its score.
+    """Coordinate descent by columns. For each example, `rows` holds its D, and D times the change of its score.
 
     An intercept, the last weight, follows every move to its own best place, as if the columns were centred.
     """
@@ -150,7 +161,7 @@ def _sweep_columns(
             for k in range(bounds[j, 0], bounds[j, 1]):
                 slope += rows[np.uint32(ids[k]), 1] * values[k]
             curvature = moments[j, 1] + penalties[1, j]
-            new = _least_at(point[j], slope, curvature / _OVERSHOOT, penalties[0, j])
+            new = _soft_threshold(point[j], slope, curvature / _OVERSHOOT, penalties[0, j])
             if new == 0 and point[j] == 0 and abs(slope) < 0.7 * penalties[0, j]:
                 moments[j, 1] = -1  # It is unlikely to move, so later sweeps pass it over.
             change = new - point[j]

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from loglinear.objectives.protocols import Objective
 from loglinear.solvers.line_search import backtrack, golden, wolfe
 from loglinear.solvers.problem import Iterate, Iterates, Problem
 
-# From the gradient, and the last changes s of the weights and y of the gradient, to the next step to try.
+# A rule takes the gradient, the last change s of the weights and that y of the gradient, and gives a step to try.
 Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-def _descend(problem: Problem, weights: np.ndarray, rule: Rule, flatness: float | None) -> Iterates:
-    """`flatness` is the share of the slope that Wolfe's search may leave; None asks only for a gain."""
+def _descend(problem: Problem[Objective], weights: np.ndarray, rule: Rule, flatness: float | None) -> Iterates:
+    """Follow the rule. `flatness` is the share of the slope that a Wolfe search may leave, or None for any gain."""
     problem.objective.refine()
     value, gradient, _ = problem.evaluate(weights)
     direction = None
@@ -36,8 +37,8 @@ def _descend(problem: Problem, weights: np.ndarray, rule: Rule, flatness: float 
         direction = rule(gradient, s, y) if s @ y > 0 else None
 
 
-def gd(problem: Problem, weights: np.ndarray) -> Iterates:
-    """Steps of `learning_rate` or, with none, of Barzilai and Borwein's length, shortened until they gain."""
+def gd(problem: Problem[Objective], weights: np.ndarray) -> Iterates:
+    """Gradient descent, by steps of `learning_rate` or else of Barzilai-Borwein length, with backtracking."""
     while problem.learning_rate:
         value, gradient, _ = problem.evaluate(weights)
         yield Iterate(weights, value, gradient)
@@ -45,13 +46,13 @@ def gd(problem: Problem, weights: np.ndarray) -> Iterates:
     return (yield from _descend(problem, weights, lambda g, s, y: -(s @ y) / (y @ y) * g, None))
 
 
-def cg(problem: Problem, weights: np.ndarray) -> Iterates:
-    """Hestenes and Stiefel's rule, restarted where it would turn back."""
+def cg(problem: Problem[Objective], weights: np.ndarray) -> Iterates:
+    """Conjugate gradients by Hestenes and Stiefel's rule, restarted where it would turn back."""
     return _descend(problem, weights, lambda g, s, y: (s @ y) / (y @ y) * (max(g @ y, 0) / (s @ y) * s - g), 0.1)
 
 
 def _quasi_newton(update: Callable[[np.ndarray, np.ndarray, float, float], np.ndarray]) -> Rule:
-    """Keeps an estimate H of the inverse Hessian, which gains `update(s, Hy, s·y, y·Hy)` at each step."""
+    """A rule that keeps an estimate H of the inverse Hessian, and adds `update(s, Hy, s·y, y·Hy)` at each step."""
     inverse: np.ndarray | None = None
 
     def rule(gradient: np.ndarray, s: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -65,14 +66,14 @@ def _quasi_newton(update: Callable[[np.ndarray, np.ndarray, float, float], np.nd
     return rule
 
 
-def bfgs(problem: Problem, weights: np.ndarray) -> Iterates:
+def bfgs(problem: Problem[Objective], weights: np.ndarray) -> Iterates:
     def update(s: np.ndarray, hy: np.ndarray, sy: float, yhy: float) -> np.ndarray:
         return np.column_stack([s, hy]) @ np.vstack([(1 + yhy / sy) * s - hy, -s]) / sy
 
     return _descend(problem, weights, _quasi_newton(update), 0.9)
 
 
-def dfp(problem: Problem, weights: np.ndarray) -> Iterates:
+def dfp(problem: Problem[Objective], weights: np.ndarray) -> Iterates:
     def update(s: np.ndarray, hy: np.ndarray, sy: float, yhy: float) -> np.ndarray:
         return np.column_stack([s, hy]) @ np.vstack([s / sy, -hy / yhy])
 

@@ -5,40 +5,52 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting, check_choice
 from loglinear.objectives.curvature.hessian import MAX_DENSE
 from loglinear.objectives.dual import sparse_input
+from loglinear.objectives.protocols import (
+    CorpusObjective,
+    Objective,
+    SupportsCounts,
+    SupportsCurvature,
+    SupportsDual,
+    SupportsSteps,
+    supports,
+)
 from loglinear.solvers.coordinates import has_columns
-from loglinear.solvers.problem import Problem
+from loglinear.solvers.problem import Problem, has_design
 
 _WINDOW = 10
 
 
 class Solver(NamedTuple):
+    """What is known of a solver before it is imported. Its function has its name, and is in `module`."""
+
     module: str
+    needs: type  # the protocol that its objective must support
     max_iter: int
-    l1: bool = False
-    dense: bool = False
-    convex: bool = False  # needs every label known
-    monotone: bool = True  # every iteration gains, so a lull means that the optimum is near
-    counts: bool = False  # needs feature values that are not negative
+    l1: bool = False  # whether it takes an L1 penalty
+    dense: bool = False  # whether it keeps a square matrix of the weights
+    convex: bool = False  # whether it needs every label to be known
+    monotone: bool = True  # whether every iteration gains, so that a lull means that the optimum is near
 
 
 SOLVERS = {
-    "lbfgs": Solver("lbfgs", 10_000, l1=True),
-    "dual": Solver("dual", 10_000),
-    "newton": Solver("newton", 500, l1=True, convex=True),
-    "bfgs": Solver("descent", 10_000, dense=True),
-    "dfp": Solver("descent", 10_000, dense=True),
-    "cg": Solver("descent", 10_000),
-    "gd": Solver("descent", 100_000),
-    "sgd": Solver("stochastic", 1_000, monotone=False),
-    "gis": Solver("scaling", 100_000, convex=True, counts=True),
-    "iis": Solver("scaling", 100_000, convex=True, counts=True),
-    "perceptron": Solver("stochastic", 20, convex=True, monotone=False),
+    "lbfgs": Solver("lbfgs", CorpusObjective, 10_000, l1=True),
+    "dual": Solver("dual", SupportsDual, 10_000),
+    "newton": Solver("newton", SupportsCurvature, 500, l1=True, convex=True),
+    "bfgs": Solver("descent", Objective, 10_000, dense=True),
+    "dfp": Solver("descent", Objective, 10_000, dense=True),
+    "cg": Solver("descent", Objective, 10_000),
+    "gd": Solver("descent", Objective, 100_000),
+    "sgd": Solver("stochastic", SupportsSteps, 1_000, monotone=False),
+    "gis": Solver("scaling", SupportsCounts, 100_000, convex=True),
+    "iis": Solver("scaling", SupportsCounts, 100_000, convex=True),
+    "perceptron": Solver("stochastic", SupportsSteps, 20, convex=True, monotone=False),
 }
 
 
@@ -62,59 +74,59 @@ class Run:
     reason: str = "interrupted"  # or converged, max_iter, stalled, callback, dev
 
 
-def choose_solver(name: str, problem: Problem) -> str:
-    """The solver to use, if it can solve the problem."""
+def choose_solver(name: str, problem: Problem[CorpusObjective]) -> str:
+    """The name of the solver to use. One that cannot solve the problem is refused, and the error suggests another."""
     if name == "auto":
         name = "iis" if problem.nonnegative else "newton" if _suits_newton(problem) else "lbfgs"
         name = "dual" if name == "lbfgs" and _has_dual(problem) else name
-    if name not in SOLVERS:
-        raise ValueError(f"there is no solver {name!r}; there are auto, {', '.join(SOLVERS)}")
+    check_choice("solver", name, "auto", *SOLVERS)
     solver, objective = SOLVERS[name], problem.objective
-    if problem.nonnegative and not solver.counts:
-        raise ValueError(f"{name} has no exponential prior; use solver='iis' or 'gis'")
+    counts = solver.needs is SupportsCounts
+
+    def refusal(reason: str, *further: object, instead: str = "lbfgs") -> InputError:
+        return InputError(Setting("solver", name), f" {reason}; use ", Setting("solver", instead), *further)
+
+    if problem.nonnegative and not counts:
+        raise refusal("has no exponential prior", " or ", Setting("solver", "gis"), instead="iis")
     if problem.c1 and not (solver.l1 or problem.nonnegative):
-        instead = ", or prior='exponential'" if solver.counts else ""
-        raise ValueError(f"{name} cannot take an L1 penalty; use solver='lbfgs'{instead}")
+        raise refusal("cannot take an L1 penalty", *(", or ", Setting("prior", "exponential")) if counts else ())
     dense = solver.dense or (name == "newton" and problem.c1 and not has_columns(problem))
     if dense and problem.size > MAX_DENSE:
-        raise ValueError(
-            f"{name} keeps a square matrix of the weights, and {problem.size:,} are more than "
-            f"{MAX_DENSE:,}; use solver='lbfgs'"
-        )
-    if not objective.is_local and (solver.counts or not solver.monotone):
-        raise ValueError(f"{name} does not run on a cluster; use solver='lbfgs'")
+        raise refusal(f"keeps a square matrix of the weights, and {problem.size:,} are more than {MAX_DENSE:,}")
     if name == "dual" and not _has_dual(problem):
-        raise ValueError("dual takes a classifier of sparse rows with an L2 penalty alone; use solver='lbfgs'")
+        raise refusal("takes a classifier of sparse rows with an L2 penalty alone")
+    if not supports(objective, solver.needs):
+        raise refusal("does not run on a cluster")
     if solver.convex and not objective.convex:
-        raise ValueError(f"{name} cannot train on partial labels; use solver='lbfgs'")
-    if solver.counts and objective.value_range[0] < 0:
-        raise ValueError(f"{name} cannot take negative feature values; use solver='lbfgs'")
+        raise refusal("cannot train on partial labels")
+    if counts and objective.value_range[0] < 0:
+        raise refusal("cannot take negative feature values")
     return name
 
 
-def _has_dual(problem: Problem) -> bool:
-    return bool(problem.objective.has_hessian and problem.c2 and not problem.c1 and sparse_input(problem.objective))
+def _has_dual(problem: Problem[Objective]) -> bool:
+    is_possible = supports(problem.objective, SupportsDual) and problem.c2 and not problem.c1
+    return bool(is_possible and sparse_input(cast(SupportsDual, problem.objective)))
 
 
-def _suits_newton(problem: Problem) -> bool:
-    objective = problem.objective
-    if objective.affords_hessian():
+def _suits_newton(problem: Problem[CorpusObjective]) -> bool:
+    if problem.objective.affords_hessian():
         return True
-    if not objective.has_hessian:
+    if not has_design(problem):
         return False
-    return has_columns(problem) or problem.size <= MAX_DENSE if problem.c1 else objective.design.all_dense
+    return has_columns(problem) or problem.size <= MAX_DENSE if problem.c1 else problem.objective.design.all_dense
 
 
 def solve(
     name: str,
-    problem: Problem,
+    problem: Problem[Objective],
     run: Run,
     max_iter: int | None = None,
     callback: Callable[[Step], bool | None] | None = None,
     dev_error: Callable[[np.ndarray], float] | None = None,
     patience: int = 20,
 ) -> None:
-    """Advance `run` from its weights. With `dev_error`, it keeps the iterate that has the least."""
+    """Advance `run` from its weights. With `dev_error`, it keeps the iterate that has the least error."""
     solver = SOLVERS[name]
     if problem.tol is None:  # Small problems can afford to be solved closely.
         small = problem.objective.is_small and solver.monotone and (name != "lbfgs" or problem.size < MAX_DENSE)

@@ -15,19 +15,20 @@ import math
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.objectives.protocols import CorpusObjective
 from loglinear.solvers.line_search import backtrack
 from loglinear.solvers.preconditioner import Preconditioner, block_size, preconditioner
 from loglinear.solvers.problem import Iterate, Iterates, Problem, steepest
 
-_CHUNK = 2048  # weights whose history stays in the cache between two uses
+_CHUNK = 2048  # the number of weights whose history stays in the cache between two uses
 
 
 class _History:
-    """The last few pairs (s, y), in float32: they only steer."""
+    """The last few pairs (s, y). They are in float32, which is enough to choose a direction."""
 
     start: Preconditioner
 
-    def __init__(self, problem: Problem, memory: int) -> None:
+    def __init__(self, problem: Problem[CorpusObjective], memory: int) -> None:
         self.problem, self.over = problem, problem.objective.threads.over_range
         self.s, self.y = np.zeros((2, memory, problem.size), np.float32)
         self.products = np.zeros((memory, memory))  # sᵢ·yⱼ, where i is no newer than j
@@ -44,26 +45,13 @@ class _History:
         def sweep(first: int, stop: int) -> np.ndarray:
             sums = np.zeros((2, len(self.s) + 1))
             penalty = self.problem.c1, self.problem.penalised
-            _record(
-                first,
-                stop,
-                before,
-                weights,
-                old,
-                gradient,
-                *penalty,
-                self.start.scaling,
-                rows,
-                self.s,
-                self.y,
-                self.q,
-                sums,
-            )
+            changes = before, weights, old, gradient
+            _record(first, stop, *changes, *penalty, self.start.scaling, rows, self.s, self.y, self.q, sums)
             return sums
 
         (*along, _), (*products, curvature) = np.sum(self.over(len(weights), sweep), axis=0)
         self.along[:], self.products[:, row] = along, products
-        curvature += np.square(self.start.half(self.y[row, self.start.chosen])).sum()
+        curvature += np.square(self.start.solve_half(self.y[row, self.start.chosen])).sum()
         if 0 < products[row] < math.inf and 0 < curvature < math.inf:
             self.order.append(row)
             self.gamma = products[row] / curvature
@@ -85,7 +73,7 @@ class _History:
         dots, shares = np.sum(self.over(len(weights), sweep), axis=0), np.zeros(len(rows))
         if len(chosen := self.start.chosen):
             own = self.y[:, chosen][rows]
-            self.direction[chosen] = part = self.gamma * self.start.solved(self.q[chosen] - alpha @ own)
+            self.direction[chosen] = part = self.gamma * self.start.solve(self.q[chosen] - alpha @ own)
             dots += own @ part
         for i in range(len(rows)):
             shares[i] = alpha[i] - (dots[i] + shares[:i] @ products[:i, i]) / products[i, i]
@@ -94,11 +82,11 @@ class _History:
 
 
 def _memory(size: int, block: int) -> int:
-    """More pairs save iterations, but each takes 8 bytes a weight."""
+    """How many pairs to keep. More save iterations, but each takes 8 bytes for each weight."""
     return 40 if size < 5_000 else max(min(16 if block else 12, 32_000_000 // size), 5)
 
 
-def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
+def lbfgs(problem: Problem[CorpusObjective], weights: np.ndarray) -> Iterates:
     block = block_size(problem)
     history = _History(problem, _memory(problem.size, block))
     # From zero, the first few iterates say too little of the curvature to be worth a matrix.
@@ -108,7 +96,7 @@ def lbfgs(problem: Problem, weights: np.ndarray) -> Iterates:
     for iteration in itertools.count(1):
         yield Iterate(weights, value, gradient)
         if diagonal is not None:
-            history.start = Preconditioner(history.q)  # The old one's memory is wanted for the new.
+            history.start = Preconditioner(history.q)  # This frees the old one's memory for the new one.
             history.start = preconditioner(problem, weights, value, diagonal, block * (iteration >= first))
             refreshed, diagonal = (iteration, value), None
         history.record(before, weights, old, gradient)

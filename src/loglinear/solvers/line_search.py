@@ -1,4 +1,4 @@
-"""How far to go in a direction."""
+"""Line searches, which decide how far a solver steps in a direction."""
 
 import math
 import warnings
@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from loglinear.kernels.jit import jit
-from loglinear.objectives.local import Evaluation
+from loglinear.objectives.protocols import Evaluation, Objective
 from loglinear.solvers.problem import Problem
 
 Found = tuple[np.ndarray, Evaluation] | None
 
 
 def backtrack(
-    problem: Problem,
+    problem: Problem[Objective],
     weights: np.ndarray,
     value: float,
     direction: np.ndarray,
@@ -28,23 +28,28 @@ def backtrack(
     With `project`, a weight under an L1 penalty stops at zero rather than cross it.
     """
     resolution = 2 * float(np.finfo(problem.objective.dtype).eps) * abs(value)
-    held = problem.penalised if project and problem.c1 else 0
+    n_projected = problem.penalised if project and problem.c1 else 0
     trial = np.empty_like(weights)
     for _ in range(60):
         if not resolution < -slope * step < math.inf:
             break
-        problem.objective.threads.over_range(len(weights), _advance, weights, direction, step, held, trial)
+        problem.objective.threads.over_range(len(weights), _advance, weights, direction, step, n_projected, trial)
         result = problem.evaluate(trial, diagonal)
         if result.loss < value + 1e-4 * step * slope:
             return trial, result
-        # The least of the parabola through what is known, within safe bounds.
+        # Try the minimum of the parabola through the two values and the slope, within safe bounds.
         excess = result.loss - value - slope * step
         step *= min(max(-slope * step / (2 * excess), 0.1), 0.5) if excess > 0 else 0.1
     return None
 
 
 def wolfe(
-    problem: Problem, weights: np.ndarray, value: float, gradient: np.ndarray, direction: np.ndarray, flatness: float
+    problem: Problem[Objective],
+    weights: np.ndarray,
+    value: float,
+    gradient: np.ndarray,
+    direction: np.ndarray,
+    flatness: float,
 ) -> Found:
     """A step that gains enough and leaves no more than `flatness` of the slope."""
     from scipy.optimize import line_search
@@ -63,8 +68,8 @@ def wolfe(
     return (last[0], last[1]) if step and at(weights + step * direction).loss < value else None
 
 
-def golden(problem: Problem, weights: np.ndarray, value: float, direction: np.ndarray) -> Found:
-    """The least along the line, by golden sections."""
+def golden(problem: Problem[Objective], weights: np.ndarray, value: float, direction: np.ndarray) -> Found:
+    """The minimum along the line, by golden-section search."""
     from scipy.optimize import minimize_scalar
 
     def along(step: float) -> float:
@@ -77,8 +82,8 @@ def golden(problem: Problem, weights: np.ndarray, value: float, direction: np.nd
 
 @jit
 def _advance(
-    first: int, stop: int, weights: np.ndarray, direction: np.ndarray, step: float, held: int, out: np.ndarray
+    first: int, stop: int, weights: np.ndarray, direction: np.ndarray, step: float, n_projected: int, out: np.ndarray
 ) -> None:
     for i in range(np.uint64(first), np.uint64(stop)):
         moved = weights[i] + step * direction[i]
-        out[i] = 0.0 if (i < np.uint64(held)) & (moved * weights[i] < 0) else moved
+        out[i] = 0.0 if (i < np.uint64(n_projected)) & (moved * weights[i] < 0) else moved

@@ -4,31 +4,30 @@ by Cholesky factors, by conjugate gradients or, under an L1 penalty, by coordina
 
 import itertools
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.objectives.curvature.hessian import Operator
+from loglinear.objectives.protocols import SupportsCurvature
 from loglinear.solvers.coordinates import proximal_step
 from loglinear.solvers.line_search import backtrack
-from loglinear.solvers.problem import Iterate, Iterates, Problem
-
-Operator = Callable[[np.ndarray], np.ndarray]
+from loglinear.solvers.problem import Iterate, Iterates, Problem, has_design
 
 
-def exact_step(problem: Problem, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def exact_step(problem: Problem[SupportsCurvature], weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     return -problem.hessian(weights).solver()(gradient)
 
 
-def newton(problem: Problem, weights: np.ndarray) -> Iterates:
+def newton(problem: Problem[SupportsCurvature], weights: np.ndarray) -> Iterates:
     objective, exact = problem.objective, problem.objective.affords_hessian()
-    if exact or problem.c1 or not objective.has_hessian:
+    if exact or problem.c1 or not has_design(problem):
         objective.refine()
     truncated = not exact and not problem.c1
     value, gradient, diagonal = problem.evaluate(weights, truncated)
     floor, gained, whitener = 1e-6 * abs(value), abs(value) or 1.0, None
     # A costly Hessian serves several steps, unless the weights themselves are wanted to many places.
-    hessian, lifetime = None, int(min(objective.passes_a_hessian(), 4)) if problem.tol > 1e-9 else 0
+    hessian, lifetime = None, int(min(objective.passes_per_hessian(), 4)) if problem.tol > 1e-9 else 0
     yield Iterate(weights, value)
     for iteration in itertools.count():
         scale = max(abs(value), floor, 1e-300)
@@ -70,7 +69,11 @@ def newton(problem: Problem, weights: np.ndarray) -> Iterates:
 
 
 def _truncated_step(
-    problem: Problem, times: Operator, gradient: np.ndarray, preconditioner: Operator | np.ndarray, slack: float
+    problem: Problem[SupportsCurvature],
+    times: Operator,
+    gradient: np.ndarray,
+    preconditioner: Operator | np.ndarray,
+    slack: float,
 ) -> np.ndarray:
     """Conjugate gradients, until an iteration gains under `slack` of the mean gain so far (Nash and Sofer 1990)."""
     over, size = problem.objective.threads.over_range, problem.size
@@ -87,9 +90,9 @@ def _truncated_step(
         gained += gain
         if not square > 0 or (iteration > 2 and (iteration - 1) * gain < slack * gained):
             break
-        over(size, _turn, square / before, source, scaling, direction)
+        over(size, _next_direction, square / before, source, scaling, direction)
         product = times(direction)
-        curvature = sum(over(size, _bend, direction, 2 * problem.c2, problem.penalised, product))
+        curvature = sum(over(size, _add_ridge, direction, 2 * problem.c2, problem.penalised, product))
         if not 0 < curvature < math.inf:
             return step if length else direction
         length, before = square / curvature, square
@@ -116,13 +119,17 @@ def _advance(
 
 
 @jit
-def _turn(first: int, stop: int, keep: float, source: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> None:
+def _next_direction(
+    first: int, stop: int, keep: float, source: np.ndarray, scaling: np.ndarray, out: np.ndarray
+) -> None:
     for i in range(np.uint64(first), np.uint64(stop)):
         out[i] = keep * out[i] + source[i] * scaling[i]
 
 
 @jit(reorder=True)
-def _bend(first: int, stop: int, direction: np.ndarray, ridge: float, penalised: int, product: np.ndarray) -> float:
+def _add_ridge(
+    first: int, stop: int, direction: np.ndarray, ridge: float, penalised: int, product: np.ndarray
+) -> float:
     """Add the penalty's part to the product, and return the curvature along the direction."""
     curvature = 0.0
     for i in range(np.uint64(first), np.uint64(stop)):

@@ -3,22 +3,31 @@
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
 
 from loglinear.kernels.jit import jit
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.local import Evaluation
+from loglinear.objectives.protocols import (
+    CorpusObjective,
+    Evaluation,
+    Objective,
+    SupportsCurvature,
+    SupportsDesign,
+    supports,
+)
 
 # The gradient's bound on what is left to gain is ten to a hundred times the true amount, on taggers of real corpora.
 _LOOSENESS = 30
+
+Loss_co = TypeVar("Loss_co", bound=Objective, covariant=True)
 
 
 class Iterate(NamedTuple):
     weights: np.ndarray  # the solver may write over these once it goes on
     value: float
-    gradient: np.ndarray | None = None  # of the loss and the L2 penalty, if it should confirm convergence
+    gradient: np.ndarray | None = None  # that of the loss and the L2 penalty, if it should confirm convergence
 
 
 # A solver yields its starting point and then each iterate. It returns when it can get no further,
@@ -34,7 +43,9 @@ class Anchor(NamedTuple):
     curvature: np.ndarray
 
     @classmethod
-    def at(cls, optimum: np.ndarray, problem: "Problem", curvature: np.ndarray | None, earlier_rows: int) -> "Anchor":
+    def at(
+        cls, optimum: np.ndarray, problem: "Problem[CorpusObjective]", curvature: np.ndarray | None, earlier_rows: int
+    ) -> "Anchor":
         """The anchor at the earlier data's optimum. A `curvature` of None is estimated from the problem's own data."""
         # At the earlier optimum, the earlier data's slope just balanced that of the penalties.
         slope = -problem.per_weight(2 * problem.c2) * optimum - problem.per_weight(problem.c1) * np.sign(optimum)
@@ -49,10 +60,10 @@ class Anchor(NamedTuple):
 
 
 @dataclass
-class Problem:
+class Problem(Generic[Loss_co]):
     """Minimise loss + c1 ‖w‖₁ + c2 ‖w‖², where the last `free` weights are not penalised."""
 
-    objective: Any  # an `LocalObjective`
+    objective: Loss_co
     c1: float
     c2: float
     tol: Any = None  # `solve` chooses one if it is None
@@ -60,7 +71,7 @@ class Problem:
     random_state: Any = 0
     learning_rate: float | None = None
     line_search: str = "wolfe"
-    nonnegative: bool = False  # with c1, the exponential prior
+    nonnegative: bool = False  # with c1, this gives the exponential prior
     anchor: Anchor | None = None
 
     @property
@@ -80,8 +91,8 @@ class Problem:
         held = weights[: self.penalised]
         return float((self.c1 and self.c1 * np.abs(held).sum()) + self.c2 * (held @ held))
 
-    def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
-        """Among the `chosen` weights, with the L2 penalty's part."""
+    def hessian(self: "Problem[SupportsCurvature]", weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
+        """The Hessian of the loss and the L2 penalty, among the `chosen` weights."""
         hessian, ridge = self.objective.hessian(weights, chosen), self.per_weight(2 * self.c2)
         np.fill_diagonal(hessian.matrix, hessian.matrix.diagonal() + (ridge if chosen is None else ridge[chosen]))
         return hessian
@@ -122,12 +133,16 @@ class Problem:
         if curvature is not None:
             curvature[: self.penalised] += 2 * self.c2
         if self.anchor:
-            centre, slope, bend = self.anchor
+            centre, slope, anchor_curvature = self.anchor
             moved = weights - centre
-            loss += moved @ (slope + bend * moved / 2)
-            gradient += slope + bend * moved
-            curvature = None if curvature is None else curvature + bend
+            loss += moved @ (slope + anchor_curvature * moved / 2)
+            gradient += slope + anchor_curvature * moved
+            curvature = None if curvature is None else curvature + anchor_curvature
         return Evaluation(loss + sum(self.c1 * size + self.c2 * square for size, square in sums), gradient, curvature)
+
+
+def has_design(problem: Problem[Objective]) -> TypeGuard[Problem[SupportsDesign]]:
+    return supports(problem.objective, SupportsDesign)
 
 
 @jit(reorder=True)

@@ -13,20 +13,21 @@ import math
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.objectives.protocols import SupportsCounts
 from loglinear.solvers.problem import Iterate, Iterates, Problem
 
-_LONGEST = 20.0  # of δ · f#, which bounds the step of a feature that is never observed
+_LONGEST = 20.0  # the largest δ · f#, which bounds the step of a feature that is never observed
 
 
-def gis(problem: Problem, weights: np.ndarray) -> Iterates:
+def gis(problem: Problem[SupportsCounts], weights: np.ndarray) -> Iterates:
     return _scale(problem, weights, 1)
 
 
-def iis(problem: Problem, weights: np.ndarray) -> Iterates:
+def iis(problem: Problem[SupportsCounts], weights: np.ndarray) -> Iterates:
     return _scale(problem, weights, problem.objective.total_levels)
 
 
-def _scale(problem: Problem, weights: np.ndarray, most: int) -> Iterates:
+def _scale(problem: Problem[SupportsCounts], weights: np.ndarray, most: int) -> Iterates:
     objective = problem.objective
     objective.refine()
     levels, observed = objective.feature_totals(most), objective.observed()

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from loglinear.kernels.jit import jit
+from loglinear.objectives.protocols import SupportsSteps
 from loglinear.objectives.stepwise import Stepwise
 from loglinear.solvers.problem import Iterate, Iterates, Problem
 
@@ -21,8 +22,8 @@ def generator_of(seed: Any) -> np.random.Generator:
     return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
 
 
-def sgd(problem: Problem, weights: np.ndarray) -> Iterates:
-    """With no `learning_rate`, each weight has AdaGrad's (Duchi et al. 2011). Later passes count for more."""
+def sgd(problem: Problem[SupportsSteps], weights: np.ndarray) -> Iterates:
+    """Averaged SGD, in which later passes count for more. The default rates are AdaGrad's (Duchi et al. 2011)."""
     yield Iterate(weights, problem.evaluate(weights).loss)
     objective, random, weights = problem.objective, generator_of(problem.random_state), weights.copy()
     examples = sum(len(shard.weights) for shard in objective.shards)
@@ -46,8 +47,8 @@ def sgd(problem: Problem, weights: np.ndarray) -> Iterates:
     raise AssertionError
 
 
-def perceptron(problem: Problem, weights: np.ndarray) -> Iterates:
-    """Collins (2002). It has no penalty, and its value is the weight of the labels that a pass got wrong."""
+def perceptron(problem: Problem[SupportsSteps], weights: np.ndarray) -> Iterates:
+    """The averaged perceptron (Collins 2002). It has no penalty, and its value is the weight of a pass's mistakes."""
     objective, random, weights = problem.objective, generator_of(problem.random_state), weights.copy()
     yield Iterate(weights.copy(), objective.error_rate(weights) * objective.total_weight)
     groups, moments, steps = Stepwise(objective, 2 * _GROUPS, random, weights), np.zeros(problem.size), 0
@@ -72,12 +73,12 @@ def _descend(
     """A row of `state` is a weight's share of the penalty, its rate, its sum of squared gradients and its u."""
     for k in range(len(touched)):
         i = touched[k]
-        slope, slowness = gradient[k] + state[i, 0] * weights[i], 1.0
+        slope, divisor = gradient[k] + state[i, 0] * weights[i], 1.0
         if adaptive:
             state[i, 2] += slope * slope
-            slowness = math.sqrt(state[i, 2])
+            divisor = math.sqrt(state[i, 2])
         # Implicit in the penalty, so that no rate makes it overshoot.
-        change = -state[i, 1] * slope / (slowness + state[i, 1] * state[i, 0])
+        change = -state[i, 1] * slope / (divisor + state[i, 1] * state[i, 0])
         weights[i] += change
         state[i, 3] += step * change
 

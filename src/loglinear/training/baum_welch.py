@@ -1,4 +1,4 @@
-"""Baum-Welch: an HMM of first order from unlabelled sequences, by expectation and maximisation."""
+"""Baum-Welch, which fits a first-order HMM to unlabelled sequences by expectation-maximisation."""
 
 import functools
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from loglinear.weights.table import WeightTable
 
 
 def hmm_tables(start: np.ndarray, transitions: np.ndarray, emissions: np.ndarray) -> Tables:
-    """`emissions` is [label, symbol]."""
+    """An HMM's tables, from `start[label]`, `transitions[previous, label]` and `emissions[label, symbol]`."""
     return {
         "first": WeightTable.of_dense(start[None]),
         "pairs": WeightTable.of_dense(transitions),
@@ -24,7 +24,7 @@ def hmm_tables(start: np.ndarray, transitions: np.ndarray, emissions: np.ndarray
 
 
 def random_hmm_tables(states: int, frequencies: np.ndarray, random: np.random.Generator) -> Tables:
-    """The symbols' frequencies, disturbed: states that start alike would stay alike."""
+    """Starting tables, near the symbols' `frequencies`. They are random, since equal states would stay equal."""
     rows = random.random((1, states)) + 0.5, random.random((states, states)) + 0.5
     start, transitions, emissions = (
         each / each.sum(axis=1, keepdims=True)
@@ -38,7 +38,10 @@ def _expectations(weights: np.ndarray, chain: Inference, _: Batch) -> list[Expec
 
 
 def baum_welch(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterator[tuple[HMMModel, float]]:
-    """Each model in turn with its negative log likelihood, which never rises. A batch comes with its weights."""
+    """Yield `model` and then each re-estimate of it, with its negative log likelihood, which never rises.
+
+    `data` pairs each batch with the weights of its sequences.
+    """
     labels = len(model.labels)
     words = [model.features.look_up(batch, model.names, True)[0] for batch, _ in data]
     while True:
@@ -53,7 +56,7 @@ def baum_welch(model: HMMModel, data: list[tuple[Batch, np.ndarray]]) -> Iterato
         yield model, float(loss)
         counts = {"first": (first, 1), "pairs": (pairs, 1), "nodes": (emitted, 0)}
         tables = {}
-        for name, (table, axis) in counts.items():  # A state that is never visited keeps what it had.
+        for name, (table, axis) in counts.items():  # A state that is never visited keeps its probabilities.
             total = table.sum(axis=axis, keepdims=True)
             tables[name] = WeightTable.of_dense(np.divide(table, total, out=model.dense(name), where=total > 0))
         model = replace(model, tables=tables)

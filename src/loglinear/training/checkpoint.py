@@ -1,4 +1,4 @@
-"""Saving a fit's weights as it goes, so that a killed run can go on."""
+"""Saving a fit's weights as it goes, so that a killed run can be resumed."""
 
 import hashlib
 import math
@@ -15,12 +15,12 @@ from loglinear.objectives.shard import Shard
 from loglinear.solvers.driver import Run
 from loglinear.training.encoding import EncodedCorpus
 
-# These change neither the objective nor the weights that it has.
+# These settings may differ when a fit is resumed, since they change neither the objective nor its set of weights.
 _FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
 
 
 class Checkpoint:
-    """`settings` are the parameters that shape the result; a file made with others, or other data, is refused."""
+    """The file that holds a fit's `size` latest weights. One made with other `settings` or other data is refused."""
 
     def __init__(self, path: FilePath, corpus: EncodedCorpus, settings: dict[str, Any], size: int) -> None:
         self._path, self._due, self._size = Path(path), -math.inf, size
@@ -45,7 +45,7 @@ class Checkpoint:
             raise ValueError(f"cannot resume from {self._path}: {error}; remove it to start afresh") from None
 
     def save_if_due(self, run: Run) -> None:
-        """Save, unless that would take over a twentieth of the time."""
+        """Save the run, but only so often that saving takes a twentieth of the time at most."""
         if (started := time.monotonic()) >= self._due:
             state = {"kind": "checkpoint", "data": self._data, "settings": self._settings}
             file.write(self._path, state | {"weights": run.weights, "iterations": run.iterations})

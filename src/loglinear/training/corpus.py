@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loglinear.errors import InputError, Place
+from loglinear.errors import InputError, Place, Setting
 from loglinear.features.batch import Batch, batches, take_rows
 from loglinear.features.matrix import is_sparse
 from loglinear.models.labels import check_exhausted, label_array, labels_for
 
-_TOKENS_A_SHARD = 1 << 16
-_ROWS_A_SHARD = 1 << 15
+_TOKENS_PER_SHARD = 1 << 16
+_ROWS_PER_SHARD = 1 << 15
 
 
 @dataclass
@@ -53,9 +53,9 @@ def labelled_sequences(corpus: Corpus, whole: bool = False) -> Iterator[Labelled
     if sample_weight is not None and not isinstance(sample_weight, Iterable):
         sample_weight = ()
     labels, weights = iter(y), itertools.repeat(1.0) if sample_weight is None else iter(sample_weight)
-    for batch in batches(X, 2**62 if whole else _TOKENS_A_SHARD):
+    for batch in batches(X, 2**62 if whole else _TOKENS_PER_SHARD):
         flat, lengths = labels_for(batch, labels), np.diff(batch.bounds())
-        own = _checked_weights(list(itertools.islice(weights, len(lengths))), len(lengths), batch.first, "sequence")
+        own = _weight_array(list(itertools.islice(weights, len(lengths))), len(lengths), batch.first, "sequence")
         if not own.all():  # A sequence of no weight is emptied, not removed, so that the others keep their numbers.
             counts = (own > 0).repeat(lengths).tolist()
             starts = np.cumsum([0, *(lengths * (own > 0))])
@@ -77,7 +77,7 @@ def labelled_rows(corpus: Corpus, whole: bool) -> Iterator[Labelled]:
         yield _weighted_rows(Batch.of_rows(X), y, sample_weight)
         return
     labels, weights, first = iter(y), None if sample_weight is None else iter(sample_weight), 0
-    while rows := list(itertools.islice(X, _ROWS_A_SHARD)):
+    while rows := list(itertools.islice(X, _ROWS_PER_SHARD)):
         if isinstance(rows[0], str):  # The tf-idf of documents depends on all of them.
             rows += X
         own = (each and list(itertools.islice(each, len(rows))) for each in (labels, weights))
@@ -87,11 +87,11 @@ def labelled_rows(corpus: Corpus, whole: bool) -> Iterator[Labelled]:
 
 
 def _weighted_rows(batch: Batch, y: Any, sample_weight: Any) -> Labelled:
-    labels = _checked_labels(y, batch)
+    labels = _class_labels(y, batch)
     if sample_weight is None:
         return Labelled(batch, labels, np.ones(batch.size))
     given = list(sample_weight) if isinstance(sample_weight, Iterator) else sample_weight
-    weights = _checked_weights(given, batch.size, batch.first, "row")
+    weights = _weight_array(given, batch.size, batch.first, "row")
     if weights.all():
         return Labelled(batch, labels, weights)
     kept = np.flatnonzero(weights)
@@ -99,17 +99,19 @@ def _weighted_rows(batch: Batch, y: Any, sample_weight: Any) -> Labelled:
     return Labelled(batch, take_rows(labels, kept), weights[kept], take_rows(labels, weightless))
 
 
-def _checked_weights(weights: Any, count: int, first: int, unit: str) -> np.ndarray:
+def _weight_array(weights: Any, count: int, first: int, unit: str) -> np.ndarray:
     weights = np.array(weights, np.float64)
     if weights.shape != (count,):
-        raise ValueError(f"sample_weight must have one number for each {unit} of X")
+        raise InputError(Setting("sample_weight"), f" must have one number for each {unit} of X")
     if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         place = Place(first + int(bad[0]), unit=unit)
-        raise InputError(f"sample_weight is {weights[bad[0]]} at ", place, "; it must be finite and not negative")
+        raise InputError(
+            Setting("sample_weight"), f" is {weights[bad[0]]} at ", place, "; it must be finite and not negative"
+        )
     return weights
 
 
-def _checked_labels(y: Any, batch: Batch) -> Any:
+def _class_labels(y: Any, batch: Batch) -> Any:
     """A classifier's labels as an array of numbers or as a list. The messages are those that scikit-learn expects."""
     if isinstance(y, str) or is_sparse(y) or not (isinstance(y, Iterable) or hasattr(y, "__array__")):
         raise ValueError(f"y must hold a label for each row of X, but is {y!r:.60}")

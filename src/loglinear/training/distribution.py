@@ -1,11 +1,12 @@
-"""Entropy, and the distribution that has the most of it under constraints."""
+"""Entropy, and the maximum entropy distribution under constraints on expected values."""
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.functions import name_of
 from loglinear.objectives.distribution import DistributionObjective
 from loglinear.solvers.driver import Run, solve
@@ -15,7 +16,10 @@ Constraint = tuple[Callable[[Any], float], float]
 
 
 class Distribution(NamedTuple):
-    """probabilities ∝ prior · exp(Σ multiplier · function), among the outcomes that the constraints leave possible."""
+    """A maximum entropy distribution, with the `multipliers` of its constraints and its `entropy` in nats.
+
+    Among the outcomes that the constraints leave possible, probabilities ∝ prior · exp(Σ multiplier · function).
+    """
 
     support: list[Any]
     probabilities: np.ndarray
@@ -24,8 +28,22 @@ class Distribution(NamedTuple):
 
 
 def entropy(probabilities: Any, base: float = math.e) -> Any:
-    """−Σ p log p along the last axis, of probabilities or of counts.
+    """The entropy of a distribution, −Σ p log p.
 
+    Parameters
+    ----------
+    probabilities : array-like
+        Probabilities or counts, which are normalised along the last axis.
+    base : float, default e
+        The base of the logarithm. 2 gives bits.
+
+    Returns
+    -------
+    float or ndarray
+        One entropy for each distribution.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> ll.entropy([0.5, 0.5], base=2)
     1.0
@@ -34,15 +52,23 @@ def entropy(probabilities: Any, base: float = math.e) -> Any:
     if not p.ndim or not (np.all((p >= 0) & (p < np.inf)) and np.all(p.sum(axis=-1) > 0)):
         raise ValueError("probabilities must be finite and not negative, and not all zero")
     if not 0 < base != 1:
-        raise ValueError(f"base must be above 0 and not 1, not {base}")
+        raise InputError(Setting("base"), f" must be above 0 and not 1, not {base}")
     p = p / p.sum(axis=-1, keepdims=True)
     nats = 0.0 - (p * np.log(p, out=np.zeros_like(p), where=p > 0)).sum(axis=-1)
     return (nats if nats.ndim else float(nats)) / math.log(base)
 
 
-def conditional_entropy(model: Any, X: Any, base: float = math.e) -> float:
-    """H(Y | X) of a fitted model: the mean, over the rows or sequences of X, of the entropy of their labels.
+class HasEntropy(Protocol):
+    def entropy(self, X: Any, /) -> Any: ...
 
+
+def conditional_entropy(model: HasEntropy, X: Any, base: float = math.e) -> float:
+    """H(Y | X): the mean entropy of the labels that a fitted `model` gives the rows or sequences of `X`.
+
+    `base` is that of the logarithm, as in `entropy`.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> ll.conditional_entropy(ll.LogisticRegression.from_coefficients([1.0]), [[0.0]], base=2)
     1.0
@@ -53,10 +79,23 @@ def conditional_entropy(model: Any, X: Any, base: float = math.e) -> float:
 def maxent_distribution(
     support: Iterable[Any], constraints: Iterable[Constraint] = (), prior: Any = None
 ) -> Distribution:
-    """The distribution over `support` of most entropy in which each (function, value) has that expected value.
+    """The distribution of greatest entropy that meets some constraints.
 
-    With a `prior`, a weight for each outcome, it is the one that is nearest to that in relative entropy.
+    Parameters
+    ----------
+    support : iterable
+        The outcomes.
+    constraints : iterable of (function, float)
+        Functions of an outcome, each with the expected value that it must have.
+    prior : array-like, optional
+        A weight for each outcome. The result is then the distribution nearest to the prior in relative entropy.
 
+    Returns
+    -------
+    Distribution
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> die = ll.maxent_distribution(range(1, 7), [(lambda face: face, 4.5)])
     >>> die.probabilities.round(3).tolist()
@@ -64,7 +103,7 @@ def maxent_distribution(
     """
     support, constraints = list(support), list(constraints)
     if not all(isinstance(each, tuple | list) and len(each) == 2 and callable(each[0]) for each in constraints):
-        raise ValueError("constraints must be a list of (function, expected value) pairs")
+        raise InputError(Setting("constraints"), " must be a list of (function, expected value) pairs")
     prior = np.ones(len(support)) if prior is None else np.asarray(prior, np.float64)
     if prior.shape != (len(support),) or not (np.all((prior >= 0) & (prior < np.inf)) and prior.any()):
         raise ValueError("the support must have outcomes, and the prior a weight for each, not negative and not all 0")
@@ -72,10 +111,10 @@ def maxent_distribution(
     possible = prior > 0
     scale = np.abs(excess[possible]).max(axis=0, initial=1e-300)
     excess = excess / scale
-    log_p, weights = _solved(excess[possible], prior[possible])
-    if log_p is None or log_p.min() < -18:  # Impossible, or some outcomes may be.
+    log_p, weights = _fit_multipliers(excess[possible], prior[possible])
+    if log_p is None or log_p.min() < -18:  # The constraints may rule out some outcomes, or all.
         possible[possible] = _can_occur(excess[possible])
-        log_p, weights = _solved(excess[possible], prior[possible]) if possible.any() else (None, weights)
+        log_p, weights = _fit_multipliers(excess[possible], prior[possible]) if possible.any() else (None, weights)
     if log_p is None:
         ranges = (
             (name_of(f), value, own + value)
@@ -93,6 +132,7 @@ def maxent_distribution(
 
 
 def _excess(support: list[Any], function: Callable[[Any], float], target: float) -> list[float]:
+    """The function's value less its target, for each outcome."""
     values = []
     for outcome in support:
         try:
@@ -105,8 +145,8 @@ def _excess(support: list[Any], function: Callable[[Any], float], target: float)
     return [0.0 if abs(value) < 1e-14 * abs(target) else value for value in values]
 
 
-def _solved(excess: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
-    """Log probabilities, if they meet the constraints, and the multipliers."""
+def _fit_multipliers(excess: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+    """The log probabilities, or None if they do not meet the constraints, and the multipliers."""
     objective, run = DistributionObjective(excess, np.log(prior)), Run(np.zeros(excess.shape[1]))
     if objective.size:
         solve("newton", Problem(objective, 0.0, 0.0, 1e-14), run, 100)

@@ -16,9 +16,11 @@ from loglinear.models.base import MAX_LABELS, Model
 from loglinear.models.labels import number_labels
 from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.passes import Keep, unmoved
+from loglinear.objectives.protocols import CorpusObjective
 from loglinear.objectives.shard import UNKNOWN_LABEL, Shard, summed
 from loglinear.training.centring import Centring
 from loglinear.training.corpus import Labelled
+from loglinear.weights.specs import BLOCKS
 
 NOTHING_TO_TRAIN_ON = "there is nothing to train on: no example has a label and a weight above zero"
 
@@ -49,7 +51,7 @@ class EncodedCorpus:
         """The sum of the function over the shards."""
         return summed(map(function, self.shards))
 
-    def objective(self, make: ObjectiveMaker, threads: Threads) -> LocalObjective:
+    def objective(self, make: ObjectiveMaker, threads: Threads) -> CorpusObjective:
         """The objective of all the data, given a function that makes that of local shards."""
         return make(self, threads)
 
@@ -63,6 +65,10 @@ class EncodedCorpus:
         """The total weight of each label's rows."""
         count = len(self.names.labels) + 1
         return self.total(lambda shard: np.bincount(shard.labels + 1, shard.row_weights(), count)[1:])
+
+    def table_shape(self, name: str, cell_order: int = 1) -> tuple[int, int]:
+        """The shape of a block's table, for these labels and features."""
+        return BLOCKS[name].shape(self.names, self.features.column_count, cell_order)
 
     def dense_inputs(self) -> set[str]:
         """The names of the tables whose input is an array."""

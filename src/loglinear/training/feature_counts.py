@@ -10,6 +10,7 @@ from loglinear.training.corpus import Corpus
 from loglinear.training.encoding import EncodedCorpus, encode_held_out
 from loglinear.training.recipes.base import SolverRecipe
 from loglinear.training.sparsity import with_ties
+from loglinear.weights.specs import BLOCKS
 
 
 def feature_counts(recipe: SolverRecipe, model: Model, corpus: Corpus) -> Listing:
@@ -18,7 +19,7 @@ def feature_counts(recipe: SolverRecipe, model: Model, corpus: Corpus) -> Listin
     encoded = encode_held_out(EncodedCorpus(model.features, model.names, []), data, strict=True)
     inputs = encoded.shards[0].inputs
     tables = {name: model.table(name) for name in inputs} | model.tables
-    tables = {name: tables[name] for name in tables if name in inputs or name not in ("nodes", "edges", "matrix")}
+    tables = {name: tables[name] for name in tables if name in inputs or not BLOCKS[name].reads_input}
     layout = recipe.layout(encoded, *with_ties(recipe.adapt_tables(tables, encoded), model.features.ties(model.names)))
     objective = recipe.objective(encoded, Threads(), layout)
     objective.refine()

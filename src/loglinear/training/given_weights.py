@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import cell_string
 from loglinear.features.dicts import Items
@@ -18,13 +19,14 @@ from loglinear.models.classifier import Classifier
 from loglinear.models.labels import plain_label
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.weights.layout import Tables
+from loglinear.weights.specs import BLOCKS
 from loglinear.weights.table import LARGEST_WEIGHT, WeightTable, are_summable
 
 
 def given_tables(
     given: Any, labels: Sequence[Any], order: int, weights: Any, transitions: Any
 ) -> tuple[EncodedCorpus, Tables]:
-    """The tables, and a corpus with no examples that holds their features and names."""
+    """A corpus with no examples, which holds the `given` features and the names, and the tables of these weights."""
     features: Features = (
         Items() if given is None else ready_made(given) if isinstance(given, str) else features_of(given)
     )
@@ -39,30 +41,31 @@ def given_tables(
     tables = {}
     if isinstance(features, Functions):
         if isinstance(weights, Mapping) and set(weights) != set(features.names):
-            raise ValueError(f"weights must name the functions {features.names}, not {list(weights)}")
+            raise InputError(Setting("weights"), f" must name the functions {features.names}, not {list(weights)}")
         values = np.array(
             [weights[name] for name in features.names] if isinstance(weights, Mapping) else weights, float
         )
         if values.shape != (len(features.names),):
-            raise ValueError(f"weights must have one number for each of the {len(features.names)} functions")
+            raise InputError(
+                Setting("weights"), f" must have one number for each of the {len(features.names)} functions"
+            )
         for name, ties in features.ties(names).items():
-            width = count * (1 if name == "nodes" else count if order == 1 else (count + 1) ** 2)
+            _, width = BLOCKS[name].shape(names, cell_order=order)
             tables[name] = WeightTable.of_entries(ties.ids, ties.cells, values[ties.groups], (len(ties.ids), width))
     elif isinstance(weights, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in weights):
         ids = names.nodes.ids(Strings.of(cell_string(attribute) for attribute, _ in weights))
         cells = [cell(label) for _, label in weights]
         tables["nodes"] = WeightTable.of_entries(ids, cells, list(weights.values()), (len(names.nodes), count))
     else:
-        raise ValueError("weights must map (attribute, label) to a number, unless features is Functions")
+        raise InputError(Setting("weights"), " must map (attribute, label) to a number, unless features is Functions")
     if isinstance(transitions, Mapping):
         entries = [cell(pair[0]) for pair in transitions], [cell(pair[1]) for pair in transitions]
         tables["pairs"] = WeightTable.of_entries(*entries, list(transitions.values()), (count, count))
     elif transitions is not None:
         tables["pairs"] = WeightTable.of_dense(np.array(transitions, np.float64, ndmin=2))
     if not all(are_summable(table.values) for table in tables.values()):
-        raise ValueError(
-            f"weights must be finite and within ±{LARGEST_WEIGHT:g}; to rule a pair of labels out, use forbidden"
-        )
+        problem = f" must be finite and within ±{LARGEST_WEIGHT:g}; to rule a pair of labels out, use "
+        raise InputError(Setting("weights"), problem, Setting("forbidden"))
     return EncodedCorpus(features, names.frozen(), []), tables
 
 

@@ -45,7 +45,7 @@ class Solving:
         self.problem = Problem(
             corpus.objective(make_objective, threads),
             *recipe.penalties(corpus.features),
-            free=tables["bias"].size if "bias" in tables else 0,
+            free=self.layout.free,
             random_state=options.random_state,
             learning_rate=None if options.learning_rate == "auto" else float(options.learning_rate),
             line_search=options.line_search,

@@ -12,15 +12,17 @@ from loglinear.objectives.shard import Shard, co_occurrences
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.weights.blocks import add_transposed
 from loglinear.weights.layout import Tables
+from loglinear.weights.specs import penalised_first
 from loglinear.weights.table import WeightTable
 
-# A weight's share of a fit: the solver's vectors and history, its tables and, for each thread, counts.
-_BYTES_A_WEIGHT, _BYTES_A_THREAD = 150, 12
+# The memory that a fit takes for each weight: the solver's vectors and the tables, and then each thread's counts.
+_BYTES_PER_WEIGHT, _BYTES_PER_THREAD = 150, 12
 
 
 def require_room(weights: int, threads: int = 1) -> None:
+    """Refuse to train more weights than fit in memory."""
     advice = "raise min_count, hash features into buckets, leave all_states off, or use fewer features or labels"
-    require_memory(weights * (_BYTES_A_WEIGHT + _BYTES_A_THREAD * threads), f"training {weights:,} weights", advice)
+    require_memory(weights * (_BYTES_PER_WEIGHT + _BYTES_PER_THREAD * threads), f"training {weights:,} weights", advice)
 
 
 def full_table(present: np.ndarray, width: int, first_cell: int = 0) -> WeightTable:
@@ -35,7 +37,10 @@ def count_pairs(
     cells: Callable[[Shard], np.ndarray] | None = None,
     by_value: bool = False,
 ) -> WeightTable:
-    """How often, by weight, each attribute of an input meets each label, or each of its row's `cells`."""
+    """The weighted count of each attribute with each label, or with the cell that `cells` gives each row.
+
+    `source` is an input's name, or a function that makes the input. With `by_value`, feature values are summed.
+    """
 
     def count(shard: Shard) -> Any:
         rows = shard.inputs[source] if isinstance(source, str) else source(shard)
@@ -47,13 +52,13 @@ def count_pairs(
 
 
 def frequent_pairs(counts: WeightTable, min_count: float) -> WeightTable:
-    """Zeros for the pairs that occur often enough."""
+    """A table with a zero weight for each pair that occurs at least `min_count` times."""
     kept = counts.where(counts.values >= min_count) if min_count > 1 else counts
     return kept.with_values(np.zeros(kept.size))
 
 
 def frequent_attributes(corpus: EncodedCorpus, name: str, height: int, min_count: float) -> np.ndarray:
-    """Whether each attribute occurs often enough."""
+    """Whether each of an input's `height` attributes occurs at least `min_count` times."""
 
     def count(shard: Shard) -> np.ndarray:
         rows, counts = shard.inputs[name], np.zeros(height)
@@ -65,10 +70,10 @@ def frequent_attributes(corpus: EncodedCorpus, name: str, height: int, min_count
 
 
 def with_ties(tables: Tables, ties: dict[str, Ties]) -> tuple[Tables, np.ndarray | None]:
-    """Give tied attributes their one cell each, and say which weight owns each slot of the tables."""
+    """The tables with one cell for each tied attribute, and the weight that owns each slot of their `Layout`."""
     if not ties:
         return tables, None
-    tables, groups = dict(tables), []
+    tables, groups = penalised_first(tables), []
     for name, table in tables.items():
         group_of = np.full(table.shape[0], -1)
         if name in ties:
@@ -83,6 +88,7 @@ def with_ties(tables: Tables, ties: dict[str, Ties]) -> tuple[Tables, np.ndarray
 
 
 def with_entries(table: WeightTable, attributes: np.ndarray, cells: np.ndarray, values: np.ndarray) -> WeightTable:
+    """The table with these entries added to it."""
     rows = np.append(table.attributes(), attributes)
     return WeightTable.of_entries(rows, np.append(table.cells, cells), np.append(table.values, values), table.shape)
 

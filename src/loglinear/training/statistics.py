@@ -1,4 +1,4 @@
-"""Statistics of an unpenalised logistic regression: whether it has an optimum, and how certain that is."""
+"""Statistics of an unpenalised logistic regression: whether it has an optimum, and its standard errors."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,23 +8,27 @@ import numpy as np
 from loglinear.features.table.attributes import AND
 from loglinear.features.union import parts_of
 from loglinear.objectives.curvature.hessian import Hessian, cholesky_solver
+from loglinear.objectives.protocols import SupportsDesign
 from loglinear.solvers.driver import Run, solve
 from loglinear.solvers.newton import exact_step
 from loglinear.solvers.problem import Problem
 from loglinear.training.encoding import EncodedCorpus
 
-MAX_WEIGHTS = 2_000
+_MOST_WEIGHTS = 2_000
 _MAIN, _CROSS, _REFERENCE = range(3)
 
 
-def is_separated(problem: Problem, weights: np.ndarray) -> bool:
-    """At an optimum Newton's step vanishes. Under separation it still moves some log odds by about 1."""
+def is_separated(problem: Problem[SupportsDesign], weights: np.ndarray) -> bool:
+    """Whether the features separate some classes perfectly, so that there is no finite optimum.
+
+    At an optimum Newton's step vanishes. Under separation it still moves some log odds by about 1.
+    """
     objective = problem.objective
     if not objective.error_rate(weights):
         return True
-    if problem.size > MAX_WEIGHTS:
+    if problem.size > _MOST_WEIGHTS:
         return False
-    # From zero unless this is near the optimum, so that the answer does not depend on the solver.
+    # Unless these weights are near an optimum, solve again from zero, so that the answer is the same for any solver.
     gradient = problem.evaluate(weights).gradient
     if objective.largest_change(step := exact_step(problem, weights, gradient)) < 1e-3 and np.any(step):
         return False
@@ -34,14 +38,23 @@ def is_separated(problem: Problem, weights: np.ndarray) -> bool:
     return not objective.error_rate(run.weights) or objective.largest_change(step) > 0.1
 
 
-def coefficient_statistics(problem: Problem, weights: np.ndarray, corpus: EncodedCorpus) -> dict[str, Any] | None:
-    """Coefficients against the first class and the reference levels, and their standard errors."""
+def coefficient_statistics(
+    problem: Problem[SupportsDesign], weights: np.ndarray, corpus: EncodedCorpus
+) -> dict[str, Any] | None:
+    """The coefficients, relative to the first class and to each column's reference level, and their standard errors.
+
+    The result is None if there are too many weights, if some are tied, or if a term lacks a weight for some class.
+    """
     design = problem.objective.design
     classes, columns = design.labels, np.unique(design.slots[0])
-    if problem.size > MAX_WEIGHTS or design.layout.owners is not None or problem.size != len(columns) * classes:
+    if problem.size > _MOST_WEIGHTS or design.layout.owners is not None or problem.size != len(columns) * classes:
         return None
-    spelled = {"nodes": corpus.names.nodes.names(), "matrix": corpus.features.column_names(), "bias": ["intercept"]}
-    terms = np.array([term for name in design.layout.tables for term in spelled[name]], object)[columns]
+    names_by_table = {
+        "nodes": corpus.names.nodes.names(),
+        "matrix": corpus.features.column_names(),
+        "bias": ["intercept"],
+    }
+    terms = np.array([term for name in design.layout.tables for term in names_by_table[name]], object)[columns]
     levels = [part.levels() for part in parts_of(corpus.features) if hasattr(part, "levels")]
     present = set(terms)
     by_column = [[name for name in names if name in present] for each in levels for names in each.values()]
@@ -80,7 +93,7 @@ def coefficient_statistics(problem: Problem, weights: np.ndarray, corpus: Encode
 
 
 def _ranks(terms: list[str], levels: set[str], references: list[str]) -> list[int]:
-    """The order in which terms are kept, which gives treatment coding.
+    """Each term's rank. Of collinear terms, those of lowest rank are kept, which gives treatment coding.
 
     Main effects come first, and then their crosses. Reference levels follow, column by column, and last come the
     crosses that have a reference level, since the terms before them always span them.
@@ -99,7 +112,7 @@ def _ranks(terms: list[str], levels: set[str], references: list[str]) -> list[in
 
 
 def _independent(gram: np.ndarray) -> np.ndarray:
-    """Whether each column is no combination of those before it."""
+    """Whether each column is linearly independent of those before it, given the columns' Gram matrix."""
     factor, kept = np.zeros_like(gram), np.zeros(len(gram), bool)
     for j in range(len(gram)):
         rest = gram[j:, j] - factor[j:, :j] @ factor[j, :j]

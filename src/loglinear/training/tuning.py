@@ -40,7 +40,19 @@ def tune(
 ) -> Tuning:
     """Cross-validate every pair of `c1` and `c2`, and train on all of the corpus with the best.
 
-    The best pair has the fewest errors and then the lowest loss. `c1` defaults to the recipe's own.
+    Parameters
+    ----------
+    recipe, corpus, options
+        As for `train`.
+    c1, c2 : float or sequence of float
+        The L1 and L2 penalties to try. `c1` defaults to the recipe's own.
+    folds : int, default 3
+        The number of folds.
+
+    Returns
+    -------
+    Tuning
+        Its best pair is the one that has the fewest errors, and among those the lowest loss.
     """
     options = options or Options()
     if isinstance(recipe, ExtractorRecipe):
@@ -60,7 +72,7 @@ def tune(
     # The path goes from the strongest penalty down, so that each optimum is a good start for the next.
     path = [(float(a), float(b)) for a in sorted(grid[0], reverse=True) for b in sorted(grid[1], reverse=True)]
     if not path:
-        raise ValueError("c1 and c2 must each list at least one value")
+        raise InputError(Setting("c1"), " and ", Setting("c2"), " must each list at least one value")
     encoded = recipe.encode(corpus, options, None, ())
     error, loss = _cross_validate(recipe, encoded, options, path, folds)
     best, (c1s, c2s) = path[np.lexsort((loss, error.round(12)))[0]], np.array(path).T
@@ -71,9 +83,9 @@ def tune(
 def _cross_validate(
     recipe: SolverRecipe, corpus: EncodedCorpus, options: Options, path: list[tuple[float, float]], folds: int
 ) -> np.ndarray:
-    """The held-out error rate, and the loss for each label, at each pair of penalties."""
+    """The held-out error rate, and the mean loss of a label, at each pair of penalties."""
     if not corpus.is_local:
-        raise ValueError("tune works in one process; tune on a sample, and then fit on the cluster")
+        raise InputError(Setting("tune"), " works in one process; tune on a sample, and then fit on the cluster")
     examples = sum(len(shard.weights) for shard in corpus.shards)
     check_number("cv", folds, 2, examples, whole=True)
     fold_of = generator_of(options.random_state).permutation(examples) % folds

@@ -7,11 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from loglinear.models.base import FittedModel, Model
+from loglinear.objectives.protocols import CorpusObjective
 from loglinear.solvers.problem import Anchor, Problem
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.recipes.base import SolverRecipe
 from loglinear.training.sparsity import frequent_attributes, with_entries
+from loglinear.weights.histories import renumber_histories
 from loglinear.weights.layout import Tables
+from loglinear.weights.specs import BLOCKS
 from loglinear.weights.table import WeightTable
 
 
@@ -37,26 +40,24 @@ def copy_weights_into(tables: Tables, old: Tables, previous: Model, corpus: Enco
     """`tables` plus the weights of `old`, whose labels are numbered as in the `previous` model."""
     labels, before = len(corpus.names.labels), len(previous.labels)
     position = {label: number for number, label in enumerate(corpus.names.labels)}
-    label = np.array([*(position[each] for each in previous.labels), labels])  # The last is a sequence's start.
-
-    def history(ids: np.ndarray) -> np.ndarray:
-        return label[ids // (before + 1)] * (labels + 1) + label[ids % (before + 1)]
-
+    new_numbers = np.array([position[label] for label in previous.labels])
     out = dict(tables)
     for name, table in old.items():
-        if name in ("nodes", "edges", "matrix") and name not in tables:
+        spec = BLOCKS[name]
+        if spec.reads_input and name not in tables:
             continue
-        rows, cells = table.attributes(), label[table.cells % before]
-        rows = label[rows] if name == "pairs" else history(rows) if name == "triples" else rows
-        if name == "edges":
-            earlier = table.cells // before
-            cells = cells + labels * (label[earlier] if table.width == before**2 else history(earlier))
-        new = tables.get(name) or WeightTable.full(np.zeros(table.shape[0], bool), labels)
+        rows, cells = table.attributes(), new_numbers[table.cells % before]
+        if order := spec.history_order(table, before):
+            histories = renumber_histories(spec.histories(rows, table.cells, before), order, new_numbers, labels)
+            rows, cells = (rows, histories * labels + cells) if spec.history_in_cells else (histories, cells)
+        new = tables.get(name) or WeightTable.full(np.zeros(corpus.table_shape(name)[0], bool), labels)
         out[name] = with_entries(new, rows, cells, table.values)
-    return dict(sorted(out.items(), key=lambda item: item[0] == "bias"))  # The unpenalised weights come last.
+    return out
 
 
-def anchor_at_start(start: WarmStart, recipe: SolverRecipe, corpus: EncodedCorpus, problem: Problem) -> Anchor:
+def anchor_at_start(
+    start: WarmStart, recipe: SolverRecipe, corpus: EncodedCorpus, problem: Problem[CorpusObjective]
+) -> Anchor:
     """The quadratic that stands in for the earlier data."""
     layout, previous, curvature = problem.objective.layout, start.previous, None
     assert previous is not None
@@ -66,7 +67,7 @@ def anchor_at_start(start: WarmStart, recipe: SolverRecipe, corpus: EncodedCorpu
     return Anchor.at(layout.weights(), problem, curvature, previous.record.n_rows or 0)
 
 
-def covers_earlier_data(corpus: EncodedCorpus, previous: Model, problem: Problem) -> bool:
+def covers_earlier_data(corpus: EncodedCorpus, previous: Model, problem: Problem[CorpusObjective]) -> bool:
     """Whether the corpus could hold all that `previous` learnt from, so that a fit to it alone forgets nothing.
 
     The corpus must be as large, and show every attribute that the model has a weight for.

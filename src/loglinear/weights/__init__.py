@@ -1,1 +1,1 @@
-"""Linear blocks: features times weights give scores, and the adjoint gives counts."""
+"""Blocks of weights: features times weights give scores, and the transposed product gives counts."""

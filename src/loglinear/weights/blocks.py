@@ -1,7 +1,7 @@
 """Blocks: how a table of weights is laid out and applied during training.
 
-Each has its own stretch of one *packed* vector. It adds to the scores of examples from there and, as the
-adjoint, adds to counts in the same layout from their residuals.
+Each block has its own stretch of one *packed* vector, from which it adds to the scores of examples. The transposed
+operation turns the examples' residuals into counts, which have the same layout.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,8 @@ ValueMap = Callable[[np.ndarray], np.ndarray]
 
 
 class LabelBlock(Protocol):
+    """A block that scores single labels."""
+
     packed_size: int
 
     def positions(self) -> np.ndarray:
@@ -34,7 +36,7 @@ class LabelBlock(Protocol):
 
 
 class MatrixBlock:
-    """Dense columns, through BLAS. With scores of width 1, the table's one cell is the last."""
+    """The block for dense columns, which uses BLAS. With scores of width 1, only the last label has weights."""
 
     def __init__(self, table: WeightTable, width: int) -> None:
         self._table, self._width = table, width
@@ -57,7 +59,7 @@ class MatrixBlock:
 
 
 class VectorBlock(MatrixBlock):
-    """Sparse attributes with one weight each, for two classes."""
+    """The block for two classes, where each sparse attribute has one weight."""
 
     def add_scores(self, rows: Any, packed: np.ndarray, scores: np.ndarray) -> None:
         _times_vector(*rows, packed, scores)
@@ -67,16 +69,6 @@ class VectorBlock(MatrixBlock):
 
     def mapped(self, rows: Rows, function: ValueMap) -> Rows:
         return rows._replace(values=function(rows.values))
-
-
-class ChainBlock:
-    """Weights of label pairs. Chain inference scores and counts with them itself, straight from the packed vector."""
-
-    def __init__(self, packed_size: int, positions: np.ndarray) -> None:
-        self.packed_size, self._positions = packed_size, positions
-
-    def positions(self) -> np.ndarray:
-        return self._positions
 
 
 @jit(reorder=True)

@@ -10,8 +10,9 @@ from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import runs
 from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
-from loglinear.weights.blocks import ChainBlock, LabelBlock, MatrixBlock, ValueMap, VectorBlock
+from loglinear.weights.blocks import LabelBlock, MatrixBlock, ValueMap, VectorBlock
 from loglinear.weights.sparse import SparseBlock
+from loglinear.weights.specs import BLOCKS, penalised_first
 from loglinear.weights.table import MAX_WEIGHTS, WeightTable
 
 Tables = dict[str, WeightTable]
@@ -19,11 +20,15 @@ Views = dict[str, np.ndarray]
 
 
 class Layout:
-    """The tables' values end to end are *slots*. Each is a weight of its own, unless `owners` names its weight.
+    """The arrangement of some tables as one vector of weights, of which the last `free` are not penalised.
 
-    `width` is that of a row of scores: the labels, padded, or 1 for the log odds of two. `dense` names the
-    tables whose input is an array. In a `chain`, "pairs" and "edges" score pairs of labels. With `cells`,
-    the number of labels, "edges" has instead an attribute for each history.
+    The tables' values, end to end, are *slots*. Each slot is a weight of its own, unless `owners` gives its weight.
+    `width` is the length of a row of scores: the padded number of labels, or 1 for the log odds of two classes.
+    `dense` names the tables whose input is an array.
+
+    In a `chain`, inference applies the weights that depend on a history, straight from the packed vector. An MEMM
+    knows each history in training, so it gives `history_labels`, its number of labels, and the histories in a table's
+    cells then become rows.
     """
 
     def __init__(
@@ -33,34 +38,36 @@ class Layout:
         dense: set[str],
         chain: bool = False,
         owners: np.ndarray | None = None,
-        cells: int = 0,
+        history_labels: int = 0,
     ) -> None:
-        self._given = tables
-        if cells and "edges" in tables:
-            tables = tables | {"edges": tables["edges"].reshaped(cells)}
+        self._given = tables = penalised_first(tables)
+        if history_labels:
+            tables = {n: t.reshaped(history_labels) if BLOCKS[n].history_in_cells else t for n, t in tables.items()}
+        self.free = sum(table.size for name, table in tables.items() if not BLOCKS[name].penalised)
         self.tables, self.width, self.owners = tables, width, owners
-        self.blocks: dict[str, LabelBlock] = {}  # those that score single labels
+        self.blocks: dict[str, LabelBlock] = {}  # the blocks that score single labels
         self.slots: dict[str, slice] = {}
         self._stretches: dict[str, slice] = {}
         slots = self.packed_size = 0
         positions = []
         for name, table in tables.items():
-            block: LabelBlock | ChainBlock
-            if chain and name == "edges":
-                block = ChainBlock(table.size, np.arange(table.size))
-            elif chain and name == "pairs":
-                block = ChainBlock(table.shape[0] * width, MatrixBlock(table, width).positions())
-            elif name in dense or width == 1:
-                block = self.blocks[name] = (MatrixBlock if name in dense else VectorBlock)(table, width)
-            else:
-                block = self.blocks[name] = SparseBlock(table)
-            if self.packed_size + block.packed_size > MAX_WEIGHTS:
+            spec = BLOCKS[name]
+            block: LabelBlock | None = None
+            if name in dense or spec.fed_by == "constant" or (chain and spec.order):
+                block = MatrixBlock(table, width)
+            elif not (chain and spec.history_in_cells):
+                block = VectorBlock(table, width) if width == 1 else SparseBlock(table)
+            if block and not (chain and spec.has_history):
+                self.blocks[name] = block
+            size = block.packed_size if block else table.size
+            if self.packed_size + size > MAX_WEIGHTS:
                 raise ValueError(f"a model can have {MAX_WEIGHTS:,} weights at most")
-            positions.append(block.positions().astype(np.uint32, copy=False) + np.uint32(self.packed_size))
+            own = block.positions() if block else np.arange(size)
+            positions.append(own.astype(np.uint32, copy=False) + np.uint32(self.packed_size))
             self.slots[name] = slice(slots, slots + table.size)
-            self._stretches[name] = slice(self.packed_size, self.packed_size + block.packed_size)
+            self._stretches[name] = slice(self.packed_size, self.packed_size + size)
             slots += table.size
-            self.packed_size += 2 * padded(-(-block.packed_size // 2))  # Each block starts on a cache line.
+            self.packed_size += 2 * padded(-(-size // 2))  # Each block starts on a cache line.
         self.positions = np.concatenate([*positions, np.empty(0, np.uint32)])
         self.size = slots if owners is None else int(owners.max(initial=-1)) + 1
 
@@ -74,6 +81,7 @@ class Layout:
         return weights
 
     def filled(self, weights: np.ndarray) -> Tables:
+        """The tables that the layout was made from, holding these weights."""
         values = weights if self.owners is None else weights[self.owners]
         return {name: table.with_values(values[self.slots[name]].copy()) for name, table in self._given.items()}
 
@@ -104,20 +112,21 @@ class Layout:
             block.add_counts(block.mapped(bound[name], function) if function else bound[name], residual, counts[name])
 
     def within(self, name: str, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of the `chosen` slots, which ascend, those in a table: their places in `chosen`, entries and attributes."""
+        """For the ascending `chosen` slots that lie in a table: their places in `chosen`, entries and attributes."""
         span = self.slots[name]
         places = np.arange(*chosen.searchsorted([span.start, span.stop]))
         entries = chosen[places] - span.start
         return places, entries, self.tables[name].starts.searchsorted(entries, "right") - 1
 
-    def idle_groups(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
-        """Among the `chosen` slots, which ascend, groups to which a constant can be added with no change to any
-        probability: an attribute's weights for every label, or a chain's for every pair. A row lists a group's places.
+    def invariant_groups(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        """Groups of the ascending `chosen` slots to which a constant can be added with no change to any probability.
+
+        A group is an attribute's weights for every label, or a chain's for every pair. A row lists a group's places.
         """
         for name, table in self.tables.items():
             places, _, attributes = self.within(name, chosen)
             size = table.width
-            if name == "pairs" and name not in self.blocks:
+            if BLOCKS[name].order and name not in self.blocks:
                 attributes, size = np.zeros_like(attributes), size**2
             _, starts, counts = np.unique(attributes, return_index=True, return_counts=True)
             if len(whole := starts[counts == size]):

@@ -15,10 +15,12 @@ from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.simd import HELD, LANES, load, padded, prefetch, registers, store
 from loglinear.weights.table import WeightTable
 
-_AHEAD = 24
+_AHEAD = 24  # how many rows ahead to prefetch
 
 
 class Split(NamedTuple):
+    """A batch's input, split into the attributes that have padded rows and the single weights of the others."""
+
     offsets: np.ndarray
     rows: np.ndarray  # padded rows, by the example that has them
     row_values: np.ndarray
@@ -36,7 +38,7 @@ class SparseBlock:
         self._row_part = int(as_row.sum()) * self._width
         single_starts = offsets_of(lengths * ~as_row)
         self.packed_size = self._row_part + int(single_starts[-1])
-        # An attribute's row, or minus one less the place of its first single weight.
+        # Each attribute's row or, if it has none, -1 - p, where p is the place of its first single weight.
         self._place = np.where(as_row, np.cumsum(as_row) - 1, -1 - single_starts[:-1]).astype(np.int32)
 
     def positions(self) -> np.ndarray:

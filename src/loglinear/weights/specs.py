@@ -84,3 +84,8 @@ BLOCKS = {
         BlockSpec("triples", "histories", "labels", order=2, display_name="(transition)"),
     )
 }
+
+
+def penalised_first(tables: dict[str, WeightTable]) -> dict[str, WeightTable]:
+    """The tables in the order of a weight vector, where solvers expect the unpenalised weights at the end."""
+    return dict(sorted(tables.items(), key=lambda item: not BLOCKS[item[0]].penalised))

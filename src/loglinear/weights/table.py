@@ -1,4 +1,4 @@
-"""A sparse table of weights: each attribute has them for some cells, which are labels or pairs of labels."""
+"""A sparse table of weights, in which each attribute has weights for some cells: labels or pairs of labels."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +28,7 @@ class WeightTable:
 
     @classmethod
     def full(cls, present: np.ndarray, width: int, first_cell: int = 0) -> Self:
-        """Zeros for every cell from `first_cell` on, for each attribute that is `present`."""
+        """A table with a zero in every cell from `first_cell` on, for each attribute that is `present`."""
         cells, count = np.arange(first_cell, width, dtype=np.int32), int(np.count_nonzero(present))
         if count * len(cells) > MAX_WEIGHTS:
             raise ValueError(f"{count * len(cells):,} weights are more than a model can have ({MAX_WEIGHTS:,})")
@@ -41,7 +41,7 @@ class WeightTable:
 
     @classmethod
     def of_sparse(cls, matrix: Any) -> Self:
-        """From a SciPy matrix, keeping explicit zeros."""
+        """The table of a SciPy matrix, including its explicit zeros."""
         matrix = matrix.tocsr()
         matrix.sum_duplicates()
         arrays = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float64))
@@ -49,7 +49,7 @@ class WeightTable:
 
     @classmethod
     def of_entries(cls, attributes: Any, cells: Any, values: Any, shape: tuple[int, int]) -> Self:
-        """From entries in any order. Those that repeat add up."""
+        """The table of entries given in any order. Repeated entries are added up."""
         keys, position = np.unique(
             np.asarray(attributes, np.int64) * shape[1] + np.asarray(cells, np.int64), return_inverse=True
         )
@@ -70,6 +70,7 @@ class WeightTable:
         return owners(self.starts)
 
     def keys(self) -> np.ndarray:
+        """The place of each weight in the flattened dense table."""
         return self.attributes() * self.width + self.cells
 
     def with_values(self, values: np.ndarray) -> Self:
@@ -105,7 +106,7 @@ class WeightTable:
 
     @cached_property
     def for_scoring(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """With the fuller rows filled out to the padded width, so that they are added a vector at a time."""
+        """The starts, cells and values, with the fuller rows padded so that they are added a vector at a time."""
         width, lengths = padded(self.width), np.diff(self.starts)
         filled = lengths > max(2, width // 6)
         starts = offsets_of(np.where(filled, width, lengths))

@@ -3,7 +3,7 @@
 Dense input goes through BLAS, less the means of its columns. Sparse input is summed pair by pair.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from loglinear.features.encoded import Rows, merged, stacked
 from loglinear.kernels.jit import jit
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.threads import Threads
-from loglinear.objectives.curvature.hessian import Hessian
+from loglinear.objectives.curvature.hessian import Hessian, Operator
 from loglinear.objectives.passes import BoundShard
 from loglinear.objectives.shard import Shard
 from loglinear.weights.layout import Layout
@@ -24,7 +24,7 @@ _MAX_WHITENED = 2_000  # columns
 
 
 class Design:
-    """The inputs of all tables side by side, as one matrix. Batches must hold their "probabilities"."""
+    """The design matrix: the inputs of all tables, side by side. Batches must have "probabilities" in their memo."""
 
     def __init__(self, layout: Layout, labels: int, shards: Sequence[Shard]) -> None:
         self.layout, self.shards = layout, shards
@@ -46,7 +46,7 @@ class Design:
 
     @cached_property
     def hessian_cost(self) -> float:
-        """About the nanoseconds of one core that `hessian` takes."""
+        """Roughly the nanoseconds that `hessian` takes on one core."""
         if self.is_dense:
             return sum(shard.size for shard in self.shards) * (self.width * self.labels) ** 2 / _BLAS_SPEED
         cost = 0.0
@@ -62,15 +62,15 @@ class Design:
         columns, labels = self.slots if chosen is None else (each[chosen] for each in self.slots)
         index = labels * self.width + columns
         matrix = np.sum(threads.map(self._dense_hessian, parts), axis=0)[index[:, None], index]
-        if "bias" not in self.layout.tables:
+        if not self.layout.free:
             return Hessian(matrix)
         return Hessian(matrix, (labels == np.arange(self.labels)[:, None]) * self.means[columns])
 
     @cached_property
     def means(self) -> np.ndarray:
-        """What is taken from each column. Far from zero, a column would lose its spread to rounding."""
+        """What is subtracted from each column, since one far from zero would lose its spread to rounding."""
         means, matrix = np.zeros(self.width), self.shards[0].inputs.get("matrix")
-        if "bias" in self.layout.tables and isinstance(matrix, np.ndarray):
+        if self.layout.free and isinstance(matrix, np.ndarray):
             sample = matrix[:: 1 + len(matrix) // 1000]
             means[self.first_column["matrix"] :][: matrix.shape[1]] = sample.mean(axis=0, dtype=np.float64)
         return means
@@ -103,9 +103,7 @@ class Design:
         hessian.reshape(self.labels, self.width, self.labels, self.width)[each, :, each] = own
         return hessian
 
-    def whitener(
-        self, parts: list[list[BoundShard]], threads: Threads, ridge: float
-    ) -> Callable[[np.ndarray], np.ndarray] | None:
+    def whitener(self, parts: list[list[BoundShard]], threads: Threads, ridge: float) -> Operator | None:
         """For dense input, the inverse of the Hessian's block for an average label."""
         if not self.all_dense or self.width > _MAX_WHITENED or self.layout.size != self.width * self.labels:
             return None
@@ -120,7 +118,7 @@ class Design:
                 total += scaled.T @ scaled
             return total
 
-        bias = "bias" in self.layout.tables
+        bias = self.layout.free > 0
         block = Hessian(np.sum(threads.map(gram, parts), axis=0), self.means[None] if bias else None)
         block.matrix[np.diag_indices(self.width - bias)] += ridge
         solve = block.solver()
@@ -161,7 +159,7 @@ class Design:
 
     @cached_property
     def columns(self) -> Any:
-        """For two labels, the matrix by column: one for each weight."""
+        """For two labels, the design matrix in compressed columns, one for each weight."""
         matrix = sparse.csc_array(stacked([self._rows(shard) for shard in self.shards]).matrix(self.width))
         matrix.sum_duplicates()
         return matrix if self.width == self.layout.size else matrix[:, self.slots[0]]
@@ -213,7 +211,7 @@ def _add_pairs(
 
 @jit(inline=True)
 def _add_square(place: np.ndarray, value: np.ndarray, count: np.uint64, factor: float, out: np.ndarray) -> None:
-    """Half of factor · v vᵀ, two rows at a time, since such short loops cost more to start than to run."""
+    """Add half of factor · v vᵀ, two rows at a time, since such short loops cost more to start than to run."""
     one = np.uint64(1)
     if count & one:
         out[place[0], place[0]] += factor * value[0] * value[0] / 2

@@ -26,7 +26,7 @@ class Changes(NamedTuple):
 
 
 class Fisher:
-    """`chosen` ascends. Its order is that of the matrix."""
+    """Accumulates the sampled Hessian among the `chosen` weights, which must be in ascending order."""
 
     def __init__(self, layout: Layout, labels: int, chosen: np.ndarray) -> None:
         self._labels, self.size, self._tables = labels, len(chosen), {}
@@ -44,7 +44,7 @@ class Fisher:
     def add(
         self, shard: Shard, drawn: np.ndarray, true: np.ndarray, kept: np.ndarray, factor: float, out: np.ndarray
     ) -> None:
-        """Add to the lower triangle. A run counts only if its first token is `kept`."""
+        """Add one draw to the lower triangle of `out`. A run counts only if its first token is `kept`."""
         tokens, runs, scales = (np.empty(shard.size, np.int64), np.empty(shard.size, np.int64), np.empty(shard.size))
         count = _find_runs(shard.bounds(), shard.weights, drawn, true, kept, tokens, runs, scales)
         if not count or not self._tables:
@@ -52,7 +52,9 @@ class Fisher:
         tokens, runs, parts = tokens[:count], runs[:count], []
         for name, (row_of, place_of, of_pairs) in self._tables.items():
             rows = shard.inputs.get(name)
-            if not isinstance(rows, Rows):  # The plain pairs, or an intercept: one row for all cells.
+            if not isinstance(
+                rows, Rows
+            ):  # A chain's transitions and an intercept act as one attribute of every token.
                 rows = Rows(np.arange(shard.size + 1), np.zeros(shard.size, np.int32), ALL_ONES)
                 row_of, place_of = row_of[:1] * 0, self._flat(row_of, place_of)
             room = 2 * int((rows.offsets[tokens + 1] - rows.offsets[tokens]).sum())
@@ -114,7 +116,7 @@ def _changes(
     out_places: np.ndarray,
     out_values: np.ndarray,
 ) -> int:
-    """A cell is previous label · stride + label."""
+    """List the `Changes` of one table, whose cells are previous label · stride + label, and return their number."""
     used = sequence = 0
     for i in range(len(tokens)):
         t = tokens[i]

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-MAX_DENSE = 5_000  # weights, for whatever keeps a square matrix of them
+MAX_DENSE = 5_000  # the most weights for which a square matrix is kept
+
+Operator = Callable[[np.ndarray], np.ndarray]  # multiplication by a matrix that need not be formed
 
 
 class Hessian(NamedTuple):
-    """With `shifts`, it is for centred columns: a step u there moves the intercepts, which come last, by
-    −shifts · u as well.
+    """A matrix of second derivatives.
+
+    With `shifts`, it is the Hessian for centred columns. A step u in those coordinates also moves the intercepts,
+    which come last, by −shifts · u.
     """
 
     matrix: np.ndarray
@@ -28,7 +32,7 @@ class Hessian(NamedTuple):
         return step
 
     def updated(self, step: np.ndarray, change: np.ndarray) -> "Hessian":
-        """By BFGS's formula, scaled first, so that `step` gives that `change` of the gradient."""
+        """The Hessian after a scaled BFGS update, which makes `step` give this `change` of the gradient."""
         step, change = 2 * step - self.plain_step(step), self.centred_gradient(change)
         mapped = self.matrix @ step
         before, after = mapped @ step, change @ step
@@ -40,14 +44,14 @@ class Hessian(NamedTuple):
     def among(self, chosen: np.ndarray) -> "Hessian":
         return Hessian(self.matrix[chosen][:, chosen], None if self.shifts is None else self.shifts[:, chosen])
 
-    def solver(self) -> Callable[[np.ndarray], np.ndarray]:
-        """Multiplication by the inverse, of a vector or of a matrix's columns."""
+    def solver(self) -> Operator:
+        """The function that multiplies a vector, or a matrix's columns, by the inverse."""
         solve = cholesky_solver(self.matrix)
         return lambda gradient: self.plain_step(solve(self.centred_gradient(gradient)))
 
 
-def cholesky_solver(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Scales the diagonal to 1, and adds the least ridge that lets the matrix be factored."""
+def cholesky_solver(matrix: np.ndarray) -> Operator:
+    """Multiplication by the inverse, after the diagonal is scaled to 1 and given the least ridge that factors."""
     diagonal = matrix.diagonal()
     if not np.isfinite(diagonal).all():
         raise ValueError("the feature values are so large that their squares overflow; scale them down")

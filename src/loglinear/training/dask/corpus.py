@@ -17,6 +17,7 @@ from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.labels import plain_label
 from loglinear.objectives.local import LocalObjective
+from loglinear.objectives.protocols import CorpusObjective
 from loglinear.objectives.shard import Shard
 from loglinear.training.centring import Centring
 from loglinear.training.corpus import Corpus, Labelled
@@ -41,7 +42,7 @@ class ClusterCorpus(EncodedCorpus):
     def total(self, function: Callable[[Shard], Any]) -> Any:
         return tree_sum([connected().submit(EncodedCorpus.total, part, function, pure=False) for part in self.parts])
 
-    def objective(self, make: ObjectiveMaker, threads: Threads) -> LocalObjective:
+    def objective(self, make: ObjectiveMaker, threads: Threads) -> CorpusObjective:
         common = shared((make, self.centring))
         futures = [connected().submit(_objective, common, part, pure=False) for part in self.parts]
         return ClusterObjective(futures, make(self, Threads()), threads)

@@ -13,7 +13,9 @@ import numpy as np
 
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.curvature.hessian import Hessian
-from loglinear.objectives.local import Evaluation, LocalObjective, typical_sizes
+from loglinear.objectives.local import LocalObjective, typical_sizes
+from loglinear.objectives.protocols import CorpusObjective, Evaluation
+from loglinear.objectives.softmax import SoftmaxObjective
 
 _FAN_IN = 4
 _SECONDS_TO_CONNECT = 2
@@ -59,7 +61,7 @@ async def _can_connect(client: Any, workers: list[str]) -> bool:
 
 
 class _Opaque:
-    """Keeps Dask from looking inside tuples and dicts."""
+    """A task that returns a value. It keeps Dask from searching tuples and dicts for further tasks."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -69,7 +71,7 @@ class _Opaque:
 
 
 def shared(value: Any) -> Any:
-    """A future of the value that the scheduler can make again. Scattered data is lost with its worker."""
+    """A future of the value. The scheduler can make it again, whereas scattered data is lost with its worker."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return connected().submit(_Opaque(value), pure=False)
@@ -82,32 +84,30 @@ def _added(*parts: Any) -> Any:
 
 
 def tree_sum(futures: list[Any]) -> Any:
-    """Of numbers, arrays or tuples of them, added in a fixed order. At most a few reach this process."""
+    """The sum of futures of numbers, arrays or tuples, in a fixed order. Only a few partial sums reach this process."""
     client = connected()
     while len(futures) > _FAN_IN:
         futures = [client.submit(_added, *futures[i : i + _FAN_IN]) for i in range(0, len(futures), _FAN_IN)]
     return _added(*client.gather(futures, direct=_is_direct(client)))
 
 
-class ClusterObjective(LocalObjective):
-    """The sum of the objectives that are the futures `parts`. `sample` is one over a few of the examples."""
+class ClusterObjective(CorpusObjective):
+    """The sum of the workers' objectives, whose futures are `parts`. `sample` is the objective of a few examples."""
 
-    is_local = False
-
-    def __init__(self, parts: list[Any], sample: Any, threads: Threads) -> None:
+    def __init__(self, parts: list[Any], sample: LocalObjective, threads: Threads) -> None:
         self._futures, self._sample, self.threads = parts, sample, threads
         self.layout, self.labels, self.size = sample.layout, sample.labels, sample.size
         facts = operator.attrgetter("rows", "entries", "convex", "dtype", "value_range", "is_small")
-        rows, entries, convex, dtypes, ranges, small = zip(
+        rows, entries, convex, dtypes, self._ranges, small = zip(
             *connected().gather(connected().map(facts, parts)), strict=True
         )
         self.rows, self.entries, self.convex, self.is_small = sum(rows), sum(entries), all(convex), all(small)
         self.dtype = np.result_type(*dtypes)
-        self.value_range = min(low for low, _ in ranges), max(high for _, high in ranges)
+        self.has_fisher, self.pass_cost = sample.has_fisher, sample.pass_cost * self.rows / sample.rows
         self._affords = self._total(lambda part, _: int(not part.affords_hessian())) == 0
 
-    def _total(self, function: Callable[[Any, Any], Any], weights: np.ndarray | None = None) -> Any:
-        """Σ function(part, weights)"""
+    def _total(self, function: Callable[[LocalObjective, Any], Any], weights: np.ndarray | None = None) -> Any:
+        """The sum of `function(part, weights)` over the workers' objectives."""
         client, single = connected(), self.dtype == np.float32
 
         def summed(given: Any) -> Any:
@@ -124,12 +124,12 @@ class ClusterObjective(LocalObjective):
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         dtype = self.dtype
 
-        def narrow(part: Any, given: np.ndarray) -> tuple[Any, ...]:
+        def evaluate_part(part: LocalObjective, given: np.ndarray) -> tuple[Any, ...]:
             loss, *vectors = part.evaluate(given, diagonal)
             return loss, *(None if each is None else each.astype(dtype, copy=False) for each in vectors)
 
-        loss, *vectors = self._total(narrow, weights)
-        return Evaluation(loss, *(None if each is None else each.astype(np.float64) for each in vectors))  # type: ignore[arg-type]
+        loss, gradient, curvature = self._total(evaluate_part, weights)
+        return Evaluation(loss, gradient.astype(np.float64), curvature.astype(np.float64) if diagonal else None)
 
     def refine(self) -> bool:
         single, self.dtype = self.dtype == np.float32, np.dtype(np.float64)
@@ -141,13 +141,9 @@ class ClusterObjective(LocalObjective):
             return np.ones(self.size)
         return typical_sizes(*self._total(lambda part, _: part.moments()))
 
-    @property
-    def has_fisher(self) -> bool:
-        return self._sample.has_fisher
-
-    @property
-    def pass_cost(self) -> float:
-        return self._sample.pass_cost * self.rows / self._sample.rows
+    @cached_property
+    def value_range(self) -> tuple[float, float]:
+        return min(low for low, _ in self._ranges), max(high for _, high in self._ranges)
 
     @cached_property
     def total_weight(self) -> float:
@@ -160,21 +156,21 @@ class ClusterObjective(LocalObjective):
         return self._affords
 
     def hessian(self, weights: np.ndarray, chosen: np.ndarray | None = None) -> Hessian:
-        if not self._sample.has_hessian:
+        if not isinstance(self._sample, SoftmaxObjective):
             return super().hessian(weights, chosen)
         self.refine()
-        means = self._sample.design.means
+        means, count = self._sample.design.means, len(self._futures)
 
-        def centred_alike(part: Any, given: np.ndarray) -> tuple[np.ndarray, Any]:
+        def hessian_with_common_means(part: LocalObjective, given: np.ndarray) -> tuple[np.ndarray, Any]:
+            assert isinstance(part, SoftmaxObjective)
             part.design.means = means
             matrix, shifts = part.hessian(given, chosen)
             return matrix, shifts if shifts is None else shifts / count
 
-        count = len(self._futures)
-        return Hessian(*self._total(centred_alike, weights))
+        return Hessian(*self._total(hessian_with_common_means, weights))
 
 
-def _run(function: Callable[[Any, Any], Any], part: Any, weights: Any, single: bool) -> Any:
+def _run(function: Callable[[LocalObjective, Any], Any], part: LocalObjective, weights: Any, single: bool) -> Any:
     if not single:
         part.refine()
     with part.threads:

@@ -15,6 +15,7 @@ from loglinear.models.base import FittedModel, Model
 from loglinear.models.record import Record
 from loglinear.objectives.local import LocalObjective
 from loglinear.objectives.passes import Keep, unmoved
+from loglinear.objectives.protocols import CorpusObjective
 from loglinear.registry import MODELS
 from loglinear.solvers.driver import Run, Step
 from loglinear.solvers.problem import Problem
@@ -152,11 +153,13 @@ class SolverRecipe(Recipe, ABC):
     ) -> LocalObjective:
         """The loss of the corpus's own shards."""
 
-    def tolerance(self, problem: Problem, options: Options) -> float | None:
+    def tolerance(self, problem: Problem[CorpusObjective], options: Options) -> float | None:
         """The solver's tolerance, or None to let it choose."""
         return options.tol
 
-    def examine(self, problem: Problem, run: Run, corpus: EncodedCorpus, options: Options) -> dict[str, Any]:
+    def examine(
+        self, problem: Problem[CorpusObjective], run: Run, corpus: EncodedCorpus, options: Options
+    ) -> dict[str, Any]:
         """Further facts for the record, which can be found only while the data is at hand."""
         return {}
 

@@ -14,6 +14,7 @@ from loglinear.objectives.local import LocalObjective
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.recipes.tagger import TaggerRecipe, with_scheme
 from loglinear.weights.layout import Layout, Tables
+from loglinear.weights.specs import BLOCKS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class CRFRecipe(TaggerRecipe):
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None
     ) -> LocalObjective:
         shards, labels = corpus.shards, len(corpus.names.labels)
-        if at_ends := layout.tables.keys() & {"first", "last"}:
+        if at_ends := [name for name in layout.tables if BLOCKS[name].fed_by == "position"]:
             shards = [shard._replace(inputs=shard.inputs | shard.history_inputs(labels, at_ends)) for shard in shards]
         return ChainObjective(layout, labels, shards, threads, corpus.keep, class_weights)
 

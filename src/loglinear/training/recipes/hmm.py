@@ -56,7 +56,9 @@ class HMMRecipe(CountingRecipe):
     def _from_labels(self, corpus: Corpus, options: Options) -> Fit:
         given = self.interpolation
         if given is not None and not (np.shape(given) == (self.order + 1,) and min(given) >= 0 < sum(given) < np.inf):
-            raise ValueError(f"interpolation must be {self.order + 1} weights, of unigrams first, not {given!r}")
+            raise InputError(
+                Setting("interpolation"), f" must be {self.order + 1} weights, of unigrams first, not {given!r}"
+            )
         token_types: set[type] = set()
 
         def note_types(part: Labelled) -> Labelled:

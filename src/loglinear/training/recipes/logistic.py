@@ -10,13 +10,15 @@ from loglinear.errors import Separated, check_number
 from loglinear.features.base import Features
 from loglinear.models.classifier import Classifier
 from loglinear.models.record import Record
+from loglinear.objectives.protocols import CorpusObjective
 from loglinear.solvers.driver import Run
-from loglinear.solvers.problem import Problem
+from loglinear.solvers.problem import Problem, has_design
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.options import Options
 from loglinear.training.recipes.maxent import MaxEntRecipe
 from loglinear.training.statistics import coefficient_statistics, is_separated
 from loglinear.weights.layout import Tables
+from loglinear.weights.specs import BLOCKS
 from loglinear.weights.table import WeightTable
 
 
@@ -60,13 +62,15 @@ class LogisticRecipe(MaxEntRecipe):
 
         return {name: against_first_class(each) for name, each in tables.items()} if self.is_binary(corpus) else tables
 
-    def tolerance(self, problem: Problem, options: Options) -> float | None:
+    def tolerance(self, problem: Problem[CorpusObjective], options: Options) -> float | None:
         # Whoever fits with no penalty wants the coefficients themselves, to many places.
         is_exact = options.tol is None and not problem.c1 and not problem.c2 and options.solver in ("auto", "newton")
         return 1e-10 if is_exact else options.tol
 
-    def examine(self, problem: Problem, run: Run, corpus: EncodedCorpus, options: Options) -> dict[str, Any]:
-        if problem.c1 or problem.c2 or problem.anchor or not corpus.is_local:
+    def examine(
+        self, problem: Problem[CorpusObjective], run: Run, corpus: EncodedCorpus, options: Options
+    ) -> dict[str, Any]:
+        if problem.c1 or problem.c2 or problem.anchor or not has_design(problem):
             return {}
         if is_separated(problem, run.weights):
             cause = "perfect separation: the features tell some classes apart without error, so the unpenalised "
@@ -79,8 +83,9 @@ class LogisticRecipe(MaxEntRecipe):
         labels = len(corpus.names.labels)
         # Adding a constant to every class's weight changes no probability. As in scikit-learn, the mean is made zero.
         if labels > 2 and not corpus.features.ties(corpus.names):
-            for name in tables.keys() & {"bias"} if any(self.penalties(corpus.features)) else tables:
-                if not np.any(np.diff(tables[name].starts) % labels):
-                    rows = tables[name].values.reshape(-1, labels)
-                    tables[name] = replace(tables[name], values=(rows - rows.mean(axis=1, keepdims=True)).reshape(-1))
+            has_penalty = any(self.penalties(corpus.features))  # A penalty centres the weights that it applies to.
+            for name, table in tables.items():
+                if not (has_penalty and BLOCKS[name].penalised) and not np.any(np.diff(table.starts) % labels):
+                    rows = table.values.reshape(-1, labels)
+                    tables[name] = table.with_values((rows - rows.mean(axis=1, keepdims=True)).reshape(-1))
         return super().model(corpus, tables, record)

@@ -22,6 +22,7 @@ from loglinear.training.options import Options
 from loglinear.training.recipes.base import SolverRecipe
 from loglinear.training.sparsity import count_pairs, frequent_attributes, frequent_pairs, full_table
 from loglinear.weights.layout import Layout, Tables
+from loglinear.weights.specs import BLOCKS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,25 +57,25 @@ class MaxEntRecipe(SolverRecipe):
     def tables(self, corpus: EncodedCorpus) -> Tables:
         check_classes(corpus)
         labels, first = len(corpus.names.labels), int(self.is_binary(corpus))
-        heights = {"nodes": len(corpus.names.nodes), "matrix": corpus.features.column_count}
         tables = {}
         for name, part in corpus.shards[0].inputs.items():
-            if name not in heights:
+            if BLOCKS[name].has_history:
                 raise ValueError("a classifier has no neighbouring labels, so its template can have no B lines")
+            height = corpus.table_shape(name)[0]
             if isinstance(part, np.ndarray):
-                tables[name] = full_table(np.ones(heights[name], bool), labels, first)
+                tables[name] = full_table(np.ones(height, bool), labels, first)
             elif self.all_states:
-                present = frequent_attributes(corpus, name, heights[name], self.min_count)
+                present = frequent_attributes(corpus, name, height, self.min_count)
                 tables[name] = full_table(present, labels, first)
             else:
-                tables[name] = frequent_pairs(count_pairs(corpus, name, (heights[name], labels)), self.min_count)
+                tables[name] = frequent_pairs(count_pairs(corpus, name, (height, labels)), self.min_count)
         if self.fit_intercept:
             tables["bias"] = full_table(np.ones(1, bool), labels, first)
         return tables
 
     def layout(self, corpus: EncodedCorpus, tables: Tables, owners: np.ndarray | None) -> Layout:
         width = 1 if self.is_binary(corpus) else padded(len(corpus.names.labels))
-        return Layout(tables, width, corpus.dense_inputs() | {"bias"}, owners=owners)
+        return Layout(tables, width, corpus.dense_inputs(), owners=owners)
 
     def objective(
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None

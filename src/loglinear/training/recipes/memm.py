@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.errors import check_number
+from loglinear.errors import InputError, Setting, check_number
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import owners as row_of
 from loglinear.kernels.simd import padded
@@ -26,6 +26,7 @@ from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.options import Options
 from loglinear.training.recipes.tagger import TaggerRecipe, with_scheme
 from loglinear.training.sparsity import count_pairs, frequent_pairs, full_table
+from loglinear.weights.histories import history_count
 from loglinear.weights.layout import Layout, Tables
 
 
@@ -50,11 +51,11 @@ class MEMMRecipe(TaggerRecipe):
 
     def encode(self, corpus: Corpus, options: Options, previous: Model | None, classes: Iterable[Any]) -> EncodedCorpus:
         if previous and previous.names.order > self.order:
-            raise ValueError("a model of order 1 cannot go on from one of order 2")
+            raise InputError("a model with ", Setting("order", 1), " cannot go on from one of order 2")
         if not self.tag_dictionary:
             return super().encode(corpus, options, previous, classes)
         if corpus.is_on_cluster:
-            raise ValueError("a tag dictionary cannot be made on a cluster")
+            raise InputError("a tag dictionary cannot be made on a cluster; leave out ", Setting("tag_dictionary"))
         pairs: Counter[tuple[str, Any]] = Counter()
 
         def count(part: Labelled) -> Labelled:
@@ -82,14 +83,14 @@ class MEMMRecipe(TaggerRecipe):
         if corpus.features.transitions:
             tables["first"] = full_table(np.ones(1, bool), labels)
             if self.order == 2:
-                shape = (labels + 1) ** 2, labels
+                shape = corpus.table_shape("triples")
                 triples = count_pairs(corpus, lambda shard: Rows.one_each(shard.history(labels, 2)), shape)
                 tables["triples"] = frequent_pairs(triples, self.min_count)
         return tables
 
     def layout(self, corpus: EncodedCorpus, tables: Tables, owners: np.ndarray | None) -> Layout:
         labels = len(corpus.names.labels)
-        return Layout(tables, padded(labels), corpus.dense_inputs(), owners=owners, cells=labels)
+        return Layout(tables, padded(labels), corpus.dense_inputs(), owners=owners, history_labels=labels)
 
     def objective(
         self, corpus: EncodedCorpus, threads: Threads, layout: Layout, class_weights: np.ndarray | None = None
@@ -101,8 +102,7 @@ class MEMMRecipe(TaggerRecipe):
             inputs = shard.inputs | corpus.keep(shard.history_inputs(labels, layout.tables))
             if "edges" in inputs:
                 rows: Rows = inputs["edges"]
-                histories = labels if order == 1 else (labels + 1) ** 2
-                ids = rows.ids * histories + shard.history(labels, order)[row_of(rows.offsets)]
+                ids = rows.ids * history_count(labels, order) + shard.history(labels, order)[row_of(rows.offsets)]
                 inputs["edges"] = corpus.keep(rows._replace(ids=ids.astype(np.int32)))
             return Shard(inputs, None, shard.labels, corpus.keep(shard.row_weights())).reweighted(class_weights)
 

@@ -60,8 +60,7 @@ class NaiveBayesRecipe(CountingRecipe):
 
 def _counts_by_label(corpus: EncodedCorpus, name: str) -> np.ndarray:
     """The sum of each attribute's values under each label, as [attribute, label]."""
-    labels = len(corpus.names.labels)
-    shape = len(corpus.names.nodes) if name == "nodes" else corpus.features.column_count, labels
+    _, labels = shape = corpus.table_shape(name)
     require_memory(50 * shape[0] * labels, f"counting {shape[0]:,} features", "use fewer features or classes")
     parts = [shard.inputs[name] for shard in corpus.shards]
     if any((part.values if isinstance(part, Rows) else part).min(initial=0) < 0 for part in parts):

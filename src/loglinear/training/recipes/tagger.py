@@ -57,9 +57,8 @@ class TaggerRecipe(SolverRecipe, ABC):
             return np.where((history >= 0) & (shard.labels >= 0), history * labels + shard.labels, -1)
 
         tables = {}
-        edge_width = labels * (labels if order == 1 else (labels + 1) ** 2)
-        for name, width, cells in (("nodes", labels, None), ("edges", edge_width, edge_cells)):
-            height = len(getattr(corpus.names, name))
+        for name, cells in (("nodes", None), ("edges", edge_cells)):
+            height, width = corpus.table_shape(name, order)
             if name in inputs and self.all_states:
                 tables[name] = full_table(frequent_attributes(corpus, name, height, self.min_count), width)
             elif name in inputs:
