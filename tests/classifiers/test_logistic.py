@@ -122,10 +122,8 @@ def test_every_solver_reports_separation_alike(solver, y, separated):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("solver", ["auto", "lbfgs", "cg", "sgd"])
 @pytest.mark.parametrize("scale", [1e100, 1e-208, 1e300])
-def test_extreme_values_end_in_a_result_or_an_error(scale, solver, request):
+def test_extreme_values_end_in_a_result_or_an_error(scale, solver):
     """Beside huge values the penalty is nothing, and beside tiny ones it leaves only the intercepts."""
-    if (scale, solver) == (1e300, "sgd"):
-        request.applymarker(pytest.mark.xfail(reason="It claims to have converged far from the optimum.", strict=True))
     X, y = toy_rows()
     unpenalised = linear_model.LogisticRegression(C=math.inf, tol=1e-10).fit(X, y)
     expected = unpenalised.predict_proba(X) if scale > 1 else np.tile(np.bincount(y) / len(y), (len(y), 1))

@@ -6,6 +6,7 @@ import pytest
 from reference import problem_of, toy_items, toy_rows, toy_words
 from scipy.optimize import minimize
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 import loglinear as ll
 
@@ -150,3 +151,9 @@ def test_the_matrix_of_frequent_features_saves_passes_and_changes_no_optimum(mak
     assert with_matrix.objective_ == pytest.approx(optimum, rel=3e-5)
     assert without.objective_ == pytest.approx(optimum, rel=3e-5)
     assert with_matrix.n_iter_ < 0.8 * without.n_iter_
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_sgd_whose_steps_are_too_short_to_move_has_not_converged(name):
+    with pytest.warns(ConvergenceWarning, match="learning_rate"):
+        assert not fitted(name, solver="sgd", learning_rate=1e-12).converged_

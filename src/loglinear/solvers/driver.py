@@ -157,7 +157,8 @@ def solve(
             allowed = problem.tol * max(abs(value), 1e-6 * abs(run.history[0].objective))
             settled = name != "perceptron" and _has_settled(run.history, allowed, solver.monotone)
             if settled and (gradient is None or problem.is_near_optimum(weights, gradient, allowed)):
-                run.reason = "converged"
+                # Stochastic descent also stands still where its steps are too short to move the weights.
+                run.reason = "converged" if solver.monotone or problem.is_stationary(weights, allowed) else "stalled"
                 return
     run.reason = "converged" if name == "perceptron" else "max_iter"
 

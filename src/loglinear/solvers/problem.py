@@ -126,6 +126,14 @@ class Problem(Generic[Loss_co]):
         curvature = np.maximum(self.per_weight(self.c2), 0.01 * np.clip(self.objective.scales, 1e-100, 1) ** 2)
         return float(gradient @ (gradient / curvature)) / 4 <= _LOOSENESS * allowed
 
+    def is_stationary(self, weights: np.ndarray, allowed: float) -> bool:
+        """Whether a Newton step in any one weight would gain no more than a few times `allowed`.
+
+        This weak test does not depend on the features' units, and noisy iterates near the optimum pass it.
+        """
+        _, gradient, diagonal = self.evaluate(weights, diagonal=True)
+        return bool(np.isfinite(diagonal).all() and np.all(gradient**2 <= 2 * diagonal * _LOOSENESS * allowed))
+
     def evaluate(self, weights: np.ndarray, diagonal: bool = False) -> Evaluation:
         """The value with both penalties, and the derivatives with the smooth one."""
         loss, gradient, curvature = self.objective.evaluate(weights, diagonal)

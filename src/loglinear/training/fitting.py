@@ -95,5 +95,6 @@ def _solve(solving: Solving, dev: Corpus | None) -> Fit:
     if run.reason == "max_iter":
         solving.options.warn(NotConverged(stopped, "raise ", Setting("max_iter")))
     elif run.reason == "stalled":
-        solving.options.warn(NotConverged(stopped, "scale the feature values, or add a penalty"))
+        remedy = ("change ", Setting("learning_rate")) if solving.solver == "sgd" else ("add a penalty",)
+        solving.options.warn(NotConverged(stopped, "scale the feature values, or ", *remedy))
     return fit
