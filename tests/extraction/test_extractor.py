@@ -14,8 +14,9 @@ from sklearn.model_selection import GridSearchCV
 import loglinear as ll
 from benchmarks.extraction import addresses
 from loglinear.chain.dense.best_spans import best_spans
-from loglinear.chain.edges import Transitions
+from loglinear.chain.dense.inference import DenseInference
 from loglinear.chain.inference import Inference
+from loglinear.chain.edges import Transitions
 from loglinear.chain.schemes import SpanRules
 from loglinear.kernels.simd import padded
 from loglinear.models.alignment import labelled_tokens
@@ -159,11 +160,11 @@ def test_the_short_cut_to_spans_agrees_with_the_general_way(names, scale):
     node[:, : len(labels)] = scale * random.normal(size=(300, len(labels)))
     pairs = random.normal(size=(len(labels),) * 2) + 2 * rules.continues
     pairs[0, 2] = -np.inf
-    chain = Inference(node, np.array([0, 0, 1, 3, 100, 100, 300]), Transitions(pairs))
-    spans, probabilities = best_spans(chain, rules)
+    chain = DenseInference(node, np.array([0, 0, 1, 3, 100, 100, 300]), Transitions(pairs))
+    spans, probabilities = best_spans(node, chain.starts, chain.transitions, rules)
     assert spans.tolist() == np.column_stack(rules.find(chain.best_path(), chain.starts)).tolist()
-    assert probabilities == pytest.approx(chain.span_probabilities(spans, rules))
-    assert best_spans(Inference(node, chain.starts, Transitions(1000 * pairs)), rules) is None
+    assert probabilities == pytest.approx(Inference.best_spans(chain, rules)[1])
+    assert best_spans(node, chain.starts, Transitions(1000 * pairs), rules) is None
 
 
 def test_features_of_label_pairs_take_the_general_way():

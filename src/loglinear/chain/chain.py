@@ -1,17 +1,20 @@
 """Inference on a user's own scores."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from loglinear.chain.dense.inference import DenseInference
 from loglinear.chain.edges import NO_EDGES, Edges, Transitions, add_ends, padded_cells
 from loglinear.chain.inference import Inference, NoPath
+from loglinear.errors import InputError, Place
 from loglinear.kernels.offsets import ends, offsets_of, owners, split
 from loglinear.kernels.simd import padded
 
 
-def _checked(name: str, given: Any, *shapes: tuple[int, ...]) -> np.ndarray:
+def _array(name: str, given: Any, *shapes: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(given, np.float64)
     if shapes and array.shape not in shapes:
         raise ValueError(f"{name} must have the shape {' or '.join(map(str, shapes))}, not {array.shape}")
@@ -27,10 +30,21 @@ def _finite(name: str, array: np.ndarray) -> np.ndarray:
 class Chain:
     """A distribution over paths of labels: P(y) ∝ exp(Σ scores[t, yₜ] + Σ transitions[yₜ₋₁, yₜ]).
 
-    `scores` is (tokens, labels), or (sequences, tokens, labels) with optional `lengths`; then each answer has one
-    entry a sequence. `transitions` is (labels, labels), or has such a matrix between each two tokens. `start` and
-    `end` score the first and the last label. -inf rules a label or a pair out.
+    A score of -inf rules a label or a pair out.
 
+    Parameters
+    ----------
+    scores : array of shape (tokens, labels) or (sequences, tokens, labels)
+        Each label's score at each token. With three axes, each answer has one entry for each sequence.
+    transitions : array of shape (labels, labels), or one such matrix between each two tokens
+        The score of each [previous label, label].
+    start, end : array of shape (labels,), optional
+        Further scores of the first and of the last label.
+    lengths : array of shape (sequences,), optional
+        How many tokens each sequence has, if some are shorter than `scores`.
+
+    Examples
+    --------
     >>> import loglinear as ll
     >>> chain = ll.Chain([[2, 0], [0, 0]], transitions=[[0, 1], [1, 0]])
     >>> chain.viterbi(), chain.marginals()[1].round(2).tolist()
@@ -38,7 +52,7 @@ class Chain:
     """
 
     def __init__(self, scores: Any, transitions: Any, start: Any = None, end: Any = None, lengths: Any = None) -> None:
-        self.scores = scores = _checked("scores", scores)
+        self.scores = scores = _array("scores", scores)
         if scores.ndim not in (2, 3) or not scores.shape[-1]:
             raise ValueError(f"scores must be (tokens, labels) or (sequences, tokens, labels), not {scores.shape}")
         self._batched = scores.ndim == 3
@@ -47,50 +61,50 @@ class Chain:
         if lengths.shape != (count,) or np.any((lengths % 1 != 0) | (lengths < 0) | (lengths > tokens)):
             raise ValueError(f"lengths must be {count} whole numbers from 0 to {tokens}")
         steps = (*scores.shape[:-2], max(tokens - 1, 0), labels, labels)
-        self.transitions = _checked("transitions", transitions, (labels, labels), steps)
+        self.transitions = _array("transitions", transitions, (labels, labels), steps)
         self._real, starts = np.arange(tokens) < lengths[:, None], offsets_of(lengths.astype(np.int64))
         node = np.full((starts[-1], padded(labels)), -np.inf)
         node[:, :labels] = _finite("scores", scores.reshape(count, tokens, labels)[self._real])
         given = {"start": start, "end": end}
-        rows = [np.zeros(labels) if v is None else _finite(k, _checked(k, v, (labels,))) for k, v in given.items()]
+        rows = [np.zeros(labels) if v is None else _finite(k, _array(k, v, (labels,))) for k, v in given.items()]
         add_ends(node, starts, np.array(rows))
         if self.transitions.ndim == 2:
-            self._chain = Inference(node, starts, Transitions(_finite("transitions", self.transitions)))
+            self._chain = DenseInference(node, starts, Transitions(_finite("transitions", self.transitions)))
         else:
             own = _finite("transitions", self.transitions.reshape(count, *steps[-3:])[self._real[:, 1:]])
-            self._chain = Inference(node, starts, Transitions(np.zeros((labels, labels))), _edges_of(own, starts))
+            self._chain = DenseInference(node, starts, Transitions(np.zeros((labels, labels))), _edges_of(own, starts))
 
     def log_partition(self) -> Any:
-        """log Z."""
+        """The logarithm of Z, the sum of exp(score) over all paths."""
         return self._each(self._possible.log_partition())
 
     def marginals(self) -> np.ndarray:
-        """P(yₜ = label), shaped like `scores`, with zeros past a sequence's end."""
+        """The probabilities P(yₜ = label), shaped like `scores`, with zeros past a sequence's end."""
         return self._like_scores(self._possible.marginals())
 
     def edge_marginals(self) -> np.ndarray:
-        """[..., t, i, j] is P(yₜ = i, yₜ₊₁ = j)."""
+        """The probabilities of adjacent labels: entry [..., t, i, j] is P(yₜ = i, yₜ₊₁ = j)."""
         return self._like_scores(self._possible.pair_marginals())[..., 1:, :, :]
 
     def viterbi(self) -> Any:
         """The most probable path, as a list of labels."""
-        return self._each(split(self._asked(Inference.best_path).tolist(), self._chain.starts))
+        return self._each(split(self._ask(DenseInference.best_path).tolist(), self._chain.starts))
 
     def nbest(self, n: int) -> Any:
         """The n most probable (path, probability), best first."""
-        return self._each(self._possible.ranked(n, lambda path: split(path.tolist(), self._chain.starts)))
+        return self._each(self._possible.nbest(n, lambda path: split(path.tolist(), self._chain.starts)))
 
     def entropy(self) -> Any:
-        """Of the paths, in nats."""
+        """The entropy of the distribution over paths, in nats."""
         return self._each(self._possible.entropy())
 
     def sample(self, n: int = 1, random_state: Any = 0) -> Any:
-        """n random paths."""
+        """Draw n random paths. `random_state` is a seed or a NumPy generator."""
         draws = self._possible.sample(n, np.random.default_rng(random_state))
         return self._each([each.T.tolist() for each in split(draws.T, self._chain.starts)])
 
     def log_probability(self, path: Any) -> Any:
-        """Of a path, or of one for each sequence; what stands past a sequence's end is ignored."""
+        """The log probability of a path, or of one for each sequence. Labels past a sequence's end are ignored."""
         paths, lengths = list(path) if self._batched else [path], np.diff(self._chain.starts)
         if len(paths) != len(lengths) or any(len(own) < length for own, length in zip(paths, lengths, strict=True)):
             raise ValueError("a path must have a label for each token")
@@ -102,35 +116,35 @@ class Chain:
         return self._each(self._chain.score(flat.astype(np.int32)) - self._possible.log_partition())
 
     def forward(self) -> np.ndarray:
-        """log α: [t, j] is the logarithm of the mass of the paths up to token t that end in j."""
+        """The table log α, whose entry [t, j] sums over the paths up to token t that end in label j."""
         return self._like_scores(_table(self._chain, maximum=False))
 
     def backward(self) -> np.ndarray:
-        """log β: [t, i] is the logarithm of the mass of all that can follow label i at token t."""
+        """The table log β, whose entry [t, i] sums over all that can follow label i at token t."""
         chain, labels = self._chain, self._chain.labels
         # The forward table of the chain reversed, with each token's own scores moved onto the step that leaves it.
         later = np.setdiff1d(np.arange(len(chain.node)), ends(chain.starts)[0])
         own = chain.edges.scores.reshape(-1, labels, labels) if self.transitions.ndim > 2 else self.transitions
         steps = (own + chain.node[later, None, :labels])[::-1].transpose(0, 2, 1)
         node, starts = np.zeros_like(chain.node), chain.starts[-1] - chain.starts[::-1]
-        reverse = Inference(node, starts, Transitions(np.zeros((labels, labels))), _edges_of(steps, starts))
+        reverse = DenseInference(node, starts, Transitions(np.zeros((labels, labels))), _edges_of(steps, starts))
         return self._like_scores(_table(reverse, maximum=False)[::-1])
 
     def viterbi_table(self) -> np.ndarray:
-        """δ: [t, j] is the best score of a path up to token t that ends in j."""
+        """The table δ, whose entry [t, j] is the best score of a path up to token t that ends in j."""
         return self._like_scores(_table(self._chain, maximum=True))
 
     @cached_property
     def _possible(self) -> Inference:
-        self._asked(Inference.log_partition)
+        self._ask(DenseInference.log_partition)
         return self._chain
 
-    def _asked(self, question: Any) -> Any:
+    def _ask(self, question: Callable[[DenseInference], Any]) -> Any:
         try:
             return question(self._chain)
         except NoPath as error:
-            sequence, token = np.argwhere(self._real)[error.token]
-            raise ValueError(f"sequence {sequence}, token {token}: every path is ruled out by here") from None
+            place = Place(*np.argwhere(self._real)[error.token].tolist())
+            raise InputError(place, ": every path is ruled out by here") from None
 
     def _each(self, answers: Any) -> Any:
         return answers if self._batched else answers[0]
@@ -142,7 +156,7 @@ class Chain:
 
 
 def _edges_of(steps: np.ndarray, starts: np.ndarray) -> Edges:
-    """A full matrix into each token that is not a first one."""
+    """Edges that give one matrix of `steps` to each token but the first of a sequence."""
     if not len(steps):
         return NO_EDGES
     count, labels, _ = steps.shape

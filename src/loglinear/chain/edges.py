@@ -8,7 +8,8 @@ import numpy as np
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import aligned_zeros, padded
 
-SAFE_SPAN = {4: 32.0, 8: 200.0}  # of pair scores in the scaled recursion, by the size of a float
+# The widest range of pair scores for which the scaled recursion is safe, by the bytes in a float.
+SAFE_SPAN = {4: 32.0, 8: 200.0}
 
 
 class Edges(NamedTuple):
@@ -29,8 +30,15 @@ class Edges(NamedTuple):
 NO_EDGES = Edges(*(np.empty(0, kind) for kind in ("i8", "i4", "f8", "i8", "u4", "f8")))
 
 
+@jit(inline=True)
+def no_edges(integers: np.ndarray, floats: np.ndarray) -> Edges:
+    """`NO_EDGES` for compiled code, where a global's arrays are read-only, so that kernels would compile again."""
+    none = integers[:0]
+    return Edges(none, none.view(np.int32), floats[:0], none, none.view(np.uint32), floats[:0])
+
+
 def padded_cells(cells: np.ndarray, labels: int) -> np.ndarray:
-    """From previous · labels + label to the cells of `Edges`."""
+    """Convert cells numbered previous · labels + label into the padded cells of `Edges`."""
     previous, label = np.divmod(cells.astype(np.int64), labels)
     return (previous * padded(labels) + label).astype(np.uint32)
 
@@ -46,7 +54,7 @@ def add_ends(node: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
 
 @jit
 def build_edges(edges: Edges, t: int, flat: np.ndarray) -> None:
-    """Position t's own scores, into a flattened (previous, label) matrix."""
+    """Write position t's edge scores into a flattened (previous, label) matrix."""
     for cell in range(len(flat)):
         flat[cell] = 0
     for k in range(edges.offsets[t], edges.offsets[t + 1]):
@@ -57,7 +65,7 @@ def build_edges(edges: Edges, t: int, flat: np.ndarray) -> None:
 
 @jit
 def count_edges(edges: Edges, t: int, flat: np.ndarray, counts: np.ndarray) -> None:
-    """The adjoint of `build_edges`: `counts`, parallel to `edges.scores`, gains from the matrix."""
+    """Add a flattened matrix to `counts`, which is parallel to `edges.scores`: the adjoint of `build_edges`."""
     for k in range(edges.offsets[t], edges.offsets[t + 1]):
         matrix = edges.ids[k]
         for j in range(np.uint64(edges.starts[matrix]), np.uint64(edges.starts[matrix + 1])):
@@ -65,7 +73,7 @@ def count_edges(edges: Edges, t: int, flat: np.ndarray, counts: np.ndarray) -> N
 
 
 class Factors(NamedTuple):
-    """exp(scores − shift), for the scaled recursion."""
+    """The transition matrix exp(scores − shift), which the scaled recursion multiplies by."""
 
     forward: np.ndarray  # [previous, label]
     backward: np.ndarray  # [label, previous]
@@ -75,7 +83,7 @@ class Factors(NamedTuple):
 
 
 class Transitions:
-    """Shared scores, `scores[previous, label]`, with the columns padded. -inf forbids a pair."""
+    """The scores `[previous, label]` that all positions share, with padded columns. -inf forbids a pair."""
 
     def __init__(self, scores: np.ndarray) -> None:
         self.labels = len(scores)

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
+
 SCHEMES = ("iob2", "iobes", "bmes")
 
 _SPAN_LABEL = re.compile(r"([BIESLUMW])(?:[-_](.+))?", re.DOTALL)
@@ -12,7 +14,7 @@ _SPAN_LABEL = re.compile(r"([BIESLUMW])(?:[-_](.+))?", re.DOTALL)
 # token, as in BMEWO, and P is a label with no prefix, such as MISC beside B-PER, whose run is a span.
 _ROLES = {"M": "I", "L": "E", "U": "S"}
 # The share of spans that may be ill formed in a corpus that still follows a scheme.
-_SLIP_SHARE = 0.05
+_MISTAKE_SHARE = 0.05
 
 
 def _prefixes_and_types(labels: Sequence[Hashable]) -> list[tuple[str, str | None]]:
@@ -74,7 +76,7 @@ class SpanRules:
 
 
 def _masks(rules: SpanRules, closed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`closed` says that a span must end on E or S."""
+    """The result of `scheme_masks`. `closed` says that a span must end on E or S."""
     first_ok = ~rules.has_role("IE")
     last_ok = ~rules.has_role("BI" if closed else "")
     return first_ok, rules.continues | (last_ok[:, None] & first_ok), last_ok
@@ -87,7 +89,7 @@ def scheme_masks(scheme: str, labels: Sequence[Hashable]) -> tuple[np.ndarray, n
     [True, True, False]
     """
     if scheme not in SCHEMES:
-        raise ValueError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}")
+        raise InputError("unknown ", Setting("scheme"), f" {scheme!r}; choose from {', '.join(SCHEMES)}")
     rules = SpanRules(labels)
     closed = scheme != "iob2"
     if not rules.has_spans:
@@ -105,7 +107,7 @@ def scheme_masks(scheme: str, labels: Sequence[Hashable]) -> tuple[np.ndarray, n
 def infer_scheme(
     labels: Sequence[Hashable], pair_counts: np.ndarray, first_counts: np.ndarray, last_counts: np.ndarray
 ) -> str | None:
-    """The scheme that the training sequences follow but for the odd slip, or None.
+    """The scheme that the training sequences follow, apart from rare mistakes, or None.
 
     >>> infer_scheme(["O", "B-X", "I-X"], np.array([[0, 9, 0], [0, 0, 9], [0, 0, 0]]),
     ...              np.array([9, 0, 0]), np.array([0, 0, 9]))
@@ -122,11 +124,11 @@ def infer_scheme(
 
     breaks = np.where(rules.continues, 0, pair_counts)
     opened = first_counts + breaks.sum(axis=0)
-    slipped = opened * ~first_ok + (last_counts + breaks.sum(axis=1)) * ~last_ok
+    broken = opened * ~first_ok + (last_counts + breaks.sum(axis=1)) * ~last_ok
     inside = rules.type_of >= 0
-    spans, slips = (np.bincount(rules.type_of[inside], counts[inside]) for counts in (opened, slipped))
-    # Judged by type too, or a rare type that follows other rules could never be predicted.
-    if slips.sum() > _SLIP_SHARE * spans.sum() or (slips > np.maximum(1, 4 * _SLIP_SHARE * spans)).any():
+    spans, mistakes = (np.bincount(rules.type_of[inside], counts[inside]) for counts in (opened, broken))
+    # Each type is judged by itself too, or a rare type that follows other rules could never be predicted.
+    if mistakes.sum() > _MISTAKE_SHARE * spans.sum() or (mistakes > np.maximum(1, 4 * _MISTAKE_SHARE * spans)).any():
         return None
     if closed:
         return "iobes" if rules.prefixes & set("ILUO") and "M" not in rules.prefixes else "bmes"

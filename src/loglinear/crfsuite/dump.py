@@ -12,7 +12,7 @@ from loglinear.models.taggers.crf import CRFModel
 
 @dataclass
 class ParsedDump:
-    """Ids and the header's values are strings, and weights are rounded to six decimals."""
+    """The result of `Tagger.info`. Ids and the header's values are strings, and weights have six decimals."""
 
     header: dict[str, str]
     labels: dict[str, str]
@@ -33,7 +33,7 @@ class ParsedDump:
 
 
 def weights_by_name(model: CRFModel, table: str, sources: list[str]) -> dict[tuple[str, str], float]:
-    """`sources` are the names of the table's rows."""
+    """A table's weights by (source, label), where `sources` are the names of its rows."""
     pairs = zip(*_named(model, table, sources), strict=True)
     return dict(zip(pairs, _rounded(model.tables[table].values), strict=True))
 
@@ -66,7 +66,7 @@ def _named(model: CRFModel, name: str, sources: list[str]) -> tuple[list[str], l
 
 
 def _rounded(weights: np.ndarray) -> list[float]:
-    """To six decimals, as printing does. NumPy's quick way can err near a tie, or with too many digits."""
+    """Round to six decimals, as printing does. NumPy's rounding can err near a tie, or with too many digits."""
     rounded, millionths = weights.round(6), weights * 1e6
     doubtful = (np.abs(millionths % 1 - 0.5) < 1e-3) | (np.abs(millionths) > 1e12)
     rounded[doubtful] = [round(weight, 6) for weight in weights[doubtful].tolist()]

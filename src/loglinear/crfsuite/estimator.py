@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from loglinear.crfsuite.decoder import Decoder
 from loglinear.crfsuite.dump import weights_by_name
 from loglinear.crfsuite.metrics import flat_accuracy_score
 from loglinear.crfsuite.tagger import Tagger
@@ -111,7 +110,7 @@ class CRF(BaseEstimator):
 
     def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[str, float]]:
         """For each token of one sequence, a dict from labels to probabilities."""
-        return self._tagger._decoders.call(Decoder.marginals, xseq)
+        return self._tagger.marginals(xseq)
 
     def score(self, X: Iterable[Any], y: Iterable[Any]) -> float:
         """The share of tokens that are predicted right."""
@@ -155,7 +154,7 @@ class CRF(BaseEstimator):
     @property
     def size_(self) -> int | None:
         """The size of the model file in bytes."""
-        return self._tagger._header.size if self.tagger_ else None
+        return self._tagger.header.size if self.tagger_ else None
 
     @property
     def num_attributes_(self) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.crfsuite.item_sequence import Attributes, attributes_of
+from loglinear.crfsuite.item_sequence import NamedAttributes, attributes_of
 from loglinear.features.base import Names
 from loglinear.features.encoded import Rows, stacked
 from loglinear.features.vocabulary import Vocabulary
@@ -17,20 +17,20 @@ from loglinear.objectives.shard import Shard
 _WAITING_ATTRIBUTES = 1 << 14
 
 
-class Examples:
-    """Names become ids for many sequences at once, since for a short one the calls cost more than the work."""
+class TrainingSequences:
+    """Collects sequences. Names become ids for many at once, since for a short one calls cost more than the work."""
 
     def __init__(self) -> None:
         self._vocabulary, self._label_ids = Vocabulary(growing=True), dict[str, int]()
         self._rows = [Rows(np.zeros(1, np.int64), np.empty(0, np.int32))]
-        self._waiting: list[Attributes] = []
+        self._waiting: list[NamedAttributes] = []
         self._waiting_size = 0
         self._labels: list[int] = []  # one a token
         self._lengths: list[int] = []
         self._groups: list[int] = []
 
     def add(self, items: Iterable[Any], labels: Iterable[Any], group: int) -> None:
-        """A sequence that is refused leaves no trace."""
+        """Add a sequence. One that is refused leaves no trace."""
         attributes, labels, group = attributes_of(items, len(self._lengths)), list(labels), operator.index(group)
         if (length := len(attributes.offsets) - 1) != len(labels):
             raise ValueError(f"The numbers of items and labels differ: |x| = {length}, |y| = {len(labels)}")
@@ -48,7 +48,7 @@ class Examples:
 
     def _look_up(self) -> None:
         if self._waiting:
-            waiting = Attributes.joined(self._waiting)
+            waiting = NamedAttributes.joined(self._waiting)
             self._rows.append(Rows(waiting.offsets, self._vocabulary.ids(waiting.names), waiting.values))
             self._waiting, self._waiting_size = [], 0
 

@@ -23,7 +23,7 @@ def _tokens(y_true: Any, y_pred: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _flat(score: Callable[..., Any], y_true: Any, y_pred: Any, **keywords: Any) -> Any:
-    """scikit-learn is slow on many strings, so it gets each pair of labels once, weighted by its count."""
+    """Apply a score to all tokens. scikit-learn is slow on many strings, so it gets each pair once, with a weight."""
     gold, predicted = _tokens(y_true, y_pred)
     if keywords.get("sample_weight") is None:
         counts = Counter(zip(gold, predicted, strict=True))

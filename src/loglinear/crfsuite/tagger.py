@@ -16,7 +16,7 @@ from loglinear.models.taggers.crf import CRFModel
 
 
 class _Closed:
-    """Stands where the decoders would, so that no call has to check for them."""
+    """Takes the place of a closed tagger's decoders, so that no call has to check whether a model is open."""
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(name) if name.startswith("_") else ValueError("The tagger is not opened")
@@ -25,7 +25,7 @@ class _Closed:
 class Tagger:
     """Tags with a model in CRFsuite's format.
 
-    `probability` and `marginal` are of the sequence last set or tagged. Threads may share `tag(xseq)`.
+    `probability` and `marginal` refer to the sequence last set or tagged. Threads may share `tag(xseq)`.
 
     >>> import loglinear as ll
     >>> _ = ll.convert(ll.CRF().fit([[["two"], ["eggs"]]], [["QTY", "NAME"]]), "recipes.crfsuite")
@@ -49,7 +49,7 @@ class Tagger:
 
     def _open(self, data: bytes, complaint: str) -> contextlib.closing[Self]:
         try:
-            model, self._header = read(data), header_of(data)
+            model, self.header = read(data), header_of(data)
         except ValueError as error:
             raise ValueError(f"{complaint}: {error}") from None
         self._decoders = DecoderPool(model)
@@ -69,7 +69,7 @@ class Tagger:
         return list(self.model.labels)
 
     def tag(self, xseq: Iterable[Any] | None = None) -> list[str]:
-        """The most probable labels of `xseq`, which becomes the current sequence, or else of that one."""
+        """The most probable labels of the current sequence. If `xseq` is given, it becomes that sequence first."""
         return self._decoders.current.best_labels() if xseq is None else self._decoders.call(Decoder.tag, xseq)
 
     def set(self, xseq: Iterable[Any]) -> None:
@@ -104,13 +104,17 @@ class Tagger:
         except KeyError:
             raise _unknown_label(y) from None
 
+    def marginals(self, xseq: Iterable[Any]) -> list[dict[str, float]]:
+        """Each token's probability of each label. `xseq` becomes the current sequence. python-crfsuite lacks this."""
+        return self._decoders.call(Decoder.marginals, xseq)
+
     def info(self) -> ParsedDump:
         """The model's `header`, `labels`, `attributes`, `transitions` and `state_features`."""
-        return ParsedDump.of(self._model_to_dump(), self._header)
+        return ParsedDump.of(self._model_to_dump(), self.header)
 
     def dump(self, filename: FilePath | bytes | None = None) -> None:
         """Write the model as text, to standard output if there is no `filename`."""
-        text = dump_text(self._model_to_dump(), self._header)
+        text = dump_text(self._model_to_dump(), self.header)
         if filename is None:
             sys.stdout.write(text)
             return

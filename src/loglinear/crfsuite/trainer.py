@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from loglinear.crfsuite.examples import Examples
+from loglinear.crfsuite.examples import TrainingSequences
 from loglinear.crfsuite.parameters import Parameter, algorithm_named
 from loglinear.crfsuite.training import train_as_crfsuite
 from loglinear.crfsuite.training_log import TrainingLog, holdout_scores
@@ -88,7 +88,7 @@ class BaseTrainer:
 
     def clear(self) -> None:
         """Forget the sequences."""
-        self._examples = Examples()
+        self._examples = TrainingSequences()
 
     def append(self, xseq: Iterable[Any], yseq: Iterable[str], group: int = 0) -> None:
         """Add a sequence. `train` can hold out those of one `group`."""
@@ -152,7 +152,7 @@ class BaseTrainer:
         self.message(text)
 
     def message(self, message: str) -> None:
-        """Takes each line of progress. A subclass can send them elsewhere."""
+        """Receive each line of progress. A subclass can send them elsewhere."""
         if self.verbose:
             print(message, end="")
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loglinear.chain.edges import Transitions
-from loglinear.chain.inference import Inference
+from loglinear.chain.dense.inference import DenseInference
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded
 from loglinear.kernels.offsets import owners
@@ -48,7 +47,7 @@ def holdout_scores(model: CRFModel, shard: Shard) -> dict[str, Any]:
     """How the model does on held-out data, under python-crfsuite's names."""
     assert shard.starts is not None
     node = model.node_scores(Encoded(shard.inputs["nodes"]), Batch(shard.labels, shard.starts))
-    guesses = Inference(node, shard.starts, Transitions(model.dense("pairs"))).best_path()
+    guesses = DenseInference(node, shard.starts, model.transitions).best_path()
     right, count = guesses == shard.labels, len(model.labels)
     counts = (np.bincount(each, minlength=count).tolist() for each in (guesses[right], guesses, shard.labels))
     scores = list(map(_label_score, *counts))

@@ -10,9 +10,8 @@ from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.kernels.offsets import owners, runs
 from loglinear.models.base import Model
+from loglinear.models.taggers.tagger import Tagger
 from loglinear.objectives.shard import Shard
-
-_MEANINGS = {"crf": "the path's score", "memm": "log P(labels | tokens)", "hmm": "log P(tokens, labels)"}
 
 
 def word_of(token: Any, otherwise: Any = None) -> Any:
@@ -35,7 +34,7 @@ def _inputs(encoded: Encoded, batch: Batch) -> dict[str, Rows]:
 
 
 def _terms(model: Model, name: str, rows: Rows, histories: Any = 0) -> Listing:
-    """Each value times each of its weights that applies after its row's history, for every label."""
+    """List each feature's value with each of its weights that applies after its row's history of labels."""
     table, rows = model.tables[name], rows.known()
     starts, slots = runs(table.starts, rows.ids)
     entry = owners(starts)
@@ -71,22 +70,22 @@ def _average_terms(model: Model, encoded: Encoded) -> list[Listing]:
     return parts
 
 
-def _finished(terms: Listing, note: str, **facts: Any) -> Listing:
+def _with_contributions(terms: Listing, note: str, **facts: Any) -> Listing:
     terms["contribution"] = terms["value"] * terms["weight"]
     order = np.lexsort((-np.abs(terms["contribution"]), terms["position"]))
     score = float(terms["contribution"].sum())
     return Listing(terms.take(order), [f"These add up to {score:.6g}, {note}."], score=score, **facts)
 
 
-def explain_row(model: Any, x: Any, label: Any = None) -> Listing:
-    """`x` is a row, or a table of one."""
+def explain_row(model: Model, x: Any, label: Any = None) -> Listing:
+    """List each feature's part in the score of `label`, or of the prediction. `x` is a row, or a table of one."""
     if len(getattr(x, "shape", ())) != 2:
         x = [x.to_dict() if hasattr(x, "to_dict") and model.features.kind != "matrix" else x]
     return explain_rows(model, x, label)
 
 
-def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
-    """X holds one row. With two classes, the score is the log odds of `label` against the other."""
+def explain_rows(model: Model, X: Any, label: Any = None) -> Listing:
+    """Like `explain_row`, for an X of one row. With two classes, the score is the log odds of `label`."""
     if (batch := Batch.of_rows(X)).size != 1:
         raise ValueError(f"explain takes one row, not {batch.size}")
     encoded = model.encode(batch)
@@ -101,12 +100,13 @@ def explain_rows(model: Any, X: Any, label: Any = None) -> Listing:
     terms = {"feature": [key[0] for key in merged], "value": np.array([key[1] for key in merged], float)}
     terms |= {"weight": np.array(list(merged.values())), "position": np.zeros(len(merged))}
     meaning = "log odds" if len(model.labels) == 2 else "score"
-    result = _finished(Listing(terms), f"the {meaning} of {label}", prediction=label)
+    result = _with_contributions(Listing(terms), f"the {meaning} of {label}", prediction=label)
     del result["position"]
     return result
 
 
-def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
+def explain_sequence(model: Tagger, tokens: Any, labels: Any = None) -> Listing:
+    """List each feature's part in the score of the path `labels`, or of the best path."""
     batch, count = Batch.of_sequences([tokens]), len(model.labels)
     labels = model.predict([batch.rows])[0] if labels is None else list(labels)
     path = model.path_of(batch, [labels])
@@ -121,27 +121,21 @@ def explain_sequence(model: Any, tokens: Any, labels: Any = None) -> Listing:
             "weight": weights,
         }
 
-    if model.kind == "hmm":
-        rows = model.histories.rows[shard.previous(count, 2), shard.previous(count)]
-        emitted = model.emissions(batch, model.tag_dictionary)[np.arange(len(path)), path]
-        parts = [each_token("(emission)", emitted), each_token("(transition)", model.histories.scores[rows, path])]
-    else:
+    parts: list[Listing] = []
+    if tables := model.additive_tables:
         encoded = model.encode(batch)
-        inputs = _inputs(encoded, batch) | shard.history_inputs(count, model.tables)
-        deep = "edges" in model.tables and model.tables["edges"].width > count**2
+        inputs = _inputs(encoded, batch) | shard.history_inputs(count, tables)
+        deep = "edges" in tables and tables["edges"].width > count**2
         histories = {"edges": shard.history(count, 1 + deep)}
-        parts = [
-            _terms(model, name, rows, histories.get(name, 0)) for name, rows in inputs.items() if name in model.tables
-        ]
+        parts = [_terms(model, name, rows, histories.get(name, 0)) for name, rows in inputs.items() if name in tables]
         parts += _average_terms(model, encoded)
     terms = Listing.joined([*parts, Listing(each_token("", np.zeros(len(path)))).take(np.arange(0))])
-    if model.kind == "memm":
-        scores = np.zeros((len(path), count))
-        np.add.at(scores, (terms["position"], terms["label"]), terms["value"] * terms["weight"])
-        terms = Listing.joined([terms, each_token("(normaliser)", -np.logaddexp.reduce(scores, axis=1))])
+    scores = np.zeros((len(path), count))
+    np.add.at(scores, (terms["position"], terms["label"]), terms["value"] * terms["weight"])
+    terms = Listing.joined([terms, *(each_token(*term) for term in model.other_terms(batch, path, scores).items())])
     terms = terms.take(np.flatnonzero(terms["label"] == path[terms["position"]]))
     shown = [word_of(token) for token in batch.rows]
     positions = terms["position"]
     columns = {"position": positions, "token": [shown[t] for t in positions]} | terms
     columns["label"] = [labels[t] for t in positions]
-    return _finished(Listing(columns), _MEANINGS[model.kind], prediction=labels)
+    return _with_contributions(Listing(columns), model.score_meaning, prediction=labels)

@@ -28,7 +28,7 @@ def _width(text: str) -> int:
 
 
 class Listing(dict[str, Any]):
-    """Columns by name, with `notes` to go under them. Further facts are attributes.
+    """A table, as a dict of columns. `notes` are printed under it, and further keywords become its attributes.
 
     >>> table = Listing({"feature": ["wet", "dry"], "weight": [0.5, -0.25]})
     >>> print(table)
@@ -46,7 +46,7 @@ class Listing(dict[str, Any]):
 
     @classmethod
     def joined(cls, parts: Sequence[Mapping[str, Any]]) -> "Listing":
-        """One part's rows under another's."""
+        """Concatenate the rows of tables that have the same columns."""
 
         def column(name: str) -> Any:
             own = [part[name] for part in parts]
@@ -56,12 +56,15 @@ class Listing(dict[str, Any]):
 
     @property
     def size(self) -> int:
+        """The number of rows."""
         return len(next(iter(self.values()), ()))
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Iterate over the rows, as tuples."""
         return zip(*(c.tolist() if isinstance(c, np.ndarray) else c for c in self.values()), strict=True)
 
     def take(self, chosen: Any) -> "Listing":
+        """A table of the rows whose numbers are `chosen`."""
         columns = {k: c[chosen] if isinstance(c, np.ndarray) else [c[i] for i in chosen] for k, c in self.items()}
         return Listing(columns, **self.__dict__)
 
@@ -75,6 +78,7 @@ class Listing(dict[str, Any]):
         return rows, numeric, [f"... {self.size - limit:,} more rows"] * (self.size > limit) + self.notes
 
     def text(self, limit: int = 2**62) -> str:
+        """The first `limit` rows as aligned text, with the notes."""
         rows, numeric, notes = self._head(limit)
         cells = [list(map(cell_text, row)) for row in (list(self), *rows)]
         widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]

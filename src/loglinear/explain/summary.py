@@ -5,17 +5,19 @@ from statistics import NormalDist
 
 import numpy as np
 
+from loglinear.errors import InputError, Setting
 from loglinear.explain.listing import Listing
 from loglinear.models.base import Model
 
 
 def summary(model: Model, level: float = 0.95) -> Listing:
+    """The coefficients with their standard errors, Wald tests, and confidence intervals at `level`."""
     if model.record.separated:
         raise ValueError("perfect separation: the coefficients have no finite estimate, and so no standard errors")
     if not (found := model.record.statistics):
         raise ValueError("a summary needs an unpenalised fit (C=math.inf) in one process, of 2,000 weights at most")
     if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, not {level!r}")
+        raise InputError(Setting("level"), f" must be between 0 and 1, not {level!r}")
     coefficient, error = found["coefficients"].reshape(-1), found["errors"].reshape(-1)
     z, margin = coefficient / error, NormalDist().inv_cdf((1 + level) / 2) * error
     with np.errstate(over="ignore"):

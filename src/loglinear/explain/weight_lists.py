@@ -20,7 +20,7 @@ _PLAIN = {
 
 
 def feature_names(model: Model, table: str, attributes: np.ndarray) -> list[str]:
-    """The names of these rows of a table. That of a tied attribute is its function's."""
+    """The names of these rows of a table. An attribute that belongs to a feature function has that function's name."""
     if table in _PLAIN:
         return [_PLAIN[table]] * len(attributes)
     if table == "matrix":
@@ -34,7 +34,7 @@ def feature_names(model: Model, table: str, attributes: np.ndarray) -> list[str]
 
 
 def _groups(model: Model, table: str) -> np.ndarray:
-    """The function of each attribute, or -1."""
+    """The number of the feature function that each attribute belongs to, or -1."""
     groups = np.full(model.tables[table].shape[0], -1)
     if ties := model.features.ties(model.names).get(table):
         groups[ties.ids] = ties.groups
@@ -67,7 +67,7 @@ def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:
 
 
 def weight_list(model: Model, others: Mapping[str, Mapping[str, WeightTable]] | None = None) -> Listing:
-    """Every weight, and that of a feature function once. `others` are further columns, as tables like the model's."""
+    """List every weight, and a feature function's just once. `others` are further columns, shaped like the tables."""
     parts, listed = [], {-1}
     for name, table in model.tables.items():
         groups = _groups(model, name)[table.attributes()]
@@ -95,13 +95,7 @@ def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
         return listing.take(np.argsort(-np.abs(listing["weight"]), kind="stable")[:n])
     parts = []
     for name in ("nodes", "matrix"):
-        table = model.table(name)
-        if model.kind == "classifier" and len(model.labels) == 2 and table.cells.all():
-            table = WeightTable.of_dense(
-                table.dense()[:, 1:] * [-1, 1]
-            )  # What speaks against the second is for the first.
-        if model.record.estimator == "NaiveBayes":  # Or the commonest features would lead for every label.
-            table = WeightTable.of_dense(table.dense() - table.dense().mean(axis=1, keepdims=True))
+        table = model.evidence(name)
         order = np.lexsort((-table.values, table.cells))
         best = order[(_ranks(table.cells[order]) < n) & (table.values[order] > 0)]
         names = feature_names(model, name, table.attributes()[best])

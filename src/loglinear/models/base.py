@@ -69,17 +69,18 @@ class Model(FittedModel):
     record: Record = field(default_factory=Record)
 
     def __post_init__(self) -> None:
-        """Compiled code trusts these shapes."""
+        """Check the shapes of the tables, which compiled code trusts."""
         if self.names.nodes.buckets:
             self.features = self.features.hashed()
         if not 0 < len(self.labels) <= MAX_LABELS or len(set(self.labels)) < len(self.labels):
             raise ValueError(f"a model needs from 1 to {MAX_LABELS:,} different labels")
-        shapes = self._shapes()
+        shapes = self.table_shapes()
         for name, table in self.tables.items():
             if table.shape not in shapes.get(name, ()):
                 raise ValueError(f"the weights {name!r} of shape {table.shape} do not fit the labels and features")
 
-    def _shapes(self) -> dict[str, list[tuple[int, int]]]:
+    def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
+        """The shapes that each of the model's tables may have."""
         labels = len(self.labels)
         columns = self.features.column_count
         return {"nodes": [(len(self.names.nodes), labels)], "matrix": [(columns, labels)], "bias": [(1, labels)]}
@@ -97,14 +98,16 @@ class Model(FittedModel):
         return {label: number for number, label in enumerate(self.labels)}
 
     @cached_property
-    def _label_objects(self) -> np.ndarray:
+    def label_objects(self) -> np.ndarray:
+        """The labels as an array, in which many can be looked up at once."""
         return np.array(self.labels, object)
 
     def encode(self, batch: Batch) -> Encoded:
+        """The batch's features, numbered as the model's weights are."""
         return self.features.encode(batch, self.names)
 
     def node_scores(self, encoded: Encoded, batch: Batch) -> np.ndarray:
-        """[row, label], padded with -inf."""
+        """The score of each [row, label], padded with -inf."""
         scores = self._blank.repeat(batch.size, 0)
         if encoded.nodes is not None and "nodes" in self.tables:
             self.tables["nodes"].add_scores(encoded.nodes, scores)
@@ -122,7 +125,7 @@ class Model(FittedModel):
         return scores
 
     def average_effects(self, averages: Averages) -> np.ndarray:
-        """[average, label], padded with zeros."""
+        """What each average that stands in for an unknown cell adds to each label's score, padded with zeros."""
         effects = np.zeros((averages.mixtures.size, padded(len(self.labels))))
         self.tables["nodes"].add_scores(averages.mixtures, effects)
         return effects
@@ -138,15 +141,19 @@ class Model(FittedModel):
         return self.dense("matrix")
 
     def table(self, name: str) -> WeightTable:
-        """One with no weights if the model has none of that name."""
-        height, width = self._shapes()[name][0]
+        """The table of that name, which is empty if the model has no such weights."""
+        height, width = self.table_shapes()[name][0]
         return self.tables[name] if name in self.tables else WeightTable.full(np.zeros(height, bool), width)
 
     def dense(self, name: str) -> np.ndarray:
         return self.table(name).dense()
 
+    def evidence(self, name: str) -> WeightTable:
+        """A table's weights in a form that ranks features by how much they favour each label."""
+        return self.table(name)
+
     def as_weights(self, values: np.ndarray) -> np.ndarray:
-        """A table's values as what they add to a score."""
+        """Convert a table's values into what they add to a score."""
         return values
 
     def label_id(self, label: Any) -> int:
@@ -155,7 +162,7 @@ class Model(FittedModel):
         return self.label_ids[label]
 
     def pruned(self) -> Self:
-        """Without weights that are zero, nor the attributes that are left with none."""
+        """A copy without the weights that are zero, or the attributes that then have no weight."""
         tables = {name: table.where(table.values != 0) for name, table in self.tables.items()}
         vocabularies = {}
         for name in tables.keys() & {"nodes", "edges"}:
@@ -193,6 +200,7 @@ class Model(FittedModel):
 
 @jit
 def first_overflow(scores: np.ndarray, labels: int) -> int:
+    """The first row that has a score that is NaN or too large, or -1."""
     for row in range(len(scores)):
         for label in range(labels):
             if not abs(scores[row, label]) < 1e300:

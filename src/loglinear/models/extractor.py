@@ -10,8 +10,9 @@ import numpy as np
 
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
+from loglinear.kernels.cpython.entities import make_entities
 from loglinear.models.base import FittedModel
-from loglinear.models.entities import Entity, entities
+from loglinear.models.entities import Entity
 from loglinear.models.loading import model_from_state
 from loglinear.models.record import Record
 from loglinear.models.taggers.tagger import Tagger
@@ -38,7 +39,8 @@ class ExtractorModel(FittedModel):
         return self.tagger.span_rules.types
 
     def predict(self, texts: Iterable[str], n_jobs: int | None = 1) -> list[list[Entity]]:
-        return over_texts(self._predict, texts, n_jobs)
+        """The entities of each text, in order."""
+        return over_texts(self._predict, texts, self.tagger.safe_jobs(n_jobs))
 
     def _predict(self, texts: list[str], _: int) -> list[list[Entity]]:
         tokens = self.tokenizer.cut(texts)
@@ -50,9 +52,9 @@ class ExtractorModel(FittedModel):
         return self.tagger.entropy(itertools.chain.from_iterable(cut))
 
     def _entities(self, texts: list[str], tokens: Tokens, chain: Inference, batch: Batch) -> list[list[Entity]]:
-        spans = self.tagger.spans_of(chain)
+        spans = chain.best_spans(self.tagger.span_rules)
         chosen = range(batch.first, batch.first + len(chain.starts) - 1)
-        return entities(texts, tokens, chosen, self.labels, *spans)
+        return make_entities(Entity, texts, chosen, self.labels, tokens.starts, tokens.places, *spans)
 
     @property
     def linear_model(self) -> Tagger:

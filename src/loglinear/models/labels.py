@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.errors import InputError
+from loglinear.errors import InputError, Place
 from loglinear.features.batch import Batch, as_sequence
 from loglinear.features.encoded import Rows
 from loglinear.kernels.offsets import offsets_of
@@ -24,7 +24,7 @@ def labels_for(batch: Batch, sequences: Iterator[Any], name: str = "y") -> list[
             raise ValueError(f"X has more sequences than {name}, which ends after {number}")
         labels = [None] * tokens if labels is None and name != "y" else as_sequence(labels, number, name)
         if len(labels) != tokens:
-            raise ValueError(f"sequence {number} has {tokens} tokens in X but {len(labels)} labels in {name}")
+            raise InputError(Place(number), f" has {tokens} tokens in X but {len(labels)} labels in {name}")
         flat += labels
     return flat
 
@@ -55,7 +55,7 @@ def label_array(labels: list[Any]) -> np.ndarray:
 
 
 def number_labels(flat: Any, number: Callable[[Any], int], batch: Batch) -> tuple[np.ndarray, Rows | None]:
-    """Each label's `number`, and, if any is None or a set, every row's choices."""
+    """Number the labels with the function `number`. If any is None or a set, also return each row's choices."""
     if isinstance(flat, np.ndarray):
         values, position = np.unique(flat, return_inverse=True)
         return np.array(list(map(number, values.tolist())), np.int32)[position], None
@@ -65,7 +65,7 @@ def number_labels(flat: Any, number: Callable[[Any], int], batch: Batch) -> tupl
             known = {label: number(plain_label(label)) for label in distinct}
             return np.fromiter(map(known.__getitem__, flat), np.int32, len(flat)), None
     except (TypeError, ValueError):
-        pass  # A set, or a bad label; going one by one finds which.
+        pass  # There is a set or a bad label, and the loop below finds which.
     ids, lengths, listed = np.full(len(flat), UNKNOWN_LABEL, np.int32), np.zeros(len(flat), np.int64), []
     for row, label in enumerate(flat):
         try:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from loglinear.features.lexicon import Lexicon
 from loglinear.features.union import Union, parts_of
+from loglinear.models.base import Model
 from loglinear.models.extractor import ExtractorModel
 
+AnyModel = TypeVar("AnyModel", bound=Model | ExtractorModel)
 
-def with_lexicon(model: Any, name: str, entries: Iterable[Any]) -> Any:
+
+def with_lexicon(model: AnyModel, name: str, entries: Iterable[Any]) -> AnyModel:
     """A copy of the model whose lexicon of that name has these entries. The weights stay as they are.
 
     >>> import loglinear as ll
@@ -19,7 +22,7 @@ def with_lexicon(model: Any, name: str, entries: Iterable[Any]) -> Any:
     """
     if isinstance(model, ExtractorModel):
         return replace(model, tagger=with_lexicon(model.tagger, name, entries))
-    parts = parts_of(model.features)
+    parts = parts_of(model.linear_model.features)
     lexicons = [part for part in parts if isinstance(part, Lexicon)]
     named = [lexicon for lexicon in lexicons if lexicon.name == name]
     if len(named) != 1:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loglinear.chain.dense.forward_backward import Work, forward_backward, sample_backward
+from loglinear.chain.dense.forward_backward import Work
+from loglinear.chain.dense.inference import DenseInference
 from loglinear.chain.dense.path_score import score_paths, subtract_paths
-from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions, padded_cells
-from loglinear.chain.inference import NOTHING, Inference, NoPath
+from loglinear.chain.edges import NO_EDGES, Edges, Transitions, padded_cells
+from loglinear.chain.inference import NOTHING
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.local import LocalObjective, variances
@@ -99,23 +100,8 @@ class ChainObjective(LocalObjective):
         longest = int((starts[1:] - starts[:-1]).max())
         if "work" not in scratch.memo or len(scratch.memo["work"].alpha) < longest:
             scratch.memo["work"] = Work.of(longest, self.labels, self.layout.width, self.dtype)
-        pair_counts, edge_counts = self._pair_counts(scratch.counts)
-        log_z = np.empty(len(factors))
-        chain = (weights.transitions.factors(self.dtype), edges, SAFE_SPAN[self.dtype.itemsize], scratch.memo["work"])
-        if forward_backward(scores, starts, factors, *chain, log_z, scores, pair_counts, edge_counts):
-            for a, b in np.flatnonzero(np.diff(np.isnan(log_z), prepend=False, append=False)).reshape(-1, 2):
-                tokens = slice(starts[a], starts[b])
-                own = edges._replace(offsets=edges.offsets[starts[a] : starts[b] + 1])
-                careful = Inference(
-                    scores[tokens].astype(float), starts[a : b + 1] - starts[a], weights.transitions, own
-                )
-                try:
-                    log_z[a:b], scores[tokens], pairs, edge_part = careful.expectations(factors[a:b])
-                except NoPath:  # The scores overflowed. NaN tells the solver to step back.
-                    continue
-                pair_counts += pairs
-                edge_counts += edge_part
-        return log_z
+        chain = DenseInference(scores, starts, weights.transitions, edges)
+        return chain.add_expectations(factors, self._pair_counts(scratch.counts), scratch.memo["work"])
 
     def _add_diagonal(self, batch: BoundShard, residual: np.ndarray, edges: Edges, diagonal: Views) -> None:
         """A pair's variance is taken as that of either label, where the other is the true one."""
@@ -125,9 +111,9 @@ class ChainObjective(LocalObjective):
         assert shard.starts is not None
         _add_pair_variances(shard.starts, edges, shard.labels, residual, *self._pair_counts(diagonal))
 
-    def _chain(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> Inference:
+    def _chain(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> DenseInference:
         scores = self.node_scores(batch, weights.packed, scratch).astype(np.float64, copy=False)
-        return Inference(scores, batch.shard.bounds(), weights.transitions, self._edges(batch, weights))
+        return DenseInference(scores, batch.shard.bounds(), weights.transitions, self._edges(batch, weights))
 
     def decode(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> np.ndarray:
         return self._chain(batch, weights, scratch).best_path()
@@ -136,27 +122,15 @@ class ChainObjective(LocalObjective):
         self, batch: BoundShard, weights: _Weights, scratch: Scratch, uniforms: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         shard, edges = batch.shard, self._edges(batch, weights)
-        scores, starts, factors = (
-            self._with_margins(batch, weights, scratch),
-            shard.bounds(),
-            weights.transitions.factors(self.dtype),
-        )
+        scores = self._with_margins(batch, weights, scratch)
 
-        def drawn(node: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-            work, log_z = (Work.of(len(node), self.labels, self.layout.width, self.dtype), np.empty(len(shard.weights)))
-            chain = factors, edges, SAFE_SPAN[self.dtype.itemsize], work
-            if len(edges.offsets) or forward_backward(
-                node, starts, shard.weights, *chain, log_z, node[:0], node[:0], node[0, :0]
-            ):
-                return Inference(node.astype(float), starts, weights.transitions, edges).drawn(numbers)
-            paths = np.empty(numbers.shape, np.int32)
-            sample_backward(work.alpha, starts, factors.backward, self.labels, numbers, paths)
-            return paths
+        def draw(node: np.ndarray) -> np.ndarray:
+            return DenseInference(node, shard.bounds(), weights.transitions, edges).draw_paths(uniforms)
 
         if shard.choices is None:
-            return drawn(scores, uniforms), np.tile(shard.labels, (len(uniforms), 1))
+            return draw(scores), np.tile(shard.labels, (len(uniforms), 1))
         # With the same numbers, the two draws agree wherever the known labels make no difference.
-        return drawn(scores, uniforms), drawn(self._agreeing(batch, scores), uniforms)
+        return draw(scores), draw(self._agreeing(batch, scores))
 
     def highest_scores(self, batch: BoundShard, weights: _Weights, scratch: Scratch) -> np.ndarray:
         chain = self._chain(batch, weights, scratch)

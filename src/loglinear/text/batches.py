@@ -1,10 +1,10 @@
 """Going through a user's texts a batch at a time."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from loglinear.kernels.threads import Threads, thread_count
+from loglinear.errors import InputError, Place
+from loglinear.kernels.batching import map_batches
 
 Result = TypeVar("Result")
 
@@ -15,7 +15,7 @@ _MOST_THREADS = 4
 
 
 def text_batches(texts: Iterable[str], characters: int = _CHARACTERS_AT_ONCE) -> Iterator[tuple[list[str], int]]:
-    """Whole texts, checked to be strings, about so many characters at a time, and how many came before."""
+    """Yield lists of whole texts of about `characters` in all, each with the number of texts that came before it."""
     if type(texts) is not list and (
         isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable) or hasattr(texts, "columns")
     ):
@@ -24,7 +24,7 @@ def text_batches(texts: Iterable[str], characters: int = _CHARACTERS_AT_ONCE) ->
     size = first = 0
     for number, text in enumerate(texts):
         if not isinstance(text, str):
-            raise ValueError(f"text {number} must be a string, not {text!r:.60}")
+            raise InputError(Place(number, unit="text"), f" must be a string, not {text!r:.60}")
         held.append(text)
         size += len(text) + 1
         if size >= characters:
@@ -40,23 +40,5 @@ def over_texts(
     n_jobs: int | None = 1,
     characters: int = _CHARACTERS_AT_ONCE,
 ) -> list[Result]:
-    """What `work` gives for each of `text_batches`, end to end. Threads start only if there are many."""
-
-    def in_turn(batches: Iterable[tuple[list[str], int]]) -> list[Result]:
-        results: list[Result] = []
-        for batch in batches:
-            results += work(*batch)
-        return results
-
-    batches = text_batches(texts, characters)
-    ahead = list(itertools.islice(batches, _BATCHES_AT_ONCE))
-    if len(ahead) < _MOST_THREADS or (count := min(thread_count(n_jobs), _MOST_THREADS)) == 1:
-        return in_turn(itertools.chain(ahead, batches))
-    results: list[Result] = []
-    with Threads(count) as threads:
-        while ahead:
-            cuts = [len(ahead) * part // count for part in range(count + 1)]
-            for part in threads.map(in_turn, [ahead[a:b] for a, b in itertools.pairwise(cuts)]):
-                results += part
-            ahead = list(itertools.islice(batches, _BATCHES_AT_ONCE))
-    return results
+    """Concatenate the results of `work` on each of the `text_batches`."""
+    return map_batches(work, text_batches(texts, characters), n_jobs, _MOST_THREADS, _BATCHES_AT_ONCE, _MOST_THREADS)

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from loglinear.chain.edges import Edges, Factors, build_edges, count_edges
+from loglinear.chain.edges import SAFE_SPAN, Edges, Factors, build_edges, count_edges, no_edges
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import LANES, exp, filled, larger, largest, load, store, total
 from loglinear.kernels.simd_rows import (
@@ -31,10 +31,14 @@ from loglinear.kernels.simd_rows import (
 
 _TINY = 1e-100
 _TOKENS_A_BLOCK = 128
+_FLOAT64_SPAN = SAFE_SPAN[8]
+
+ALPHA, AHEAD, MARGINALS = range(3)  # the `tables` of `plain_marginals`
+SHIFT, INVERSE, WEIGHTS, LOG_Z = range(4)  # the rows of its `numbers`
 
 
 class Work(NamedTuple):
-    """Tables for the longest sequence or, to be read afterwards, for all tokens."""
+    """The recursion's tables. They need rows for the longest sequence or, if they are read afterwards, all tokens."""
 
     alpha: np.ndarray  # ends as α / m
     ahead: np.ndarray  # ψ, then u
@@ -70,7 +74,7 @@ def _row_times(left: np.ndarray, row: int, matrix: np.ndarray, out: np.ndarray, 
 def _position_factors(
     shared: np.ndarray, edges: Edges, t: int, flat: np.ndarray, matrix: np.ndarray
 ) -> tuple[float, float]:
-    """Position t's M, into `matrix`. Returns the largest and the span of its own scores."""
+    """Write position t's M into `matrix`. Returns the maximum and the range of that position's edge scores."""
     build_edges(edges, t, flat)
     high = low = filled(flat, 0)
     for at in range(0, len(flat), LANES):
@@ -86,7 +90,7 @@ def _position_factors(
 def _forward(
     node: np.ndarray, first: int, stop: int, base: int, pairs: Factors, edges: Edges, limit: float, work: Work
 ) -> float:
-    """Returns log Z, or NaN if that is not safe. Token t uses row t − base of the tables."""
+    """Run one sequence's forward pass. Returns log Z, or NaN if it is not safe. Token t uses row t − base."""
     alpha, ahead = work.alpha, work.ahead
     for t in range(first, stop):
         peak = row_maximum(node, t)
@@ -219,6 +223,24 @@ def forward_backward(
             for row in range(first - base + 1, stop - base, _TOKENS_A_BLOCK):
                 _count_pairs(row, min(row + _TOKENS_A_BLOCK, stop - base), pairs.forward, work, pair_counts)
     return unsafe
+
+
+@jit(inline=True)
+def plain_marginals(
+    node: np.ndarray, starts: np.ndarray, pairs: Factors, tables: np.ndarray, numbers: np.ndarray
+) -> bool:
+    """`forward_backward` for compiled callers, on float64 scores with no edges. Returns whether it was safe.
+
+    Each of the `tables` needs a row more than there are tokens, and `numbers` a column for each token or sequence.
+    """
+    for s in range(len(starts) - 1):
+        numbers[WEIGHTS, s] = 1.0
+    no_matrix, nothing, beta = tables[AHEAD, :0], numbers[0, :0], tables[AHEAD, len(node) :]
+    work = Work(tables[ALPHA], tables[AHEAD], numbers[SHIFT], numbers[INVERSE], beta, no_matrix, nothing)
+    edges, log_z = no_edges(starts, nothing), numbers[LOG_Z]
+    return not forward_backward(
+        node, starts, numbers[WEIGHTS], pairs, edges, _FLOAT64_SPAN, work, log_z, tables[MARGINALS], no_matrix, nothing
+    )
 
 
 @jit

@@ -1,4 +1,4 @@
-"""The score of a given path, and its adjoint: what the path counts."""
+"""The score of a given path, and the counts of the labels, pairs and edge features on it."""
 
 import numpy as np
 
@@ -33,6 +33,7 @@ def subtract_paths(
     pair_counts: np.ndarray,
     edge_counts: np.ndarray,
 ) -> None:
+    """Subtract what each path counts, times its sequence's weight, from the three counts."""
     for s in range(len(starts) - 1):
         for t in range(starts[s], starts[s + 1]):
             node_counts[t, path[t]] -= weights[s]
@@ -47,7 +48,7 @@ def subtract_paths(
 
 @jit(inline=True)
 def _entry(edges: Edges, matrix: int, cell: int) -> int:
-    """Where the matrix holds the cell, or -1."""
+    """The index in `edges.cells` at which the matrix holds the cell, or -1."""
     low, high = edges.starts[matrix], edges.starts[matrix + 1]
     while low < high:
         middle = (low + high) // 2

@@ -1,7 +1,6 @@
-"""Inference on chains whose lattice must be searched for: second order, locally normalised or pruned."""
+"""Inference on chains that are of second order, locally normalised or pruned."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from loglinear.kernels.offsets import offsets_of
 MAX_STATES = 1 << 27  # 4 GB
 
 
-class SearchedInference(Inference):
-    """`node` has -inf for labels that are ruled out. With `raw`, the scores before that, each token's labels
-    are normalised given their history, as in an MEMM. `beam` keeps that many states a token; 0 keeps all.
+class LatticeInference(Inference):
+    """Inference on a lattice that is built state by state, leaving out the labels whose `node` score is -inf.
 
-    `by_history` says that the rows of `edges` are those of `histories`, not previous labels.
+    If `raw` holds the scores from before any label was ruled out, each token's labels are normalised given their
+    history, as in an MEMM. `beam` keeps that many states at each token, and 0 keeps all. `by_history` says that the
+    rows of `edges` are those of `histories`, not previous labels.
     """
 
     def __init__(
@@ -31,14 +31,8 @@ class SearchedInference(Inference):
         beam: int = 0,
         by_history: bool = False,
     ) -> None:
-        self.node, self.starts, self.histories, self.edges = node, starts, histories, edges
-        self.raw, self.beam, self.by_history = raw, beam, by_history
-        self.labels = len(histories.rows) - 1
-
-    _is_plain = False
-
-    def _scaled(self, *_: Any, **__: Any) -> None:
-        return None
+        super().__init__(node, starts, edges, len(histories.rows) - 1)
+        self.histories, self.raw, self.beam, self.by_history = histories, raw, beam, by_history
 
     def log_partition(self) -> np.ndarray:
         free = self.histories.constrained is self.histories.scores and not self.beam
@@ -50,12 +44,12 @@ class SearchedInference(Inference):
         pinned = np.full_like(self.node, -np.inf)
         tokens = np.arange(len(path))
         pinned[tokens, path] = self.node[tokens, path]
-        scores = self._walk(*self._build(pinned), 1)[1][:, 0]
+        scores = self.walk_back(*self._build(pinned), 1)[1][:, 0]
         if self.beam:  # A path outside the beam is impossible in the distribution that the beam defines.
-            scores[~self._holds(path)] = -np.inf
+            scores[~self._is_in_beam(path)] = -np.inf
         return scores
 
-    def _holds(self, path: np.ndarray) -> np.ndarray:
+    def _is_in_beam(self, path: np.ndarray) -> np.ndarray:
         lattice = self.lattice
         on_path = lattice.states[:, LABEL] == np.repeat(path, np.diff(lattice.offsets))
         return self.forward(lattice._replace(score=np.where(on_path, 0.0, -np.inf)), maximum=True).totals > -np.inf
@@ -66,20 +60,20 @@ class SearchedInference(Inference):
 
     @cached_property
     def _whole(self) -> tuple[Lattice, np.ndarray]:
-        return self._complete(*self._build(self.node, self.beam))
+        return self._require_ends(*self._build(self.node, self.beam))
 
-    def _best_table(self, n: int) -> tuple[Lattice, np.ndarray]:
+    def viterbi_table(self, n: int) -> tuple[Lattice, np.ndarray]:
         if self.beam:
             return self._whole
         floors = None
         if len(self.raw):
             # A path's log probability only falls, so no prefix below n known paths leads to a better one.
-            known = self._walk(*self._build(self.node, beam=n + 1), n)[1][:, -1]
+            known = self.walk_back(*self._build(self.node, beam=n + 1), n)[1][:, -1]
             floors = known - 1e-6 * (1 + np.abs(known))
-        return self._complete(*self._build(self.node, floors=floors, only_best=n == 1 and not self.by_history))
+        return self._require_ends(*self._build(self.node, floors=floors, only_best=n == 1 and not self.by_history))
 
-    def _complete(self, lattice: Lattice, best: np.ndarray) -> tuple[Lattice, np.ndarray]:
-        """Checks that some last state of each sequence can be reached."""
+    def _require_ends(self, lattice: Lattice, best: np.ndarray) -> tuple[Lattice, np.ndarray]:
+        """Return the arguments, or raise `NoPath` if no last state of some sequence can be reached."""
         alive, stops = offsets_of(best > -np.inf), self.starts[1:]
         reached = alive[lattice.offsets[stops]] > alive[lattice.offsets[stops - 1]]
         if len(dead := np.flatnonzero(~reached & (stops > self.starts[:-1]))):

@@ -16,20 +16,21 @@ LABEL, ROW, BACK, COUNT = range(4)
 
 
 class Lattice(NamedTuple):
-    """Tables with an entry a state are flat. Without `offsets`, state t · width + j is label j at token t.
+    """The states of a batch of chains, numbered in one series, and the scores of states and arcs.
 
+    Without `offsets`, state t · width + j is label j at token t.
     With them, token t has the states offsets[t] : offsets[t + 1], and `states[s]` holds a state's LABEL, its
     ROW of `pairs`, how far BACK its first predecessor is, and the COUNT of those, which are adjacent.
     """
 
     starts: np.ndarray
-    score: np.ndarray  # of each state itself
+    score: np.ndarray  # each state's own score
     pairs: np.ndarray  # [row of the state before, label]
     edges: Edges
     labels: int
     offsets: np.ndarray
     states: np.ndarray
-    # Scratch, so a lattice is for one thread.
+    # The last two fields are scratch space, so only one thread may use a lattice.
     own: np.ndarray  # a position's edge scores, flattened; its rows are labels or, if it has more, rows of `pairs`
     arcs: np.ndarray  # as long as any token's states
 
@@ -62,8 +63,8 @@ def arc_score(lattice: Lattice, row: int, previous: int, label: int) -> float:
 
 
 @jit(inline=True)
-def enter(lattice: Lattice, t: int) -> None:
-    """Must precede any use of the arcs into token t."""
+def load_edges(lattice: Lattice, t: int) -> None:
+    """Build token t's edge scores. This must precede any use of the arcs into that token."""
     if len(lattice.edges.offsets):
         build_edges(lattice.edges, t, lattice.own)
 
@@ -124,7 +125,7 @@ def forward(lattice: Lattice, maximum: bool, table: np.ndarray, gain: np.ndarray
         first, stop = starts[sequence], starts[sequence + 1]
         totals[sequence] = 0.0
         for t in range(first, stop):
-            enter(lattice, t)
+            load_edges(lattice, t)
             low, high = states_at(lattice, t)
             peak = -math.inf
             for state in range(low, high):
@@ -168,7 +169,7 @@ def smooth(
         for t in range(stop, first - 1 if stop > first else stop, -1):
             low, high = (0, 1) if t == stop else states_at(lattice, t)
             if t < stop:
-                enter(lattice, t)
+                load_edges(lattice, t)
             matrix = 1 if summed else t
             for state in range(low, high):
                 mass = weights[sequence] if t == stop else posterior[state]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.chain.lattice.lattice import Lattice, best_of, enter, incoming, label_of, normalise, states_at
+from loglinear.chain.lattice.lattice import Lattice, best_of, incoming, label_of, load_edges, normalise, states_at
 from loglinear.kernels.jit import jit
 
-# The columns of a heap of turns. `_SERIAL` counts the turns as they are offered, and breaks ties.
+# A turn is a place where a path deviates from a better one. These are the columns of a heap of turns.
+# `_SERIAL` counts the turns as they are offered, and breaks ties.
 _SCORE, _SERIAL, _PARENT, _TOKEN, _STATE = range(5)
 
 
@@ -67,7 +68,7 @@ def _drop_below(heap: np.ndarray, floor: float) -> int:
 
 @jit(inline=True)
 def _replace_lowest(leaders: np.ndarray, score: float) -> None:
-    """`leaders` is a heap of scores, with the lowest first."""
+    """Put `score` in place of the lowest of `leaders`, which is a min-heap."""
     at, last = 0, len(leaders) - 1
     while 2 * at < last:
         left = 2 * at + 1
@@ -113,7 +114,7 @@ def best_paths(
                     paths[rank, later] = paths[parent, later]
             while t > first:
                 if t < stop:
-                    enter(lattice, t)
+                    load_edges(lattice, t)
                 back, count = incoming(lattice, best, t, state, stop)
                 choice, top = best_of(arcs, count)
                 if t == stop:
@@ -144,7 +145,7 @@ def sample_paths(lattice: Lattice, table: np.ndarray, uniforms: np.ndarray, path
             state = 0
             for t in range(stop, first, -1):
                 if t < stop:
-                    enter(lattice, t)
+                    load_edges(lattice, t)
                 back, count = incoming(lattice, table, t, state, stop)
                 normalise(arcs, count)
                 left = uniforms[draw, t - 1]
@@ -169,7 +170,7 @@ def span_probabilities(
     masses: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The probability of each (first, stop, type): that those tokens, and no more, are one span of the type.
+    """For each (first, stop, type), find the probability that exactly those tokens are a span of that type.
 
     The mass of the type's states is carried backwards along the arcs that continue a span. What comes in from
     beyond the span's end is taken away, as is what goes on past its beginning. `masses` is two rows of scratch.
@@ -189,7 +190,7 @@ def span_probabilities(
                     own = posterior[state] if type_of[label_of(lattice, t, state)] == kind else 0.0
                     here[state - low] = own - (here[state - low] if t < top else 0.0)
             if t > first:
-                enter(lattice, t)
+                load_edges(lattice, t)
                 earlier, last = states_at(lattice, t - 1)
                 for k in range(last - earlier):
                     before[k] = 0.0

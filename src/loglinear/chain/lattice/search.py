@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from loglinear.chain.lattice.lattice import BACK, COUNT, LABEL, ROW, Lattice, arc_score, enter, own_row
+from loglinear.chain.lattice.lattice import BACK, COUNT, LABEL, ROW, Lattice, arc_score, load_edges, own_row
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import LANES, load, store
 from loglinear.kernels.simd_rows import exponentiate, row_maximum
@@ -22,7 +22,7 @@ class Histories(NamedTuple):
 
     @classmethod
     def of(cls, scores: np.ndarray, allowed: np.ndarray, rows: np.ndarray, order: int) -> Self:
-        """`allowed[previous, label]` is false for a forbidden pair."""
+        """Build the histories of these scores. `allowed[previous, label]` is false for a forbidden pair."""
         labels = len(allowed)
         previous = np.full(len(scores), labels)
         previous[rows] = np.arange(labels + 1)
@@ -86,8 +86,8 @@ def build(
     """Fill the lattice's states and Viterbi's table `best`. Returns False if they have too little room.
 
     A label whose `node` score is -inf gets no state. If `raw` holds the scores before masking, each history is
-    normalised, and pays for that in its own score. A state is dropped if its best prefix is under its sequence's
-    floor, or outside the `len(beam)` best, or, for `only_best`, hopelessly behind another of the same label.
+    normalised, by taking its log normaliser from its state's score. A state is dropped if its best prefix is under
+    its sequence's floor, or outside the `len(beam)` best, or, for `only_best`, unable to overtake one of its label.
     """
     starts, offsets, states, labels = lattice.starts, lattice.offsets, lattice.states, lattice.labels
     used = offsets[0] = 0
@@ -147,7 +147,7 @@ def build(
                         used += 1
             offsets[t + 1] = used
             if t + 1 < stop:
-                enter(lattice, t + 1)
+                load_edges(lattice, t + 1)
             for state in range(here, used if t + 1 < stop and len(raw) else here):
                 row = np.int64(states[state, ROW])
                 own_at = own_row(lattice, row, np.int64(states[state, LABEL]))

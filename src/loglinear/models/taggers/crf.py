@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from loglinear.chain.dense.inference import DenseInference
 from loglinear.chain.edges import Transitions, add_ends
 from loglinear.chain.inference import Inference
 from loglinear.features.batch import Batch
@@ -13,27 +14,29 @@ from loglinear.models.taggers.tagger import Tagger
 
 @dataclass(eq=False, repr=False)
 class CRFModel(Tagger):
-    """ "pairs" scores [previous label, label] and "edges" [attribute, previous label · labels + label].
+    """A fitted linear-chain conditional random field, which normalises over whole paths.
 
-    "first" and "last" score the labels at a sequence's ends. Training makes neither; a converted HMM has them.
+    Training makes no weights for a sequence's first and last labels, but a converted HMM has them.
     """
 
     kind = "crf"
+    score_meaning = "the path's score"
 
-    def _inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
+    def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
         encoded, starts = self.encode(batch), batch.bounds()
         node = self.node_scores(encoded, batch)
         if self._ends is not None:
             add_ends(node, starts, self._ends)
         if mask is not None:
             node += mask
-        return Inference(node, starts, self._transitions, self._edges(encoded))
+        return DenseInference(node, starts, self.transitions, self.edge_scores(encoded))
 
     @cached_property
-    def _transitions(self) -> Transitions:
-        return Transitions(self.dense("pairs") + self._legal.pairs)
+    def transitions(self) -> Transitions:
+        """The scores of label pairs under the constraints."""
+        return Transitions(self.dense("pairs") + self.constraints.pairs)
 
     @cached_property
     def _ends(self) -> np.ndarray | None:
-        ends = np.vstack([self.dense("first") + self._legal.first, self.dense("last") + self._legal.last])
+        ends = np.vstack([self.dense("first") + self.constraints.first, self.dense("last") + self.constraints.last])
         return ends if ends.any() else None

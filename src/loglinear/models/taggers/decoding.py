@@ -1,7 +1,7 @@
 """Changing how a fitted tagger decodes, which needs no new fit."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from loglinear.models.labels import plain_label
@@ -10,7 +10,7 @@ from loglinear.models.taggers.tagger import Tagger
 AnyTagger = TypeVar("AnyTagger", bound=Tagger)
 
 # A tagger builds look-up tables at its first call, so its latest variant is kept for the next call.
-_variants: WeakKeyDictionary[Tagger, Any] = WeakKeyDictionary()
+_variants: WeakKeyDictionary[Tagger, Tagger] = WeakKeyDictionary()
 
 
 def forbidden_pairs(given: Any) -> list[Any]:
@@ -28,7 +28,7 @@ def with_decoding(tagger: AnyTagger, scheme: str | None, forbidden: Any, **pruni
         return tagger
     if (variant := _variants.get(tagger)) is None or not _has(variant, settings):
         variant = _variants[tagger] = replace(tagger, **settings)
-    return variant
+    return cast(AnyTagger, variant)
 
 
 def _has(tagger: Tagger, settings: dict[str, Any]) -> bool:

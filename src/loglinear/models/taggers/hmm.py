@@ -1,4 +1,4 @@
-"""A fitted hidden Markov model. Its tables hold probabilities, and its scores are their logarithms."""
+"""A fitted hidden MarkovTagger model. Its tables hold probabilities, and its scores are their logarithms."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.chain.edges import NO_EDGES, Transitions, add_ends
+from loglinear.chain.dense.inference import DenseInference
+from loglinear.chain.edges import NO_EDGES, add_ends
 from loglinear.chain.inference import Inference, NoPath
-from loglinear.chain.lattice.inference import SearchedInference
+from loglinear.chain.lattice.inference import LatticeInference
 from loglinear.features.batch import Batch
 from loglinear.features.symbols import PREFIX, Symbols, finite_log
 from loglinear.kernels.jit import jit
 from loglinear.kernels.simd import padded
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.models.taggers.markov import Markov
+from loglinear.models.taggers.markov import MarkovTagger
 from loglinear.weights.table import WeightTable
 
-# Without the tag dictionary, a known word has a label that it lacks as though seen this many times with it.
+# Without the tag dictionary, this is the count given to a known word with a label that it never had.
 _UNSEEN = 1e-6
 
 
@@ -27,12 +28,14 @@ def _log(probabilities: np.ndarray) -> np.ndarray:
 
 
 @dataclass(eq=False, repr=False)
-class HMMModel(Markov):
-    """ "nodes" is P(word | label), "first" P(label) at the start and "pairs" P(label | previous). After a pair
-    of labels that "triples" lists, its row has the share `trigram_weight`, and that of "pairs" the rest.
+class HMMModel(MarkovTagger):
+    """A fitted hidden Markov model, whose tables hold P(word | label), P(first label) and P(label | previous).
+
+    After a pair of labels that has trigram probabilities, those get the share `trigram_weight`, and bigrams the rest.
     """
 
     kind = "hmm"
+    score_meaning = "log P(tokens, labels)"
     features: Symbols
     trigram_weight: float = 0.0
     tag_dictionary: bool = True
@@ -50,18 +53,18 @@ class HMMModel(Markov):
             raise ValueError("an HMM needs symbols, and tables of probabilities")
 
     def pruned(self) -> "HMMModel":
-        """A symbol that no label emits stays known."""
+        """A copy without probabilities of zero. A symbol that no label emits stays in the vocabulary."""
         return replace(self, tables={name: table.where(table.values != 0) for name, table in self.tables.items()})
 
     def as_weights(self, values: np.ndarray) -> np.ndarray:
         return _log(values)
 
-    def _history_scores(self, single: np.ndarray, previous: np.ndarray, triples: np.ndarray) -> np.ndarray:
+    def history_scores(self, single: np.ndarray, previous: np.ndarray, triples: np.ndarray) -> np.ndarray:
         share = self.trigram_weight
         return _log(np.vstack([single, (1 - share) * single[previous] + share * triples]))
 
     def emissions(self, batch: Batch, prune: bool) -> np.ndarray:
-        """log P(token | label), padded with -inf."""
+        """log P(token | label), padded with -inf. With `prune`, a known word has only its labels from training."""
         ids, unknown, guessed = self.features.look_up(batch, self.names, prune)
         node, table = self._floor(prune)[None].repeat(len(ids), 0), self.tables["nodes"]
         _look_up(ids, table.starts, table.cells, self._log_emissions, node)
@@ -78,20 +81,16 @@ class HMMModel(Markov):
     def _log_emissions(self) -> np.ndarray:
         return _log(self.tables["nodes"].values)
 
-    def _inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
+    def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
         node, starts = self.emissions(batch, self.tag_dictionary and not relaxed), batch.bounds()
         if mask is not None:
             node += mask
-        add_ends(node, starts, self._legal_ends)
+        add_ends(node, starts, self.end_constraints)
         beam = 0 if relaxed else self.beam or 0
         if beam or self.names.order == 2:
-            return SearchedInference(node, starts, self.histories, NO_EDGES, beam=beam)
+            return LatticeInference(node, starts, self.histories, NO_EDGES, beam=beam)
         add_ends(node, starts, self._ends)
-        return Inference(node, starts, self._transitions)
-
-    @cached_property
-    def _transitions(self) -> Transitions:
-        return Transitions(self.histories.constrained[: len(self.labels)])
+        return DenseInference(node, starts, self.transitions)
 
     @cached_property
     def _ends(self) -> np.ndarray:
@@ -101,12 +100,25 @@ class HMMModel(Markov):
         node = self.emissions(batch, self.tag_dictionary)[:, : len(self.labels)]
         return node[0] + self._ends[0], node[1:, None, :] + _log(self.dense("pairs"))
 
+    @property
+    def additive_tables(self) -> dict[str, WeightTable]:
+        return {}
+
+    def other_terms(self, batch: Batch, path: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
+        earlier = np.concatenate([[len(self.labels)] * 2, path])
+        rows = self.histories.rows[earlier[:-2], earlier[1:-1]]
+        emitted = self.emissions(batch, self.tag_dictionary)[np.arange(len(path)), path]
+        return {"(emission)": emitted, "(transition)": self.histories.scores[rows, path]}
+
     @cached_property
     def symbols(self) -> list[Any]:
+        """The words or integers that the model knows."""
         words = [name.removeprefix(PREFIX) for name in self.names.nodes.names()]
         return list(map(int, words)) if self.integer_symbols else words
 
     def log_likelihood(self, X: Any) -> np.ndarray:
+        """Each sequence's log P(tokens), summed over all paths."""
+
         def answer(chain: Inference, _: Batch) -> Any:
             try:
                 return chain.log_partition()
@@ -118,11 +130,12 @@ class HMMModel(Markov):
         return np.array(self.ask(X, None, answer))
 
     def generate(self, length: int, random: np.random.Generator) -> tuple[list[Any], list[Any]]:
+        """Draw one sequence of symbols and its labels from the model."""
         labels, table = len(self.labels), self.tables["nodes"]
         node = np.zeros((length, padded(labels)))
         node[:, labels:], starts = -np.inf, np.array([0, length])
-        add_ends(node, starts, self._legal_ends)
-        path = SearchedInference(node, starts, self.histories, NO_EDGES).sample(1, random)[0]
+        add_ends(node, starts, self.end_constraints)
+        path = LatticeInference(node, starts, self.histories, NO_EDGES).sample(1, random)[0]
         words, emitted = np.empty(length, np.int64), table.attributes()
         for label in np.unique(path):
             own, at = table.cells == label, path == label
@@ -130,6 +143,7 @@ class HMMModel(Markov):
         return [self.symbols[word] for word in words], [self.labels[label] for label in path]
 
     def to_crf(self) -> CRFModel:
+        """A CRF that gives each path the same probability, given the tokens."""
         if self.names.order != 1:
             raise ValueError("a CRF is of first order, so only an HMM(order=1) converts to one")
         labels, words = len(self.labels), self.tables["nodes"].dense()

@@ -18,7 +18,7 @@ from loglinear.text.characters import characters
 from loglinear.text.word_cutting import cut_words, word_edges
 
 _LABEL = re.compile(r"[BMIES]([-_].+)?", re.DOTALL)
-# What may be asked of a character's label.
+# The constraints that white space and a dictionary can put on a character's label.
 _FREE, _OPENS, _OPENS_ONLY, _INSIDE, _CONTINUES = range(5)
 # Labels for the last three of those, numbered after the model's own.
 _SPARE_LABELS = "B", "M", "E"
@@ -26,9 +26,9 @@ _SPARE_LABELS = "B", "M", "E"
 
 class _Rules(NamedTuple):
     labels: np.ndarray
-    opens: np.ndarray  # by label
+    opens: np.ndarray  # whether each label opens a word
     closes: np.ndarray
-    masks: np.ndarray  # by demand, for the tagger
+    masks: np.ndarray  # what each constraint adds to the node scores
     has_middle: bool
 
 
@@ -75,7 +75,7 @@ def _from_paths(
     dictionary: Any,
     n_jobs: int | None,
 ) -> list[list[str]]:
-    """`answer` gets a batch of texts, their best labels, and where each text's labels start."""
+    """Tag the characters, and call `answer` with each batch of texts, their labels, and where each text's start."""
     if dictionary is not None and not isinstance(dictionary, Lexicon):
         dictionary = Lexicon(dictionary)
 
@@ -83,31 +83,31 @@ def _from_paths(
         runs = [text.split() for text in held]
         solid = list(map("".join, runs))
         batch = Batch(characters("".join(solid)), offsets_of(list(map(len, solid))), first)
-        demands = mask = None
+        constraints = mask = None
         if dictionary is not None or any(len(own) > 1 for own in runs):
             run_starts = offsets_of([len(run) for own in runs for run in own])
-            demands = _demands(batch._replace(starts=run_starts), dictionary)
-            mask = rules.masks.take(demands, axis=0)
+            constraints = _constraints(batch._replace(starts=run_starts), dictionary)
+            mask = rules.masks.take(constraints, axis=0)
         path = np.concatenate(list(model.answer(batch, mask, lambda chain, _: [chain.best_path()])))
-        if demands is not None and not rules.has_middle:
-            path = np.where(demands >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + demands, path)
+        if constraints is not None and not rules.has_middle:
+            path = np.where(constraints >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + constraints, path)
         return answer(held, path, batch.bounds())
 
-    return over_texts(work, texts, n_jobs, model._tokens_at_once(False))
+    return over_texts(work, texts, model.safe_jobs(n_jobs), model.batch_size(False))
 
 
-def _demands(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
-    """A word opens after white space and around a word of the dictionary, and never within one."""
-    demands = np.full(runs.size + 1, _FREE, np.uint8)
-    demands[runs.bounds()] = _OPENS
+def _constraints(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
+    """Each character's constraint. A word opens after white space and around a dictionary word, never within one."""
+    constraints = np.full(runs.size + 1, _FREE, np.uint8)
+    constraints[runs.bounds()] = _OPENS
     if dictionary is not None:
-        marks, own = dictionary.find(runs), demands[:-1]
-        demands[1:][(marks == matching.END) | (marks == matching.SINGLE)] = _OPENS
+        marks, own = dictionary.find(runs), constraints[:-1]
+        constraints[1:][(marks == matching.END) | (marks == matching.SINGLE)] = _OPENS
         own[marks == matching.SINGLE] = _OPENS
         own[marks == matching.BEGIN] = _OPENS_ONLY
         own[marks == matching.INSIDE] = _INSIDE
         own[marks == matching.END] = _CONTINUES
-    return demands[:-1]
+    return constraints[:-1]
 
 
 def _rules_of(model: Tagger) -> _Rules:

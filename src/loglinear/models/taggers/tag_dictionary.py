@@ -18,6 +18,7 @@ class TagDictionary(NamedTuple):
 
     @classmethod
     def of(cls, pairs: Counter[tuple[str, Any]], labels: Sequence[Any], min_count: float) -> Self:
+        """Build the dictionary from counts of (word, label), for the words seen at least `min_count` times."""
         totals: Counter[str] = Counter()
         for (word, _), count in pairs.items():
             totals[word] += count

@@ -1,34 +1,35 @@
-"""What a CRF, an MEMM and an HMM all answer. Each says only how it scores a batch."""
+"""The base class of fitted CRFs, MEMMs and HMMs, which answers every question about a sequence."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from loglinear.chain.chain import Chain
-from loglinear.chain.dense.best_spans import best_spans
+from loglinear.chain.dense.inference import posterior_path
 from loglinear.chain.edges import NO_EDGES, Edges, build_edges, padded_cells
 from loglinear.chain.inference import Inference, NoPath
 from loglinear.chain.schemes import SpanRules, scheme_masks
-from loglinear.errors import InputError
+from loglinear.errors import InputError, Setting, check_choice
 from loglinear.features.batch import Batch, batches
 from loglinear.features.encoded import Encoded
 from loglinear.features.union import parts_of
+from loglinear.kernels.batching import map_batches
 from loglinear.kernels.offsets import owners, split
 from loglinear.kernels.simd import padded
-from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.labels import check_exhausted, labels_for, number_labels
+from loglinear.weights.table import WeightTable
 
 Result = TypeVar("Result")
 Sequences = Iterable[Any]
 
 
 class Span(NamedTuple):
-    """The tokens from `start` up to, but not including, `end`, and the probability that just they are a `type`."""
+    """The tokens from `start` up to, but not including, `end`, and the probability of exactly that span."""
 
     type: str
     start: int
@@ -36,96 +37,118 @@ class Span(NamedTuple):
     probability: float
 
 
-class Legal(NamedTuple):
-    """0 where a label or a pair is allowed, and -inf where not."""
+class Constraints(NamedTuple):
+    """Scores of first labels, pairs and last labels: 0 where one is allowed, and -inf where it is not."""
 
     first: np.ndarray
     pairs: np.ndarray
     last: np.ndarray
 
 
-def legal_paths(labels: Sequence[Any], scheme: str | None, forbidden: list[Any]) -> Legal:
+def legal_paths(labels: Sequence[Any], scheme: str | None, forbidden: list[Any]) -> Constraints:
+    """The constraints that a span scheme and a list of forbidden pairs put on these labels."""
     count = len(labels)
     first, pairs, last = np.ones(count, bool), np.ones((count, count), bool), np.ones(count, bool)
     if scheme is not None:
         first, pairs, last = (np.array(each) for each in scheme_masks(scheme, labels))
     for pair in forbidden:
         if isinstance(pair, str) or len(pair) != 2 or not all(label in labels for label in pair):
-            raise ValueError(f"forbidden must list pairs of the model's labels, not {pair!r}")
+            raise InputError(Setting("forbidden"), f" must list pairs of the model's labels, not {pair!r}")
         pairs[labels.index(pair[0]), labels.index(pair[1])] = False
-    return Legal(*(np.where(each, 0.0, -np.inf) for each in (first, pairs, last)))
+    return Constraints(*(np.where(each, 0.0, -np.inf) for each in (first, pairs, last)))
 
 
 @dataclass(eq=False, repr=False)
 class Tagger(Model):
-    """`scheme` and the `forbidden` pairs of labels constrain every answer. So does `allowed`, an argument
-    shaped like `y`: for each token None, a label or a set of labels.
+    """A fitted sequence model. A subclass scores a batch, and this class turns scores into paths, marginals and spans.
+
+    The span `scheme` and the `forbidden` pairs of labels constrain every answer. So does the argument `allowed`,
+    which is shaped like `y` and holds, for each token, None, a label or a set of labels.
     """
 
+    score_meaning: ClassVar[str]  # what the terms of an explanation add up to
     scheme: str | None = None
     forbidden: list[Any] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._legal  # noqa: B018 (it checks the constraints)
+        self.constraints  # noqa: B018 (it checks the constraints)
 
-    def _shapes(self) -> dict[str, list[tuple[int, int]]]:
+    def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
         labels = len(self.labels)
         ends = {"first": [(1, labels)], "last": [(1, labels)]}
-        return super()._shapes() | ends | {"pairs": [(labels, labels)], "edges": [(len(self.names.edges), labels**2)]}
+        return (
+            super().table_shapes() | ends | {"pairs": [(labels, labels)], "edges": [(len(self.names.edges), labels**2)]}
+        )
 
-    def _inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
-        """`mask` is to be added to the node scores. `relaxed` asks for no pruning that could lose every path."""
+    def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
+        """Score a batch, adding `mask` to its node scores. `relaxed` turns off pruning, which may lose every path."""
         raise NotImplementedError
 
     def predict(
         self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi", n_jobs: int | None = 1
     ) -> list[list[Any]]:
-        if decode not in ("viterbi", "posterior"):
-            raise ValueError(f"decode must be 'viterbi' or 'posterior', not {decode!r}")
+        """Each sequence's most probable path or, with `decode="posterior"`, the one with most labels likely right."""
         if decode == "viterbi":
             return self.ask(
-                X, allowed, lambda chain, _: self._named(chain.best_path(), chain.starts), exact=False, n_jobs=n_jobs
+                X,
+                allowed,
+                lambda chain, _: self._label_lists(chain.best_path(), chain.starts),
+                exact=False,
+                n_jobs=n_jobs,
             )
-        return self.ask(X, allowed, lambda chain, _: self._named(chain.posterior_path(self._legal.pairs), chain.starts))
+        check_choice("decode", decode, "viterbi", "posterior")
+        legal = self.constraints.pairs
+        return self.ask(X, allowed, lambda chain, _: self._label_lists(posterior_path(chain, legal), chain.starts))
 
     def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
+        """For each sequence, the probability of each [token, label]."""
         return self.ask(X, allowed, lambda chain, _: split(np.ascontiguousarray(chain.marginals()), chain.starts))
 
     def edge_marginals(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
+        """For each sequence, the probability of each [step, previous label, label]."""
         return self.ask(X, allowed, lambda chain, _: [each[1:] for each in split(chain.pair_marginals(), chain.starts)])
 
     def log_partition(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+        """Each sequence's log Z."""
         return np.array(self.ask(X, allowed, lambda chain, _: chain.log_partition()))
 
     def entropy(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+        """The entropy of each sequence's paths, in nats."""
         return np.array(self.ask(X, allowed, lambda chain, _: chain.entropy()))
 
     def log_probability(self, X: Sequences, y: Sequences, allowed: Sequences | None = None) -> np.ndarray:
-        return self._of_paths(X, y, allowed, lambda chain, path: chain.score(path) - chain.log_partition())
+        """The log probability of each sequence's labels in `y`."""
+        return self._measure_paths(X, y, allowed, lambda chain, path: chain.score(path) - chain.log_partition())
 
     def path_scores(self, X: Sequences, y: Sequences) -> np.ndarray:
-        return self._of_paths(X, y, None, lambda chain, path: chain.score(path))
+        """The unnormalised score of each sequence's labels in `y`."""
+        return self._measure_paths(X, y, None, lambda chain, path: chain.score(path))
 
     def predict_nbest(
         self, X: Sequences, n: int, allowed: Sequences | None = None
     ) -> list[list[tuple[list[Any], float]]]:
-        return self.ask(X, allowed, lambda chain, _: chain.ranked(n, lambda path: self._named(path, chain.starts)))
+        """Each sequence's n best (path, probability), best first."""
+        return self.ask(X, allowed, lambda chain, _: chain.nbest(n, lambda path: self._label_lists(path, chain.starts)))
 
     def sample(
         self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None
     ) -> list[list[list[Any]]]:
+        """Draw n random paths for each sequence."""
         random = np.random.default_rng(random_state)
 
         def answer(chain: Inference, _: Batch) -> Iterable[Any]:
-            draws = (self._named(path, chain.starts) for path in chain.sample(n, random))
+            """Call `question` on one batch. A sequence that pruning leaves with no path is decoded again without pruning."""
+            draws = (self._label_lists(path, chain.starts) for path in chain.sample(n, random))
             return map(list, zip(*draws, strict=True))
 
         return self.ask(X, allowed, answer)
 
     def predict_spans(self, X: Sequences, allowed: Sequences | None = None) -> list[list[Span]]:
+        """The spans on each sequence's best path, with their probabilities."""
+
         def answer(chain: Inference, _: Batch) -> list[Any]:
-            spans, probabilities = self.spans_of(chain)
+            spans, probabilities = chain.best_spans(self.span_rules)
             shift = chain.starts[owners(cuts := spans[:, 0].searchsorted(chain.starts))]
             columns = types[spans[:, 2]], spans[:, 0] - shift, spans[:, 1] - shift, probabilities
             rows = zip(*(column.tolist() for column in columns), strict=True)
@@ -135,13 +158,6 @@ class Tagger(Model):
             raise ValueError("the model's labels do not mark spans, as B-PER and I-PER do; use predict_proba")
         types = np.array(self.span_rules.types, object)
         return self.ask(X, allowed, answer)
-
-    def spans_of(self, chain: Inference) -> tuple[np.ndarray, np.ndarray]:
-        """The best path's spans as flat rows of (first token, stop, type), and their probabilities."""
-        if found := best_spans(chain, self.span_rules):
-            return found
-        spans = np.column_stack(self.span_rules.find(chain.best_path(), chain.starts)).astype(np.int64, copy=False)
-        return spans, chain.span_probabilities(spans, self.span_rules)
 
     @cached_property
     def span_rules(self) -> SpanRules:
@@ -155,23 +171,20 @@ class Tagger(Model):
         exact: bool = True,
         n_jobs: int | None = 1,
     ) -> list[Result]:
-        """Put `question` to X a batch at a time; it gives an answer for each sequence.
+        """Call `question` on each batch of X, and concatenate its answers, of which there is one for each sequence.
 
-        `exact` is false if it needs the best path alone, which takes less memory.
+        `exact` is false if the question needs only the best path, which takes less memory.
         """
-        answers: list[Result] = []
-        parts = self._masked(batches(X, self._tokens_at_once(exact)), allowed)
-        group = list(itertools.islice(parts, 2))
-        # A user's own code may not be safe on threads.
-        if n_jobs == 1 or len(group) < 2 or any(part.is_code for part in parts_of(self.features)):
-            for batch, mask in itertools.chain(group, parts):
-                answers.extend(self.answer(batch, mask, question))
-            return answers
-        with Threads(n_jobs) as threads:
-            while group := [*group, *itertools.islice(parts, max(threads.count - len(group), 0))]:
-                answers += itertools.chain(*threads.map(lambda part: self.answer(part[0], part[1], question), group))
-                group = []
-        return answers
+        parts = self._masked(batches(X, self.batch_size(exact)), allowed)
+        return map_batches(lambda batch, mask: self.answer(batch, mask, question), parts, self.safe_jobs(n_jobs))
+
+    def safe_jobs(self, n_jobs: int | None) -> int | None:
+        """`n_jobs`, or 1 if the features run a user's own code, which may not be safe on threads."""
+        return 1 if self._runs_user_code else n_jobs
+
+    @cached_property
+    def _runs_user_code(self) -> bool:
+        return any(part.is_code for part in parts_of(self.features))
 
     def _masked(self, parts: Iterator[Batch], allowed: Sequences | None) -> Iterator[tuple[Batch, np.ndarray | None]]:
         pins = None if allowed is None else iter(allowed)
@@ -180,14 +193,15 @@ class Tagger(Model):
         if pins is not None:
             check_exhausted(pins, "allowed")
 
-    def _tokens_at_once(self, exact: bool) -> int:
+    def batch_size(self, exact: bool) -> int:
+        """How many tokens to decode at once. `exact` is as in `ask`."""
         return min(8192, 64 + (1 << 17) // len(self.labels))
 
     def answer(
         self, batch: Batch, mask: np.ndarray | None, question: Callable[[Inference, Batch], Iterable[Result]]
     ) -> Iterable[Result]:
         try:
-            return question(self._inference(batch, mask, False), batch)
+            return question(self.inference(batch, mask, False), batch)
         except NoPath:
             pass
         starts = batch.bounds()
@@ -199,11 +213,11 @@ class Tagger(Model):
                 answers.extend(self.answer(half, None if mask is None else mask[tokens], question))
             return answers
         try:
-            return question(self._inference(batch, mask, True), batch)
+            return question(self.inference(batch, mask, True), batch)
         except NoPath as error:
             raise InputError(batch.where(error.token), ": no path that is allowed reaches this token") from None
 
-    def _of_paths(
+    def _measure_paths(
         self, X: Sequences, y: Sequences, allowed: Sequences | None, measure: Callable[[Inference, np.ndarray], Any]
     ) -> np.ndarray:
         X, y = list(X), list(y)
@@ -219,8 +233,8 @@ class Tagger(Model):
             raise InputError(batch.where(int(path.argmin())), ": a path needs one label at each token")
         return path
 
-    def _named(self, path: np.ndarray, starts: np.ndarray) -> list[list[Any]]:
-        labels = self._label_objects.take(path).tolist()
+    def _label_lists(self, path: np.ndarray, starts: np.ndarray) -> list[list[Any]]:
+        labels = self.label_objects.take(path).tolist()
         return [labels] if len(starts) == 2 else split(labels, starts)
 
     def _mask(self, batch: Batch, allowed: list[Any]) -> np.ndarray:
@@ -233,25 +247,26 @@ class Tagger(Model):
         return mask
 
     @cached_property
-    def _legal(self) -> Legal:
+    def constraints(self) -> Constraints:
         return legal_paths(self.labels, self.scheme, self.forbidden)
 
     @cached_property
-    def _legal_ends(self) -> np.ndarray:
-        return np.vstack([self._legal.first, self._legal.last])
+    def end_constraints(self) -> np.ndarray:
+        return np.vstack([self.constraints.first, self.constraints.last])
 
     def chain(self, tokens: Any) -> Chain:
+        """One sequence's scores as a `Chain`, which shows the tables of inference."""
         batch, labels = Batch.of_sequences([tokens]), len(self.labels)
         if self.names.order != 1 or not batch.size:
             raise ValueError("score matrices need a model of first order, and a sequence that is not empty")
         first, steps = self.local_scores(batch)
         scores = np.vstack([first, np.zeros((batch.size - 1, labels))])
-        return Chain(scores, steps + self._legal.pairs, *self._legal_ends)
+        return Chain(scores, steps + self.constraints.pairs, *self.end_constraints)
 
     def local_scores(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """For one sequence, the scores of its first label, and [step, previous label, label] of the others."""
         encoded, labels = self.encode(batch), len(self.labels)
-        node, edges = self.node_scores(encoded, batch), self._edges(encoded)
+        node, edges = self.node_scores(encoded, batch), self.edge_scores(encoded)
         if "last" in self.tables:
             node[-1, :labels] += self.dense("last")[0]
         own = np.zeros((batch.size - 1, labels, node.shape[1]))
@@ -259,12 +274,26 @@ class Tagger(Model):
             build_edges(edges, t, matrix.reshape(-1))
         return node[0, :labels] + self.dense("first")[0], (own + node[1:, None])[:, :, :labels] + self.dense("pairs")
 
-    def _edges(self, encoded: Encoded) -> Edges:
+    @property
+    def additive_tables(self) -> dict[str, WeightTable]:
+        """The tables whose weights, times their features' values, are terms of a path's score."""
+        return self.tables
+
+    def other_terms(self, batch: Batch, path: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
+        """The terms of one path's score that no additive weight gives, by name and token.
+
+        `scores[token, label]` is the sum of the additive weights that apply after the path's earlier labels.
+        """
+        return {}
+
+    def edge_scores(self, encoded: Encoded) -> Edges:
+        """The scores of label pairs that depend on the input."""
         if encoded.edges is None or "edges" not in self.tables:
             return NO_EDGES
         rows, table = encoded.edges.known(), self.tables["edges"]
-        return Edges(rows.offsets, rows.ids, rows.explicit_values(), table.starts, self._edge_cells, table.values)
+        return Edges(rows.offsets, rows.ids, rows.explicit_values(), table.starts, self.edge_cells, table.values)
 
     @cached_property
-    def _edge_cells(self) -> np.ndarray:
+    def edge_cells(self) -> np.ndarray:
+        """The cells of the edge weights, as `Edges` numbers them."""
         return padded_cells(self.tables["edges"].cells, len(self.labels))
