@@ -15,8 +15,8 @@ import loglinear as ll
 from benchmarks.extraction import addresses
 from loglinear.chain.dense.best_spans import best_spans
 from loglinear.chain.dense.inference import DenseInference
-from loglinear.chain.inference import Inference
 from loglinear.chain.edges import Transitions
+from loglinear.chain.inference import Inference
 from loglinear.chain.schemes import SpanRules
 from loglinear.kernels.simd import padded
 from loglinear.models.alignment import labelled_tokens

@@ -117,4 +117,4 @@ class Decoder:
         return math.exp(min(score - log_z, 0.0))
 
     def __reduce__(self) -> Any:
-        raise TypeError("an open tagger holds addresses, and cannot be copied; open the model again")
+        raise TypeError("an open tagger cannot be copied; open the model again")

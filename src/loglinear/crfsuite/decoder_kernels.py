@@ -50,7 +50,8 @@ def decode_attributes(
     overflow = first_overflow(node, len(pairs)) if len(values) else -1
     if overflow >= 0:
         return overflow
-    viterbi(node, _one_sequence(tokens, scratch), pairs, tables[BEST], ids[PATH])
+    scratch[0], scratch[1] = 0, tokens  # where the one sequence starts and stops
+    viterbi(node, scratch[:2], pairs, tables[BEST], ids[PATH])
     return DONE
 
 
@@ -70,7 +71,8 @@ def fill_marginals(
     if tokens >= tables.shape[1]:
         return math.nan
     pairs = Factors(forward, backward, shift, span, forbids)
-    plain_marginals(tables[NODE, :tokens], _one_sequence(tokens, scratch), pairs, tables, numbers)
+    scratch[0], scratch[1] = 0, tokens
+    plain_marginals(tables[NODE, :tokens], scratch[:2], pairs, tables, numbers)
     return numbers[LOG_Z, 0]
 
 
@@ -78,12 +80,7 @@ def fill_marginals(
 def path_score(
     path: np.ndarray, scratch: np.ndarray, tables: np.ndarray, numbers: np.ndarray, pairs: np.ndarray
 ) -> float:
-    starts, score = _one_sequence(min(len(path), tables.shape[1]), scratch), numbers[0, :1]
+    scratch[0], scratch[1] = 0, min(len(path), tables.shape[1])
+    starts, score = scratch[:2], numbers[0, :1]
     score_paths(tables[NODE], starts, pairs, no_edges(starts, score), path, score)
     return score[0]
-
-
-@jit(inline=True)
-def _one_sequence(tokens: int, scratch: np.ndarray) -> np.ndarray:
-    scratch[0], scratch[1] = 0, tokens
-    return scratch[:2]

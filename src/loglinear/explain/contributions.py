@@ -1,24 +1,25 @@
 """Why a model predicts what it does: each feature's part in the score."""
 
+import numbers
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from loglinear.explain.listing import Listing
 from loglinear.explain.weight_lists import feature_names, history_names
-from loglinear.features.batch import Batch
+from loglinear.features.batch import Batch, words_of
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.kernels.offsets import owners, runs
 from loglinear.models.base import Model
 from loglinear.models.taggers.tagger import Tagger
 from loglinear.objectives.shard import Shard
+from loglinear.weights.specs import BLOCKS
 
 
-def word_of(token: Any, otherwise: Any = None) -> Any:
-    """What to show for a token, unless it is made of features."""
-    if isinstance(token, tuple) and token:
-        return token[0]
-    return token if isinstance(token, str) else otherwise
+def shown_words(tokens: Iterable[Any]) -> list[Any]:
+    """The word to show for each token, or None for one that has no word, such as a dict of features."""
+    return [word if isinstance(word, str | numbers.Integral) else None for word in words_of(tokens)]
 
 
 def _inputs(encoded: Encoded, batch: Batch) -> dict[str, Rows]:
@@ -125,16 +126,17 @@ def explain_sequence(model: Tagger, tokens: Any, labels: Any = None) -> Listing:
     if tables := model.additive_tables:
         encoded = model.encode(batch)
         inputs = _inputs(encoded, batch) | shard.history_inputs(count, tables)
-        deep = "edges" in tables and tables["edges"].width > count**2
-        histories = {"edges": shard.history(count, 1 + deep)}
-        parts = [_terms(model, name, rows, histories.get(name, 0)) for name, rows in inputs.items() if name in tables]
+        for name in filter(tables.__contains__, inputs):
+            order = BLOCKS[name].history_order(tables[name], count)
+            histories = shard.history(count, order) if BLOCKS[name].history_in_cells else 0
+            parts.append(_terms(model, name, inputs[name], histories))
         parts += _average_terms(model, encoded)
     terms = Listing.joined([*parts, Listing(each_token("", np.zeros(len(path)))).take(np.arange(0))])
     scores = np.zeros((len(path), count))
     np.add.at(scores, (terms["position"], terms["label"]), terms["value"] * terms["weight"])
     terms = Listing.joined([terms, *(each_token(*term) for term in model.other_terms(batch, path, scores).items())])
     terms = terms.take(np.flatnonzero(terms["label"] == path[terms["position"]]))
-    shown = [word_of(token) for token in batch.rows]
+    shown = shown_words(batch.rows)
     positions = terms["position"]
     columns = {"position": positions, "token": [shown[t] for t in positions]} | terms
     columns["label"] = [labels[t] for t in positions]

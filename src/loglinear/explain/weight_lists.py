@@ -7,23 +7,18 @@ import numpy as np
 
 from loglinear.explain.listing import Listing
 from loglinear.models.base import Model
+from loglinear.weights.histories import split_history
+from loglinear.weights.specs import BLOCKS
 from loglinear.weights.table import WeightTable
 
 START = "(start)"
-_PLAIN = {
-    "bias": "(intercept)",
-    "first": "(transition)",
-    "last": "(end)",
-    "pairs": "(transition)",
-    "triples": "(transition)",
-}
 
 
 def feature_names(model: Model, table: str, attributes: np.ndarray) -> list[str]:
     """The names of these rows of a table. An attribute that belongs to a feature function has that function's name."""
-    if table in _PLAIN:
-        return [_PLAIN[table]] * len(attributes)
-    if table == "matrix":
+    if name := BLOCKS[table].display_name:
+        return [name] * len(attributes)
+    if BLOCKS[table].rows == "columns":
         return np.array(model.features.column_names(), object)[attributes].tolist()
     distinct, position = np.unique(attributes, return_inverse=True)
     names = np.array(getattr(model.names, table).names(distinct), object)[position]
@@ -43,13 +38,14 @@ def _groups(model: Model, table: str) -> np.ndarray:
 
 def history_names(model: Model, table: str, attributes: np.ndarray, cells: np.ndarray) -> list[Any]:
     """The earlier labels on which each weight depends: None, one, or a pair."""
-    labels = [*model.labels, START]
-    if table not in ("pairs", "triples", "edges"):
+    block, count, labels = BLOCKS[table], len(model.labels), [*model.labels, START]
+    if not block.has_history:
         return [START if table == "first" else None] * len(cells)
-    histories = (cells // len(model.labels) if table == "edges" else attributes).tolist()
-    if table == "pairs" or (table == "edges" and model.tables[table].width == len(model.labels) ** 2):
+    histories = block.histories(attributes, cells, count).tolist()
+    if block.history_order(model.tables[table], count) == 1:
         return [labels[history] for history in histories]
-    return [(labels[history // len(labels)], labels[history % len(labels)]) for history in histories]
+    pairs = (split_history(history, count) for history in histories)
+    return [(labels[earlier], labels[previous]) for earlier, previous in pairs]
 
 
 def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:

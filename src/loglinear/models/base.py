@@ -20,6 +20,7 @@ from loglinear.kernels.simd import padded
 from loglinear.models import file
 from loglinear.models.loading import model_from_bytes
 from loglinear.models.record import Record
+from loglinear.weights.specs import BLOCKS
 from loglinear.weights.table import WeightTable
 
 MAX_LABELS = 10_000
@@ -59,10 +60,10 @@ class FittedModel:
 class Model(FittedModel):
     """A linear model: features, labels and named tables of weights. A subclass's further fields must be JSON values.
 
-    Any table may be missing. Every model knows three that score single labels: "nodes" by attribute, "matrix" by
-    numbered column, and "bias".
+    A table has the name of one of the model's `blocks`, which `loglinear.weights.specs` describes. Any may be missing.
     """
 
+    blocks: ClassVar[tuple[str, ...]] = ("nodes", "matrix", "bias")
     features: Features
     names: Names
     tables: dict[str, WeightTable]
@@ -81,9 +82,9 @@ class Model(FittedModel):
 
     def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
         """The shapes that each of the model's tables may have."""
-        labels = len(self.labels)
         columns = self.features.column_count
-        return {"nodes": [(len(self.names.nodes), labels)], "matrix": [(columns, labels)], "bias": [(1, labels)]}
+        blocks = (BLOCKS[name] for name in self.blocks if BLOCKS[name].order < 2 or self.names.order == 2)
+        return {block.name: [block.shape(self.names, columns)] for block in blocks}
 
     @property
     def labels(self) -> list[Any]:
@@ -165,7 +166,7 @@ class Model(FittedModel):
         """A copy without the weights that are zero, or the attributes that then have no weight."""
         tables = {name: table.where(table.values != 0) for name, table in self.tables.items()}
         vocabularies = {}
-        for name in tables.keys() & {"nodes", "edges"}:
+        for name in [name for name in tables if BLOCKS[name].rows == "attributes"]:
             vocabulary, used = getattr(self.names, name), np.flatnonzero(np.diff(tables[name].starts))
             if len(used) < len(vocabulary) and not vocabulary.buckets:
                 tables[name], vocabularies[name] = tables[name].take(used), vocabulary.take(used)

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 from loglinear.features.lexicon import Lexicon
 from loglinear.features.union import Union, parts_of
-from loglinear.models.base import Model
+from loglinear.models.base import FittedModel, Model
 from loglinear.models.extractor import ExtractorModel
 
-AnyModel = TypeVar("AnyModel", bound=Model | ExtractorModel)
+AnyModel = TypeVar("AnyModel", bound=Model)
 
 
-def with_lexicon(model: AnyModel, name: str, entries: Iterable[Any]) -> AnyModel:
+def with_lexicon(model: FittedModel, name: str, entries: Iterable[Any]) -> FittedModel:
     """A copy of the model whose lexicon of that name has these entries. The weights stay as they are.
 
     >>> import loglinear as ll
@@ -21,8 +21,12 @@ def with_lexicon(model: AnyModel, name: str, entries: Iterable[Any]) -> AnyModel
     [['O'], ['CITY']]
     """
     if isinstance(model, ExtractorModel):
-        return replace(model, tagger=with_lexicon(model.tagger, name, entries))
-    parts = parts_of(model.linear_model.features)
+        return replace(model, tagger=_with_entries(model.tagger, name, entries))
+    return _with_entries(model.linear_model, name, entries)
+
+
+def _with_entries(model: AnyModel, name: str, entries: Iterable[Any]) -> AnyModel:
+    parts = parts_of(model.features)
     lexicons = [part for part in parts if isinstance(part, Lexicon)]
     named = [lexicon for lexicon in lexicons if lexicon.name == name]
     if len(named) != 1:

@@ -26,8 +26,9 @@ class _Weights(NamedTuple):
 
 
 class ChainObjective(LocalObjective):
-    """With `class_weights`, a true label's score is lowered by the logarithm of its weight (softmax-margin).
+    """The negative log likelihood of a linear-chain CRF.
 
+    With `class_weights`, a true label's score is lowered by the logarithm of its weight (softmax-margin).
     To first order that multiplies the loss of mistaking the label by its weight, and the loss stays convex.
     """
 
@@ -104,7 +105,7 @@ class ChainObjective(LocalObjective):
         return chain.add_expectations(factors, self._pair_counts(scratch.counts), scratch.memo["work"])
 
     def _add_diagonal(self, batch: BoundShard, residual: np.ndarray, edges: Edges, diagonal: Views) -> None:
-        """A pair's variance is taken as that of either label, where the other is the true one."""
+        """Estimate the Hessian's diagonal. A pair's variance is that of either label, given the true other one."""
         shard = batch.shard
         variances(residual, shard.row_weights())
         self.layout.add_counts(batch.bound, residual, diagonal, np.square)

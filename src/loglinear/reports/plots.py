@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.explain.contributions import word_of
+from loglinear.explain.contributions import shown_words
 from loglinear.explain.listing import cell_text
 from loglinear.metrics import score_classes
 from loglinear.training import Fit
@@ -122,6 +122,6 @@ def marginals(tagger: Any, tokens: Sequence[Any], ax: Any = None) -> Any:
     >>> import loglinear as ll
     >>> marginals(ll.CRF().fit([["2", "eggs"]], [["QTY", "NAME"]]), ["3", "figs"]).figure.savefig("marginals.png")
     """
-    words = [word_of(token, t) for t, token in enumerate(tokens)]
+    words = [t if word is None else word for t, word in enumerate(shown_words(tokens))]
     matrix = tagger.predict_proba([tokens])[0].T
     return _heat_map(ax, matrix, tagger.classes_, words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1)

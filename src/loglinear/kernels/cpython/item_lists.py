@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.features.dicts import MAX_DEPTH, read_items
 from loglinear.kernels.cpython.api import KNOWN_TYPES, list_size
+from loglinear.kernels.cpython.dict_reader import MAX_DEPTH, read_items
 from loglinear.kernels.jit import jit
 
 ENDS, OFFSETS, SPARE = range(3)  # the rows of `bounds`, of which the last is the caller's to use

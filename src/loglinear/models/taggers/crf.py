@@ -20,6 +20,7 @@ class CRFModel(Tagger):
     """
 
     kind = "crf"
+    blocks = (*Tagger.blocks, "last")
     score_meaning = "the path's score"
 
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:

@@ -10,6 +10,7 @@ from loglinear.chain.lattice.search import Histories
 from loglinear.errors import InputError, Setting
 from loglinear.kernels.simd import padded
 from loglinear.models.taggers.tagger import Tagger
+from loglinear.weights.histories import split_history
 
 MAX_SECOND_ORDER_LABELS = 1_000
 
@@ -26,6 +27,7 @@ def check_order(order: int, labels: int) -> None:
 class MarkovTagger(Tagger):
     """A tagger that scores a label by the one or two before it. `beam` is how many states each token keeps."""
 
+    blocks = (*Tagger.blocks, "triples")
     beam: int | None = None
 
     def __post_init__(self) -> None:
@@ -33,10 +35,6 @@ class MarkovTagger(Tagger):
         check_order(self.names.order, len(self.labels))
         if self.beam is not None and (not np.issubdtype(type(self.beam), np.integer) or not 1 <= self.beam <= 10**6):
             raise InputError(Setting("beam"), f" must be None or a whole number from 1 to a million, not {self.beam!r}")
-
-    def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
-        labels = len(self.labels)
-        return super().table_shapes() | {"triples": [((labels + 1) ** 2, labels)] * (self.names.order == 2), "last": []}
 
     def history_scores(self, single: np.ndarray, previous: np.ndarray, triples: np.ndarray) -> np.ndarray:
         """The rows of `histories`: those of `single`, then each of `triples` combined with its `previous` label's."""
@@ -50,14 +48,15 @@ class MarkovTagger(Tagger):
     def histories(self) -> Histories:
         """The scores of each label after each history of labels."""
         labels, distinct = len(self.labels), self.distinct_histories()
+        earlier, previous = split_history(distinct, labels)
         triples = np.zeros((len(distinct), labels))
         if "triples" in self.tables:
             triples = self.tables["triples"].take(distinct).dense()
         single = np.vstack([self.dense("pairs"), self.dense("first")])
         scores = np.zeros((len(single) + len(distinct), padded(labels)))
-        scores[:, :labels] = self.history_scores(single, distinct % (labels + 1), triples)
+        scores[:, :labels] = self.history_scores(single, previous, triples)
         rows = np.tile(np.arange(labels + 1, dtype=np.int32), (labels + 1, 1))
-        rows.reshape(-1)[distinct] = np.arange(labels + 1, len(scores))
+        rows[earlier, previous] = np.arange(labels + 1, len(scores))
         return Histories.of(scores, self.constraints.pairs == 0, rows, self.names.order)
 
     @cached_property

@@ -15,6 +15,8 @@ from loglinear.kernels.offsets import ends
 from loglinear.kernels.simd import padded
 from loglinear.models.taggers.markov import MarkovTagger
 from loglinear.models.taggers.tag_dictionary import TagDictionary
+from loglinear.weights.histories import history_count, split_history
+from loglinear.weights.specs import BLOCKS
 
 
 @dataclass(eq=False, repr=False)
@@ -39,24 +41,24 @@ class MEMMModel(MarkovTagger):
         return TagDictionary.from_state(self.dictionary, len(self.labels)) if self.dictionary else None
 
     def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
-        shapes, labels = super().table_shapes(), len(self.labels)
-        shapes["edges"] += [(len(self.names.edges), (labels + 1) ** 2 * labels)] * (self.names.order == 2)
+        shapes = super().table_shapes()
+        shapes["edges"] += [BLOCKS["edges"].shape(self.names, cell_order=2)] * (self.names.order == 2)
         return shapes
 
     @cached_property
     def _by_history(self) -> bool:
-        return "edges" in self.tables and self.tables["edges"].width > len(self.labels) ** 2
+        return "edges" in self.tables and BLOCKS["edges"].history_order(self.tables["edges"], len(self.labels)) == 2
 
     def history_scores(self, single: np.ndarray, previous: np.ndarray, triples: np.ndarray) -> np.ndarray:
         return np.vstack([single, single[previous] + triples])
 
     def distinct_histories(self) -> np.ndarray:
-        return np.arange((len(self.labels) + 1) ** 2) if self._by_history else super().distinct_histories()
+        return np.arange(history_count(len(self.labels), 2)) if self._by_history else super().distinct_histories()
 
     @cached_property
     def edge_cells(self) -> np.ndarray:
         history, label = np.divmod(self.tables["edges"].cells, len(self.labels))
-        row = self.histories.rows.reshape(-1)[history] if self._by_history else history
+        row = self.histories.rows[split_history(history, len(self.labels))] if self._by_history else history
         return (row.astype(np.int64) * padded(len(self.labels)) + label).astype(np.uint32)
 
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:

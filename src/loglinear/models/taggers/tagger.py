@@ -66,6 +66,7 @@ class Tagger(Model):
     which is shaped like `y` and holds, for each token, None, a label or a set of labels.
     """
 
+    blocks = (*Model.blocks, "first", "pairs", "edges")
     score_meaning: ClassVar[str]  # what the terms of an explanation add up to
     scheme: str | None = None
     forbidden: list[Any] = field(default_factory=list)
@@ -73,13 +74,6 @@ class Tagger(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.constraints  # noqa: B018 (it checks the constraints)
-
-    def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
-        labels = len(self.labels)
-        ends = {"first": [(1, labels)], "last": [(1, labels)]}
-        return (
-            super().table_shapes() | ends | {"pairs": [(labels, labels)], "edges": [(len(self.names.edges), labels**2)]}
-        )
 
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
         """Score a batch, adding `mask` to its node scores. `relaxed` turns off pruning, which may lose every path."""
@@ -138,7 +132,6 @@ class Tagger(Model):
         random = np.random.default_rng(random_state)
 
         def answer(chain: Inference, _: Batch) -> Iterable[Any]:
-            """Call `question` on one batch. A sequence that pruning leaves with no path is decoded again without pruning."""
             draws = (self._label_lists(path, chain.starts) for path in chain.sample(n, random))
             return map(list, zip(*draws, strict=True))
 
@@ -200,6 +193,7 @@ class Tagger(Model):
     def answer(
         self, batch: Batch, mask: np.ndarray | None, question: Callable[[Inference, Batch], Iterable[Result]]
     ) -> Iterable[Result]:
+        """Call `question` on one batch. A sequence that pruning leaves no path is decoded again with no pruning."""
         try:
             return question(self.inference(batch, mask, False), batch)
         except NoPath:
