@@ -23,7 +23,9 @@ def map_batches(
 
     Threads start only if there are `fewest` batches. They then share out `at_once` batches at a time, or one each.
     """
-    ahead = [] if n_jobs == 1 else list(itertools.islice(batches, fewest))
+    if n_jobs == 1:
+        return _in_turn(work, batches)
+    ahead = list(itertools.islice(batches, fewest))
     if len(ahead) < fewest or (count := min(thread_count(n_jobs), most_threads)) == 1:
         return _in_turn(work, itertools.chain(ahead, batches))
     results: list[Result] = []

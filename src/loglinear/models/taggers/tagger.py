@@ -26,6 +26,7 @@ from loglinear.weights.table import WeightTable
 
 Result = TypeVar("Result")
 Sequences = Iterable[Any]
+Question = Callable[[Inference, Batch], Iterable[Result]]  # It gives an answer for each sequence of the batch.
 
 
 class Span(NamedTuple):
@@ -83,17 +84,15 @@ class Tagger(Model):
         self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi", n_jobs: int | None = 1
     ) -> list[list[Any]]:
         """Each sequence's most probable path or, with `decode="posterior"`, the one with most labels likely right."""
+
         if decode == "viterbi":
-            return self.ask(
-                X,
-                allowed,
-                lambda chain, _: self._label_lists(chain.best_path(), chain.starts),
-                exact=False,
-                n_jobs=n_jobs,
-            )
+            return self.ask(X, allowed, self._best_labels, exact=False, n_jobs=n_jobs)
         check_choice("decode", decode, "viterbi", "posterior")
         legal = self.constraints.pairs
         return self.ask(X, allowed, lambda chain, _: self._label_lists(posterior_path(chain, legal), chain.starts))
+
+    def _best_labels(self, chain: Inference, _: Batch) -> list[list[Any]]:
+        return self._label_lists(chain.best_path(), chain.starts)
 
     def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
         """For each sequence, the probability of each [token, label]."""
@@ -160,16 +159,15 @@ class Tagger(Model):
         self,
         X: Sequences,
         allowed: Sequences | None,
-        question: Callable[[Inference, Batch], Iterable[Result]],
+        question: Question[Result],
         exact: bool = True,
         n_jobs: int | None = 1,
     ) -> list[Result]:
-        """Call `question` on each batch of X, and concatenate its answers, of which there is one for each sequence.
+        """Call `question` on each batch of X, and concatenate its answers.
 
         `exact` is false if the question needs only the best path, which takes less memory.
         """
-        parts = self._masked(batches(X, self.batch_size(exact)), allowed)
-        return map_batches(lambda batch, mask: self.answer(batch, mask, question), parts, self.safe_jobs(n_jobs))
+        return map_batches(self.answer, self._calls(X, allowed, question, exact), self.safe_jobs(n_jobs))
 
     def safe_jobs(self, n_jobs: int | None) -> int | None:
         """`n_jobs`, or 1 if the features run a user's own code, which may not be safe on threads."""
@@ -179,10 +177,11 @@ class Tagger(Model):
     def _runs_user_code(self) -> bool:
         return any(part.is_code for part in parts_of(self.features))
 
-    def _masked(self, parts: Iterator[Batch], allowed: Sequences | None) -> Iterator[tuple[Batch, np.ndarray | None]]:
+    def _calls(self, X: Sequences, allowed: Sequences | None, question: Question[Any], exact: bool) -> Iterator[Any]:
+        """The arguments of `answer` for each batch."""
         pins = None if allowed is None else iter(allowed)
-        for batch in parts:
-            yield batch, None if pins is None else self._mask(batch, labels_for(batch, pins, "allowed"))
+        for batch in batches(X, self.batch_size(exact)):
+            yield batch, None if pins is None else self._mask(batch, labels_for(batch, pins, "allowed")), question
         if pins is not None:
             check_exhausted(pins, "allowed")
 
@@ -190,9 +189,7 @@ class Tagger(Model):
         """How many tokens to decode at once. `exact` is as in `ask`."""
         return min(8192, 64 + (1 << 17) // len(self.labels))
 
-    def answer(
-        self, batch: Batch, mask: np.ndarray | None, question: Callable[[Inference, Batch], Iterable[Result]]
-    ) -> Iterable[Result]:
+    def answer(self, batch: Batch, mask: np.ndarray | None, question: Question[Result]) -> Iterable[Result]:
         """Call `question` on one batch. A sequence that pruning leaves no path is decoded again with no pruning."""
         try:
             return question(self.inference(batch, mask, False), batch)
