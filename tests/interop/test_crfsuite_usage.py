@@ -56,17 +56,17 @@ def test_a_closed_tagger_cannot_be_dumped(module, method):
 
 
 def test_threads_inside_one_tagger_share_no_buffers(crfsuite_file, data, monkeypatch):
-    crf, kernel = crfsuite.CRF(model_filename=crfsuite_file), decoder._tag_items
+    crf, kernel = crfsuite.CRF(model_filename=crfsuite_file), decoder.tag_item_list
     expected = [crf.predict_marginals_single(items) for items in data[0][:2]]
     barrier, tables = threading.Barrier(2, timeout=60), set()
 
     def overlapping(*arguments):
-        tables.add(id(arguments[7]))
-        status = kernel(*arguments)
+        tables.add(id(arguments[2][5]))
+        labels = kernel(*arguments)
         barrier.wait()
-        return status
+        return labels
 
-    monkeypatch.setattr(decoder, "_tag_items", overlapping)
+    monkeypatch.setattr(decoder, "tag_item_list", overlapping)
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(crf.predict_marginals_single, data[0][:2])) == expected
         tables.clear()
