@@ -231,7 +231,7 @@ def test_a_warm_start_keeps_the_penalty_of_the_ready_made_features(run, kind):
     run("train train.txt -o second --warm-start first")
     first, second = (ll.load(name).model_.record for name in ("first", "second"))
     assert second.c2 == first.c2 != 1
-    assert second["objective"] == pytest.approx(first["objective"], rel=1e-3)
+    assert second.objective == pytest.approx(first.objective, rel=1e-3)
 
 
 def test_an_extractors_report_has_missed_entities_and_their_confusion(run):
