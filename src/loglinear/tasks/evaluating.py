@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from loglinear.formats.sources import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
 from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
-from loglinear.models.extractor import ExtractorModel
-from loglinear.models.taggers.tagger import Tagger
 from loglinear.tasks.file_layout import reading_for_model, reading_for_training
 from loglinear.tasks.options import EvaluateOptions, ReadingOptions
 from loglinear.tasks.saved_models import adjusted_model
+
+if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
+    from loglinear.models.extractor import ExtractorModel
+    from loglinear.models.taggers.tagger import Tagger
 
 _TITLES = {
     "f1": "F1",
@@ -94,8 +96,8 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
         labels = f"it has {_few(names)}, and the data has {_few(gold)}"
         raise ValueError(f"the model knows none of the data's labels: {labels}")
     with naming_places(data.where):
-        if isinstance(model, ExtractorModel):
-            spans = model.predict(data.X)
+        if task == "extract":
+            spans = cast("ExtractorModel", model).predict(data.X)
             return EvaluationResult(data, spans, score_spans(data.y, spans), model)
         if isinstance(model, Classifier):
             chances = model.predict_proba(data.X)
@@ -103,9 +105,9 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
             return EvaluationResult(
                 data, best, score_classes(data.y, best, chances, names, data.weights, positive), model
             )
-        assert isinstance(model, Tagger)
-        paths = [list(map(str, labels)) for labels in model.predict(data.X)]
-    return EvaluationResult(data, paths, score_tags(data.y, paths, **_known_words(model, data)), model)
+        tagger = cast("Tagger", model)
+        paths = [list(map(str, labels)) for labels in tagger.predict(data.X)]
+    return EvaluationResult(data, paths, score_tags(data.y, paths, **_known_words(tagger, data)), model)
 
 
 def _gold_labels(data: Dataset) -> set[Any]:
@@ -119,7 +121,7 @@ def _few(labels: Collection[str]) -> str:
     return ", ".join(map(repr, sorted(labels)[:4])) + ", ..." * (len(labels) > 4)
 
 
-def _known_words(model: Tagger, data: Dataset) -> dict[str, Any]:
+def _known_words(model: "Tagger", data: Dataset) -> dict[str, Any]:
     """The arguments that tell `score_tags` which words the model saw in training, if that is known."""
     digests, words = model.record.words, list(data.words)
     spellings = [words]

@@ -2,18 +2,20 @@
 
 import re
 import warnings
+from typing import TYPE_CHECKING
 
 from loglinear.errors import InputError, InputWarning, Setting
-from loglinear.features.dicts import Items
 from loglinear.formats.reading import Reading
 from loglinear.formats.sequences.sentence import Sentence
 from loglinear.formats.sources import suffix_of
 from loglinear.kernels.strings import Strings
-from loglinear.models.taggers.tagger import Tagger
 from loglinear.tasks.model_inputs import token_width
 
+if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
+    from loglinear.models.taggers.tagger import Tagger
 
-def check_sentences(model: Tagger, sentences: list[Sentence], reading: Reading, is_first: bool) -> None:
+
+def check_sentences(model: "Tagger", sentences: list[Sentence], reading: Reading, is_first: bool) -> None:
     """Refuse a batch of sentences that seems to be in another format. Most checks look only at a file's first."""
     if sentences and reading.format == "columns" and not reading.partial:
         if is_first:
@@ -23,7 +25,7 @@ def check_sentences(model: Tagger, sentences: list[Sentence], reading: Reading, 
         _check_attributes(model, sentences)
 
 
-def _check_token_a_line(model: Tagger, sentences: list[Sentence], reading: Reading) -> None:
+def _check_token_a_line(model: "Tagger", sentences: list[Sentence], reading: Reading) -> None:
     """Refuse prose and CSV, each line of which would pass for one token, since a model reads only its own columns."""
     first = sentences[0]
     token, lines = first.tokens[0], first.text.split("\n")
@@ -37,7 +39,7 @@ def _check_token_a_line(model: Tagger, sentences: list[Sentence], reading: Readi
         raise InputError(problem, "a sentence a line; use ", slashed, ", or ", columns, " if it is not")
 
 
-def _is_prose(model: Tagger, sentences: list[Sentence], reading: Reading) -> bool:
+def _is_prose(model: "Tagger", sentences: list[Sentence], reading: Reading) -> bool:
     """Whether spaces part off words that the model would not read, and that are neither labels nor placeholders."""
     width, is_exact = (reading.width, True) if reading.width else token_width(model)
     if width is None or reading.label or any("\t" in each.text for each in sentences):
@@ -50,8 +52,10 @@ def _is_prose(model: Tagger, sentences: list[Sentence], reading: Reading) -> boo
     return all(len(each.tokens) == 1 for each in sentences) or (is_exact and len(set(unread)) > 1)
 
 
-def _check_attributes(model: Tagger, sentences: list[Sentence]) -> None:
+def _check_attributes(model: "Tagger", sentences: list[Sentence]) -> None:
     """Refuse plain tokens, which would pass for CRFsuite's labels with no attributes or with unknown ones."""
+    from loglinear.features.dicts import Items
+
     if not isinstance(model.features, Items) or model.features.arrays or not len(model.names.nodes):
         return
     items = [item for each in sentences[:100] for item in each.tokens]
@@ -61,7 +65,7 @@ def _check_attributes(model: Tagger, sentences: list[Sentence]) -> None:
         raise ValueError(f"{sentences[0].where}: {problem}; to tag plain tokens, use a model that has its template")
 
 
-def _check_last_column(model: Tagger, sentences: list[Sentence], reading: Reading) -> None:
+def _check_last_column(model: "Tagger", sentences: list[Sentence], reading: Reading) -> None:
     """Refuse a file that lacks an input column but has gold labels, and so is as wide as a correct one."""
     first = sentences[0].tokens[0]
     if isinstance(first, str) or reading.stacked or reading.label or reading.width not in (None, len(first)):

@@ -1,12 +1,15 @@
 """What a model's features show of the input that it takes, for a model that has no record of a training file."""
 
+from typing import TYPE_CHECKING, cast
+
 from loglinear.features.matrix import Matrix
 from loglinear.features.table.cells import number_of
-from loglinear.features.template.template import Template
 from loglinear.features.union import parts_of
 from loglinear.kernels.strings import Strings
 from loglinear.models.base import FittedModel, Model
-from loglinear.models.taggers.tagger import Tagger
+
+if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
+    from loglinear.models.taggers.tagger import Tagger
 
 _ROW_KINDS = {"table": "table", "matrix": "table", "items": "features", "functions": "features", "custom": "features"}
 
@@ -17,8 +20,8 @@ def natural_format(fitted: FittedModel) -> str:
         return "spans"
     model = fitted.linear_model
     first = parts_of(model.features)[0]
-    if isinstance(model, Tagger):
-        if model.record.parameters.get("features") == "characters" and "" in model.span_rules.types:
+    if model.kind != "classifier":
+        if model.record.parameters.get("features") == "characters" and "" in cast("Tagger", model).span_rules.types:
             return "segmented"
         return "crfsuite" if first.kind == "items" else "columns"
     if isinstance(first, Matrix):
@@ -54,18 +57,15 @@ def labels_that_are_features(model: Model) -> list[str]:
 
 def token_width(model: Model) -> tuple[int | None, bool]:
     """How many columns of a token a tagger reads, if that is known, and whether its training data had no more."""
+    from loglinear.features.template.ready_made import SETS
+    from loglinear.features.template.template import Template
+
     parts = parts_of(model.features)
     if any(part.is_code or part.kind == "items" for part in parts):
         return None, False
     if model.record.columns:  # CRF++ saves the width of its training data.
         return model.record.columns, True
-    width = max((column for part in parts if isinstance(part, Template) for column in part.columns), default=0) + 1
-    return width, _is_ready_made(model)
-
-
-def _is_ready_made(model: Model) -> bool:
-    """Whether a tagger's template is a ready-made one, which reads every column of its training data."""
-    from loglinear.features.template.ready_made import SETS
-
-    texts = [part.text for part in parts_of(model.features) if isinstance(part, Template)]
-    return any(text.startswith(each.first_column) for text in texts for each in SETS.values())
+    templates = [part for part in parts if isinstance(part, Template)]
+    width = max((column for template in templates for column in template.columns), default=0) + 1
+    # A ready-made template reads every column of its training data.
+    return width, any(template.text.startswith(each.first_column) for template in templates for each in SETS.values())

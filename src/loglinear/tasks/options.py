@@ -10,7 +10,7 @@ from typing import Any, Literal
 from loglinear.errors import InputError, Setting
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class OptionGroup:
     """Options that can tell which of them the user set."""
 
@@ -35,7 +35,7 @@ class OptionGroup:
 _FILE_OPTIONS = "dev", "test", "template", "embeddings", "dictionary"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ReadingOptions(OptionGroup):
     """How to read a data file. What is not set comes from the file's name, or from how the model's data was read."""
 
@@ -55,7 +55,7 @@ class ReadingOptions(OptionGroup):
     pins: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class FeatureOptions(OptionGroup):
     """The features of a new model."""
 
@@ -75,7 +75,7 @@ class FeatureOptions(OptionGroup):
     values: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class DecodingOptions(OptionGroup):
     """The constraints and the pruning under which a tagger chooses its labels."""
 
@@ -84,7 +84,7 @@ class DecodingOptions(OptionGroup):
     beam: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ParameterOptions(DecodingOptions):
     """Options that go, under the same names, to the model's recipe or to `loglinear.training.Options`."""
 
@@ -111,7 +111,7 @@ class ParameterOptions(DecodingOptions):
     spill: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class TrainOptions(FeatureOptions, ParameterOptions):
     """What to train, and how. `model` is a key of `loglinear.registry.MODELS`."""
 
@@ -126,7 +126,7 @@ class TrainOptions(FeatureOptions, ParameterOptions):
     random_state: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CompareOptions(OptionGroup):
     """The models or solvers to compare, and the file to score them on."""
 
@@ -135,14 +135,14 @@ class CompareOptions(OptionGroup):
     test: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class SavedModelOptions(DecodingOptions):
     """Changes to a saved model that need no training."""
 
     lexicons: Mapping[str, str] | None = None  # the file of each word list to replace, by name
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class OutputOptions(OptionGroup):
     """What to write for each example. Each kind of model takes only some of these."""
 
@@ -162,7 +162,7 @@ class OutputOptions(OptionGroup):
         self.refuse([name for name in self.given(OutputOptions) if name not in names], "does not apply to ", situation)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class PredictOptions(SavedModelOptions, OutputOptions):
     """How to predict, and what to write."""
 
@@ -175,7 +175,7 @@ class PredictOptions(SavedModelOptions, OutputOptions):
         return -1 if self.n_jobs is None else self.n_jobs
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class EvaluateOptions(SavedModelOptions):
     """How to score a model. `positive` is the class whose ROC and PR areas are wanted."""
 

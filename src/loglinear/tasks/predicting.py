@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import starmap
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import numpy as np
 
@@ -17,12 +17,14 @@ from loglinear.formats.rows.json_lines import read_objects
 from loglinear.formats.sources import TextBlock, bad_line, read_blocks, suffix_of
 from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
-from loglinear.models.extractor import ExtractorModel
-from loglinear.models.taggers.tagger import Tagger
 from loglinear.tasks.file_layout import reading_for_model
 from loglinear.tasks.options import PredictOptions, ReadingOptions
 from loglinear.tasks.saved_models import adjusted_model
 from loglinear.tasks.tagging import least_certain_first, tagged_batches
+
+if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
+    from loglinear.models.extractor import ExtractorModel
+    from loglinear.models.taggers.tagger import Tagger
 
 _BY_LINE = ("text", "libsvm", "events")
 
@@ -59,11 +61,10 @@ def predict_on_files(
         with one_warning_of_unseen_cells():
             if isinstance(model, Classifier):
                 _classify(model, path, layout, options, out)
-            elif isinstance(model, ExtractorModel):
-                _extract(model, path, layout, options, out)
+            elif layout.task == "extract":
+                _extract(cast("ExtractorModel", model), path, layout, options, out)
             else:
-                assert isinstance(model, Tagger)
-                for text in tagged_batches(model, path, layout, options):
+                for text in tagged_batches(cast("Tagger", model), path, layout, options):
                     out.write(text)
                     out.flush()
 
@@ -95,7 +96,7 @@ def _classify(model: Classifier, path: FilePath, reading: Reading, options: Pred
         out.flush()
 
 
-def _extract(model: ExtractorModel, path: FilePath, reading: Reading, options: PredictOptions, out: TextIO) -> None:
+def _extract(model: "ExtractorModel", path: FilePath, reading: Reading, options: PredictOptions, out: TextIO) -> None:
     from loglinear.formats.span_data import span_lines
 
     options.allow_only(("to", "uncertain_first", "spans"), "an extractor, whose spans come with their probabilities")

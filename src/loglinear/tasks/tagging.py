@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sequences.sentence import Sentence
 from loglinear.formats.word_lists import read_word_list
 from loglinear.kernels.offsets import offsets_of, split
-from loglinear.models.taggers.tagger import Tagger
 from loglinear.tasks.input_checks import check_sentences
 from loglinear.tasks.options import PredictOptions
 
+if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
+    from loglinear.models.taggers.tagger import Tagger
 
-def tagged_batches(model: Tagger, path: FilePath, reading: Reading, options: PredictOptions) -> Iterator[str]:
+
+def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: PredictOptions) -> Iterator[str]:
     """The text to write for each batch of sentences that the reader has ready."""
     answer, names = _output_function(model, reading, options), {str(label): label for label in model.labels}
 
@@ -48,7 +50,7 @@ def least_certain_first(items: list[str], entropy: np.ndarray) -> list[str]:
     return [items[i] for i in np.argsort(-entropy, kind="stable")]
 
 
-def _output_function(model: Tagger, reading: Reading, options: PredictOptions) -> Callable[..., Iterable[str]]:
+def _output_function(model: "Tagger", reading: Reading, options: PredictOptions) -> Callable[..., Iterable[str]]:
     """The function that turns sentences, their tokens and their pinned labels into the text to write for each."""
     random, dictionary = np.random.default_rng(options.random_state or 0), None
 
