@@ -165,7 +165,7 @@ def test_the_report_keeps_text_as_text(run):
 def test_compare_races_models_and_solvers(run):
     assert [line.split()[0] for line in run("compare train.txt").out.splitlines()] == ["name", "crf", "memm", "hmm"]
     out = run("compare train.txt --solvers lbfgs,iis,perceptron,adam --test test.txt --max-iter 9 --plot race.png").out
-    assert "crf iis" in out and "no solver 'adam'" in out and Path("race.png").read_bytes().startswith(b"\x89PNG")
+    assert "crf iis" in out and "not 'adam'" in out and Path("race.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(
