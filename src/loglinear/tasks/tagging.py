@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,8 +41,8 @@ def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: P
     if options.uncertain_first:
         batches = [list(chain.from_iterable(batches))]
     tagged([], False)  # The model refuses a bad option at once, even if no input ever comes.
-    for number, sentences in enumerate(filter(None, batches)):
-        yield tagged(sentences, number == 0)
+    # A loop's variable would keep each batch alive while the next is read, which is measurably slower.
+    return map(tagged, filter(None, batches), chain([True], repeat(False)))
 
 
 def least_certain_first(items: list[str], entropy: np.ndarray) -> list[str]:
