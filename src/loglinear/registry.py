@@ -48,6 +48,7 @@ PUBLIC_FEATURES = {
     "functions": "features.functions.Functions",
 }
 FEATURES = PUBLIC_FEATURES | {
+    "clusters": "features.vectors.clusters.Clusters",
     "items": "features.dicts.Items",
     "matrix": "features.matrix.Matrix",
     "symbols": "features.symbols.Symbols",

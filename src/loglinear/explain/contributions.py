@@ -10,6 +10,7 @@ from loglinear.explain.listing import Listing
 from loglinear.explain.weight_lists import feature_names, history_names
 from loglinear.features.batch import Batch, words_of
 from loglinear.features.encoded import Encoded, Rows
+from loglinear.features.matrix import is_sparse
 from loglinear.kernels.offsets import owners, runs
 from loglinear.models.base import Model
 from loglinear.models.taggers.tagger import Tagger
@@ -24,7 +25,8 @@ def shown_words(tokens: Iterable[Any]) -> list[Any]:
 
 def _inputs(encoded: Encoded, batch: Batch) -> dict[str, Rows]:
     nodes, edges, matrix = encoded[:3]
-    if isinstance(matrix, np.ndarray):
+    if matrix is not None and not is_sparse(matrix):
+        matrix = np.asarray(matrix)
         rows, columns = np.nonzero(matrix)
         matrix = Rows(rows.searchsorted(np.arange(batch.size + 1)), columns, matrix[rows, columns].astype(float))
     elif matrix is not None:

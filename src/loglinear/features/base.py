@@ -46,6 +46,12 @@ class Features:
     is_code: ClassVar[bool] = False
     # Whether `fitted` must see the whole of the data, rather than only what its first rows look like.
     learns: bool = False
+    # How many rows `fitted` should see otherwise. This matters on a cluster, where they have to be fetched.
+    rows_to_fit: int = 200
+    # Whether `encode` calls `Batch.word_types`.
+    reads_words: bool = False
+    # Whether these features only add to others, so that the default features go beside them if none are named.
+    is_supplement: ClassVar[bool] = False
     # Whether a tagger with these features has a weight for each pair of neighbouring labels.
     transitions: bool = True
     # The value of c2="auto" for each model, by the model's name, where it is not 1.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from loglinear.errors import InputError, Place
+from loglinear.features.word_types import WordTypes
 from loglinear.kernels.offsets import split
 
 _PLAIN_SEQUENCES = frozenset({list, tuple})
@@ -21,6 +22,8 @@ class Batch(NamedTuple):
     starts: np.ndarray | None = None  # sequence s is rows[starts[s] : starts[s + 1]]
     first: int = 0  # the number of sequences or rows that came before
     kept: np.ndarray | None = None  # each row's original position, if some rows were left out
+    documents: np.ndarray | None = None  # the number of each sequence's document; None if each stands alone
+    types: WordTypes | None = None  # the result of `word_types`, where several kinds of features share it
 
     @classmethod
     def of_sequences(cls, sequences: list[Any], first: int = 0, name: str = "X") -> Self:
@@ -70,6 +73,10 @@ class Batch(NamedTuple):
             if not isinstance(word, str | numbers.Integral if integers else str):
                 raise InputError(self.where(row), f": {need} strings or tuples of them, not {word!r:.60}")
         return list(map(cell_string, words))
+
+    def word_types(self, need: str) -> WordTypes:
+        """The distinct words, and which of them each token is. `need` is as for `words`."""
+        return self.types or WordTypes.of(self.words(need, integers=True), self.bounds())
 
     def where(self, row: int) -> Place:
         """The place of a row in the user's input, for an `InputError`."""

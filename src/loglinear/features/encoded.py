@@ -139,7 +139,7 @@ class Encoded(NamedTuple):
 
     nodes: Rows | None = None  # attributes with a weight for each label
     edges: Rows | None = None  # attributes with a weight for each pair of labels
-    matrix: Any = None  # numbered columns, as an array or a CSR matrix
+    matrix: Any = None  # numbered columns, as an array, a CSR matrix or a `FoldedMatrix`
     averages: tuple[Averages, ...] = ()  # stand-ins for a table's unknown cells, scored as `nodes` are
     signs: Any = None  # the binarised `matrix`, if it has imputed cells, which get a fraction and not 0 or 1
 

@@ -13,13 +13,15 @@ def features_of(features: Any, counts: bool = False) -> Features:
     if features is None:
         return DefaultFeatures(counts)
     if isinstance(features, Features):
-        return features
+        return features_of([features], counts) if features.is_supplement else features
     if isinstance(features, str):
         from loglinear.features.template.ready_made import ReadyMade
 
         return ReadyMade(features)
     if isinstance(features, list | tuple):
-        return Union([part for each in features for part in parts_of(features_of(each))])
+        parts = [each if isinstance(each, Features) else features_of(each) for each in features]
+        needs_default = parts and all(part.is_supplement for part in parts)
+        return Union([features_of(None, counts), *parts] if needs_default else parts)
     return features_class("custom")(features)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from loglinear.features.base import Features, Names, Ties
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, merged
+from loglinear.features.folded import side_by_side
 
 
 class Union(Features):
@@ -16,7 +17,9 @@ class Union(Features):
     def __init__(self, parts: Sequence[Features]) -> None:
         if not parts:
             raise ValueError("the list of features is empty")
-        self.parts = list(parts)
+        self.parts = parts = [each for part in parts for each in parts_of(part)]
+        self.rows_to_fit = max(part.rows_to_fit for part in parts)
+        self._shares_words = sum(part.reads_words for part in parts) > 1
         self.learns = any(part.learns for part in parts)
         self.transitions = any(part.transitions for part in parts)
         self.penalties = next((part.penalties for part in parts if part.penalties), {})
@@ -25,6 +28,8 @@ class Union(Features):
         return Union([part.fitted(batch, labels, weights) for part in self.parts])
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
+        if self._shares_words and batch.starts is not None:
+            batch = batch._replace(types=batch.word_types("features of words need"))
         encoded = [part.encode(batch, names) for part in self.parts]
         kinds = zip(*(each[:3] for each in encoded), strict=True)
         nodes, edges, matrices = ([each for each in kind if each is not None] for kind in kinds)
@@ -32,7 +37,7 @@ class Union(Features):
         return Encoded(
             merged(nodes) if nodes else None,
             merged(edges) if edges else None,
-            np.hstack(matrices) if len(matrices) > 1 else matrices[0] if matrices else None,
+            side_by_side(matrices) if len(matrices) > 1 else matrices[0] if matrices else None,
             tuple(averages for each in encoded for averages in each.averages),
             np.hstack([each.binary_matrix() for each in encoded if each.matrix is not None]) if filled else None,
         )

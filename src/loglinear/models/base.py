@@ -11,6 +11,7 @@ from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Averages, Encoded, Rows
+from loglinear.features.folded import FoldedMatrix
 from loglinear.features.registry import features_from_state, features_state
 from loglinear.features.union import parts_of
 from loglinear.features.vocabulary import Vocabulary
@@ -117,7 +118,9 @@ class Model(FittedModel):
                 scores += averages.rows.matrix(len(effects)) @ effects
         if encoded.matrix is not None and "matrix" in self.tables:
             if isinstance(encoded.matrix, np.ndarray):
-                scores[:, : len(self.labels)] += encoded.matrix @ self._matrix
+                scores[:, : len(self.labels)] += encoded.matrix @ self._matrix[:, : len(self.labels)]
+            elif isinstance(encoded.matrix, FoldedMatrix):
+                encoded.matrix.add_product(self._matrix, scores)
             else:
                 self.tables["matrix"].add_scores(Rows.of_matrix(encoded.matrix), scores)
         valued = encoded.matrix is not None or (encoded.nodes is not None and len(encoded.nodes.values))
@@ -139,7 +142,7 @@ class Model(FittedModel):
 
     @cached_property
     def _matrix(self) -> np.ndarray:
-        return self.dense("matrix")
+        return self.table("matrix").dense(padded(len(self.labels)))
 
     def table(self, name: str) -> WeightTable:
         """The table of that name, which is empty if the model has no such weights."""

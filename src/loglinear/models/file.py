@@ -52,7 +52,7 @@ def _without_arrays(node: Any, chunks: list[Any]) -> Any:
     if stored.kind in "iu" and node.size and node.min() >= 0 and node.max() < 2**32:
         stored = np.min_scalar_type(node.max())
     raw = np.ascontiguousarray(node, stored.newbyteorder("<")).reshape(-1).view(np.uint8).data
-    deflated = stored.kind != "f"  # Weights do not compress.
+    deflated = stored.kind != "f" and node.dtype != np.int8  # Weights and rounded vectors do not compress.
     chunks.append(zlib.compress(raw, 1) if deflated else raw)
     return {"array": [node.dtype.str[1:], stored.str[1:], node.shape, len(chunks[-1]), deflated]}
 

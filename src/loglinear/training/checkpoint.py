@@ -61,5 +61,5 @@ def _digest_of(*arrays: np.ndarray) -> int:
     digest = hashlib.sha256()
     for array in arrays:
         for first in range(0, len(array), 1 << 16):
-            digest.update(array[first : first + (1 << 16)].tobytes())
+            digest.update(np.asarray(array[first : first + (1 << 16)]).tobytes())
     return int.from_bytes(digest.digest())

@@ -72,7 +72,7 @@ class EncodedCorpus:
 
     def dense_inputs(self) -> set[str]:
         """The names of the tables whose input is an array."""
-        return {name for name, part in self.shards[0].inputs.items() if isinstance(part, np.ndarray)}
+        return {name for name, part in self.shards[0].inputs.items() if not isinstance(part, Rows)}
 
 
 def encode_corpus(

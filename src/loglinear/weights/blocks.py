@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from loglinear.features.encoded import Rows
+from loglinear.features.folded import FoldedMatrix
 from loglinear.kernels.jit import jit
 from loglinear.weights.table import WeightTable
 
@@ -48,14 +49,20 @@ class MatrixBlock:
     def bind(self, given: Any) -> Any:
         return given
 
-    def add_scores(self, matrix: np.ndarray, packed: np.ndarray, scores: np.ndarray) -> None:
-        scores += matrix @ packed.reshape(-1, self._width)
+    def add_scores(self, matrix: Any, packed: np.ndarray, scores: np.ndarray) -> None:
+        if isinstance(matrix, FoldedMatrix):
+            matrix.add_product(packed.reshape(-1, self._width), scores)
+        else:
+            scores += matrix @ packed.reshape(-1, self._width)
 
-    def add_counts(self, matrix: np.ndarray, residual: np.ndarray, counts: np.ndarray) -> None:
-        counts += (matrix.T @ residual).reshape(-1)
+    def add_counts(self, matrix: Any, residual: np.ndarray, counts: np.ndarray) -> None:
+        if isinstance(matrix, FoldedMatrix):
+            matrix.add_transposed_product(residual, counts.reshape(-1, self._width))
+        else:
+            counts += (matrix.T @ residual).reshape(-1)
 
     def mapped(self, matrix: Any, function: ValueMap) -> Any:
-        return function(matrix)
+        return matrix.mapped(function) if isinstance(matrix, FoldedMatrix) else function(matrix)
 
 
 class VectorBlock(MatrixBlock):

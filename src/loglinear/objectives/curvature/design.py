@@ -33,7 +33,7 @@ class Design:
         self.first_column = dict(zip(layout.tables, offsets_of(heights).tolist(), strict=False))
         self.width = sum(heights)
         inputs = shards[0].inputs
-        dense = sum(part.shape[1] for part in inputs.values() if isinstance(part, np.ndarray))
+        dense = sum(part.shape[1] for part in inputs.values() if not isinstance(part, Rows))
         self.is_dense = dense > max(1, self.width / 5) and layout.owners is None
         self.all_dense = dense == self.width
 

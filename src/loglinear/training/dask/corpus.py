@@ -152,7 +152,7 @@ def _fit_features(recipe: SolverRecipe, features: Features, partitions: list[Par
     if type(features).fitted is Features.fitted:
         return features
     # Most kinds of features need to see only what a row looks like.
-    glance = None if features.learns else fit_to(partitions[:1], 200)
+    glance = None if features.learns else fit_to(partitions[:1], features.rows_to_fit)
     return (glance if glance and not glance.learns else fit_to(partitions, _ROWS_TO_LEARN_FROM)) or features
 
 
