@@ -38,7 +38,7 @@ class Setting:
 class Message(Exception):
     """An exception whose arguments are joined into its text. Another message among them brings its own parts."""
 
-    in_dev_data = False
+    data: str | None = None  # "development" or "unlabelled", if the message is not about the training data
 
     def __init__(self, *parts: object) -> None:
         super().__init__(*(each for part in parts for each in (part.args if isinstance(part, Message) else [part])))
@@ -58,7 +58,7 @@ class Message(Exception):
         return "".join(setting(part) if isinstance(part, Setting) else str(part) for part in self.args)
 
     def __str__(self) -> str:
-        return "in the development data, " * self.in_dev_data + self.worded()
+        return (f"in the {self.data} data, " if self.data else "") + self.worded()
 
 
 class InputError(Message, ValueError):
@@ -88,12 +88,12 @@ class Separated(NotConverged):
 
 
 @contextmanager
-def reading_dev_data() -> Iterator[None]:
-    """Mark the errors of this block as being about the development data, not the training data."""
+def reading_data(which: str) -> Iterator[None]:
+    """Mark the errors of this block as being about the "development" or "unlabelled" data, not the training data."""
     try:
         yield
     except InputError as error:
-        error.in_dev_data = True
+        error.data = which
         raise
 
 

@@ -49,6 +49,8 @@ PUBLIC_FEATURES = {
 }
 FEATURES = PUBLIC_FEATURES | {
     "clusters": "features.vectors.clusters.Clusters",
+    "learnt-vectors": "features.vectors.learnt.LearntVectors",
+    "document": "features.document_context.DocumentContext",
     "items": "features.dicts.Items",
     "matrix": "features.matrix.Matrix",
     "symbols": "features.symbols.Symbols",

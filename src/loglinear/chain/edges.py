@@ -100,7 +100,10 @@ class Transitions:
     @cached_property
     def _rounded(self) -> np.ndarray:
         forward, _, shift, span, _ = self._single
-        return np.log(forward[:, : self.labels], dtype=np.float64) + shift if span <= SAFE_SPAN[4] else self.scores
+        if span > SAFE_SPAN[4]:
+            return self.scores
+        with np.errstate(divide="ignore"):
+            return np.log(forward[:, : self.labels], dtype=np.float64) + shift
 
     @cached_property
     def _double(self) -> Factors:

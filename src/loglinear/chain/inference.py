@@ -100,10 +100,14 @@ class Inference(ABC):
     def best_spans(self, rules: SpanRules) -> tuple[np.ndarray, np.ndarray]:
         """The best path's spans as rows of (first token, stop, type), and their probabilities."""
         spans = np.column_stack(rules.find(self.best_path(), self.starts)).astype(np.int64, copy=False)
+        return spans, self.span_probabilities(spans, rules)
+
+    def span_probabilities(self, spans: np.ndarray, rules: SpanRules) -> np.ndarray:
+        """The probability of exactly each span. They are rows of (first token, stop, type), in order."""
         posterior, (table, gain, _) = self.posterior[1], self.alpha
         out, masses = np.empty(len(spans)), np.empty((2, len(self.lattice.arcs)))
         span_probabilities(self.lattice, table, gain, posterior, rules.type_of, rules.continues, spans, masses, out)
-        return spans, out
+        return out
 
     def nbest(self, n: int, split_path: Callable[[np.ndarray], list[Any]]) -> list[list[tuple[Any, float]]]:
         """Each sequence's n best (path, probability). `split_path` cuts a flat path into one for each sequence."""

@@ -1,12 +1,23 @@
 """The spans whose probability reaches a threshold, whether or not they lie on the best path."""
 
+import numbers
+
 import numpy as np
 
 from loglinear.chain.inference import Inference
 from loglinear.chain.schemes import SpanRules
+from loglinear.errors import InputError, Setting
 from loglinear.kernels.offsets import offsets_of, owners
 
 _SLACK = 1e-9  # Rounding must not let a bound exclude a span that reaches the threshold exactly.
+# A token lies in at most 1 / threshold spans that reach a threshold, so this bounds the work.
+LEAST_THRESHOLD = 0.001
+
+
+def check_threshold(threshold: object) -> None:
+    is_number = isinstance(threshold, numbers.Real) and not isinstance(threshold, bool)
+    if threshold is not None and not (is_number and LEAST_THRESHOLD <= threshold <= 1):  # type: ignore[operator]
+        raise InputError(Setting("threshold"), f" must be a probability from {LEAST_THRESHOLD} to 1, not {threshold!r}")
 
 
 def likely_spans(

@@ -1,6 +1,9 @@
 """What every estimator shares: it trains through a recipe, keeps the fitted model, and saves and loads it."""
 
+import itertools
+import os
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -133,9 +136,15 @@ def training_options(estimator: Estimator, settings: Estimator | None = None) ->
         raise KeyboardInterrupt from None
     for notice in notices:
         if isinstance(notice, Separated):
-            warnings.warn(f"{notice}; use a finite C", SeparationWarning, stacklevel=4)
+            warnings.warn(f"{notice}; use a finite C", SeparationWarning, stacklevel=_depth_of_caller())
         else:
-            warnings.warn(str(notice), ConvergenceWarning, stacklevel=4)
+            warnings.warn(str(notice), ConvergenceWarning, stacklevel=_depth_of_caller())
+
+
+def _depth_of_caller() -> int:
+    """The `stacklevel` at which a warning points at the user's call, however many of our own lie between."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(2).f_back))
+    return 3 + sum(1 for _ in itertools.takewhile(lambda file: file.startswith(os.path.dirname(__file__)), files))
 
 
 def keep_fit(estimator: Estimator, fit: Fit) -> None:
@@ -155,10 +164,11 @@ def warm_start_of(estimator: Estimator, settings: Estimator | None = None) -> Wa
     return WarmStart(vars(estimator).get("model_"), "auto" if asked == "auto" else "refit") if asked else None
 
 
-def dev_corpus(dev: Any) -> Corpus | None:
-    if dev is not None and (not isinstance(dev, tuple | list) or len(dev) != 2):
-        raise ValueError(f"dev must be (X, y), not {dev!r:.60}")
-    return None if dev is None else Corpus(*dev)
+def dev_corpus(dev: Any, third: str | None = None) -> Corpus | None:
+    """The `dev` argument, which is (X, y), and may go on with the field of a `Corpus` that `third` names."""
+    if dev is not None and (not isinstance(dev, tuple | list) or len(dev) not in (2, 3 if third else 2)):
+        raise ValueError(f"dev must be (X, y){f' or (X, y, {third})' if third else ''}, not {dev!r:.60}")
+    return None if dev is None else Corpus(dev[0], dev[1], **{str(third): each for each in dev[2:]})
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from loglinear.estimators.base import dev_corpus, keep_fit, training_options, warm_start_of
 from loglinear.estimators.solver_mixin import SolverMixin
-from loglinear.estimators.tagger import TaggerEstimator
+from loglinear.estimators.solver_tagger import SolverTagger
 from loglinear.files import FilePath
 from loglinear.solvers.driver import Step
 from loglinear.training import Corpus, train
@@ -14,7 +14,7 @@ from loglinear.training.recipes.crf import CRFRecipe
 
 
 @dataclass(eq=False, repr=False)
-class CRF(SolverMixin, TaggerEstimator):
+class CRF(SolverTagger):
     """A linear-chain conditional random field: a tagger that normalises over all paths of labels.
 
     Parameters
@@ -22,7 +22,7 @@ class CRF(SolverMixin, TaggerEstimator):
     features : optional
         How tokens become attributes. None reads python-crfsuite's dicts and lists, and gives plain strings the
         ready-made set "words". Otherwise it is "words", "characters", a `Template`, a function of (tokens, i),
-        `Functions`, `Lexicon`, `Embeddings`, or a list of several.
+        `Functions`, `Lexicon`, `Embeddings`, `Pretrained`, `Encoder`, or a list of several.
     c1, c2 : float
         The L1 and L2 penalties. `c2="auto"` is what suits the ready-made features, and otherwise 1.
     solver : str
@@ -33,10 +33,18 @@ class CRF(SolverMixin, TaggerEstimator):
         A pair of an attribute and a label that occurs less often than this gets no weight.
     all_transitions, all_states : bool
         Whether pairs of labels, and pairs of an attribute and a label, get weights even if training never shows them.
-    scheme : "auto", "iob2", "iobes", "bmes" or None
+    scheme : "auto", "iob1", "iob2", "iobes", "bmes" or None
         The span scheme that predictions must follow. "auto" is that of the training labels.
     forbidden : list of pairs, optional
         Labels that may not be neighbours, in that order. Like `scheme`, it may be changed without a new fit.
+    threshold : float, optional
+        Predict the spans of at least this probability, rather than those of the best path. It needs no new fit.
+    iobes : bool or "auto"
+        Whether the model weighs the last token of a span, and a span of one token, apart from the others. It still
+        answers in the labels that it was given. "auto" is True for the ready-made features.
+    margin : float or "auto"
+        By how much training asks each true label to outscore the others (softmax-margin). "auto" is 6 for the
+        ready-made features with `c2="auto"`, and otherwise 0.
     max_iter, tol : optional
         The most iterations, and the share of the objective that may be left to gain. None leaves it to the solver.
     n_jobs : int
@@ -83,6 +91,9 @@ class CRF(SolverMixin, TaggerEstimator):
     all_states: bool = False
     scheme: str | None = "auto"
     forbidden: Any = None
+    threshold: float | None = None
+    iobes: bool | str = "auto"
+    margin: float | str = "auto"
     max_iter: int | None = None
     tol: float | None = None
     n_jobs: int | None = -1
@@ -100,7 +111,17 @@ class CRF(SolverMixin, TaggerEstimator):
 
     recipe_class = CRFRecipe
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: tuple[Any, Any] | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        dev: tuple[Any, ...] | None = None,
+        *,
+        documents: Any = None,
+        unlabelled: Any = None,
+        teacher: Any = None,
+    ) -> Self:
         """Find the weights that minimise Σ sample_weight · −log P(y | x) + c1 ‖w‖₁ + c2 ‖w‖².
 
         After Ctrl-C, the estimator keeps the weights that had been reached.
@@ -112,15 +133,22 @@ class CRF(SolverMixin, TaggerEstimator):
             that is None is unknown, and a set of labels is a choice.
         sample_weight : iterable, optional
             A weight for each sequence.
-        dev : (X, y), optional
-            Development data. The fit stops early on it, and keeps the weights that got the most labels right.
+        dev : (X, y) or (X, y, documents), optional
+            Development data. The fit stops early on it, and keeps the weights with the best span F1 or, if the labels
+            mark no spans, the best accuracy.
+        documents : iterable, optional
+            The id of each sequence's document, or None for a sequence that has none. The features then also see a
+            word's other occurrences in its document.
+        unlabelled : iterable, optional
+            Sequences of tokens, or raw lines, from which to learn word vectors. An iterator is read once.
+        teacher : str, Encoder or fitted tagger, optional
+            What labels the `unlabelled` text, which the model then learns from too. Given an encoder or its name,
+            the teacher is a CRF that is first trained on that encoder's vectors.
 
         Returns
         -------
         self
             With `model_`, `classes_`, `objective_`, `n_iter_`, `converged_`, `n_weights_` and `history_` set.
         """
-        recipe, corpus = self.to_recipe(), Corpus(X, y, sample_weight)
-        with training_options(self) as options:
-            keep_fit(self, train(recipe, corpus, options, start=warm_start_of(self), dev=dev_corpus(dev)))
-        return self
+        corpus = Corpus(X, y, sample_weight, documents=documents, unlabelled=unlabelled, teacher=teacher)
+        return self.fit_corpus(corpus, dev_corpus(dev, "documents"))

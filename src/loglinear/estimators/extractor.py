@@ -19,7 +19,8 @@ from loglinear.models.entities import Entity
 from loglinear.models.extractor import ExtractorModel
 from loglinear.text.batches import text_batches
 from loglinear.text.spans import each_record, spans_for, tidy_spans
-from loglinear.training import Corpus, train
+from loglinear.training import Corpus, train, tune
+from loglinear.training.tuning import C2_GRID
 from loglinear.training.recipes.extractor import ExtractorRecipe
 
 
@@ -63,6 +64,9 @@ class Extractor(Estimator):
         sample_weight: Any = None,
         dev: tuple[Any, ...] | None = None,
         where: Sequence[str] | None = None,
+        *,
+        unlabelled: Iterable[str] | None = None,
+        teacher: Any = None,
     ) -> Self:
         """Cut the texts into tokens, and train the tagger on them.
 
@@ -78,14 +82,37 @@ class Extractor(Estimator):
             Development data, on which the fit stops early.
         where : sequence of str, optional
             What errors should call each text. By default they give its number.
+        unlabelled : iterable of str, optional
+            Further texts, from which to learn word vectors.
+        teacher : str, Encoder, fitted tagger or fitted extractor, optional
+            What labels the `unlabelled` texts, as in `CRF.fit`.
         """
         if dev is not None and (not isinstance(dev, tuple | list) or len(dev) not in (2, 3)):
             raise ValueError(f"dev must be (texts, spans), not {dev!r:.60}")
-        tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, where)
+        tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, where, None, unlabelled, teacher)
         held_out = None if dev is None else Corpus(dev[0], dev[1], None, *dev[2:])
         with training_options(self, tagger) as options:
             keep_fit(self, train(self.to_recipe(), corpus, options, start=warm_start_of(self, tagger), dev=held_out))
         self.tagger_.history_ = vars(self).get("history_", [])
+        return self
+
+    def tune(
+        self,
+        texts: Iterable[str],
+        spans: Iterable[Any],
+        c1: Sequence[float] | float | None = None,
+        c2: Sequence[float] | float = C2_GRID,
+        cv: int = 3,
+        sample_weight: Any = None,
+        *,
+        threshold: Sequence[float] | str | None = None,
+        unlabelled: Iterable[str] | None = None,
+    ) -> Self:
+        """Choose the tagger's penalties, and perhaps its threshold, by span F1, and fit with them, as `CRF.tune` does."""
+        tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, unlabelled=unlabelled)
+        with training_options(self, tagger) as options:
+            fit, self.tuning_, recipe = tune(self.to_recipe(), corpus, options, c1, c2, cv, threshold)
+            keep_fit(self.set_params(tagger=clone(tagger).set_params(**recipe.settings())), fit)
         return self
 
     def _given_tagger(self) -> TaggerEstimator:
@@ -110,9 +137,13 @@ class Extractor(Estimator):
         assert isinstance(model, ExtractorModel)
         return cls(clone(estimator_of(model.tagger)), model.tokenizer.pattern).set_model(model)
 
-    def predict(self, texts: Iterable[str]) -> list[list[Entity]]:
-        """Each text's spans, in order, with their `start`, `end`, `label`, `text` and `probability`."""
-        return RaggedList(self.to_model().predict(texts, getattr(self.tagger_, "n_jobs", -1)))
+    def predict(self, texts: Iterable[str], threshold: float | None = None) -> list[list[Entity]]:
+        """Each text's spans, in order, with their `start`, `end`, `label`, `text` and `probability`.
+
+        They are the spans of the best labelling or, with a `threshold`, all that reach that probability. Of two that
+        overlap, the more probable is kept. The default threshold is that of the tagger when it was fitted.
+        """
+        return RaggedList(self.to_model().predict(texts, getattr(self.tagger_, "n_jobs", -1), threshold))
 
     def entropy(self, texts: Iterable[str]) -> np.ndarray:
         """How unsure the model is of each text, as the entropy of its labellings in nats."""

@@ -81,7 +81,7 @@ class HMM(TaggerEstimator):
         keep_untrained(hmm := cls(1, warm_start=True), hmm_from_tables(start, transitions, emissions, states, symbols))
         return hmm
 
-    def pruning(self) -> dict[str, Any]:
+    def decoding(self) -> dict[str, Any]:
         return {"beam": self.beam, "tag_dictionary": bool(self.tag_dictionary)}
 
     def to_model(self) -> HMMModel:

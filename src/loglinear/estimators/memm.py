@@ -1,19 +1,21 @@
 """The maximum entropy Markov model."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
 from loglinear.estimators.solver_mixin import SolverMixin
-from loglinear.estimators.tagger import TaggerEstimator
+from loglinear.estimators.base import dev_corpus
+from loglinear.estimators.solver_tagger import SolverTagger
+from loglinear.training import Corpus
 from loglinear.training.recipes.memm import MEMMRecipe
 
 
 @dataclass(eq=False, repr=False)
-class MEMM(SolverMixin, TaggerEstimator):
+class MEMM(SolverTagger):
     """A maximum entropy Markov model: a tagger that classifies each token, given the labels before it.
 
-    It trains faster than a `CRF` and answers the same calls. It takes all of a `CRF`'s parameters, and three more.
-    If pruning removes every path of a sequence, that sequence is decoded again with no pruning.
+    It trains faster than a `CRF` and answers the same calls. It takes a `CRF`'s parameters except `margin`, and
+    three more. If pruning removes every path of a sequence, that sequence is decoded again with no pruning.
 
     Parameters
     ----------
@@ -46,8 +48,25 @@ class MEMM(SolverMixin, TaggerEstimator):
     all_states: bool = False
     scheme: str | None = "auto"
     forbidden: Any = None
+    threshold: float | None = None
+    iobes: bool | str = "auto"
 
     recipe_class = MEMMRecipe
 
-    def pruning(self) -> dict[str, Any]:
-        return {"beam": self.beam}
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        dev: tuple[Any, ...] | None = None,
+        *,
+        documents: Any = None,
+        unlabelled: Any = None,
+        teacher: Any = None,
+    ) -> Self:
+        """Find the weights that minimise the penalised negative log-likelihood. `CRF.fit` describes the arguments."""
+        corpus = Corpus(X, y, sample_weight, documents=documents, unlabelled=unlabelled, teacher=teacher)
+        return self.fit_corpus(corpus, dev_corpus(dev, "documents"))
+
+    def decoding(self) -> dict[str, Any]:
+        return super().decoding() | {"beam": self.beam}

@@ -44,9 +44,12 @@ class SolverMixin(_Mixin):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: tuple[Any, Any] | None = None) -> Self:
         """Find the weights that minimise the penalised negative log-likelihood. `CRF.fit` describes the arguments."""
-        recipe, corpus = self.to_recipe(), Corpus(X, y, sample_weight)
+        return self.fit_corpus(Corpus(X, y, sample_weight), dev_corpus(dev))
+
+    def fit_corpus(self, corpus: Corpus, dev: Corpus | None = None) -> Self:
+        """Like `fit`, with the data in a `loglinear.training.Corpus`."""
         with training_options(self) as options:
-            keep_fit(self, train(recipe, corpus, options, start=warm_start_of(self), dev=dev_corpus(dev)))
+            keep_fit(self, train(self.to_recipe(), corpus, options, start=warm_start_of(self), dev=dev))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -55,10 +58,13 @@ class SolverMixin(_Mixin):
         A quadratic around the present weights stands in for the earlier data (online Laplace), so a run of calls comes
         near one `fit` on everything. `classes` lists labels that this data lacks. The solver is L-BFGS.
         """
+        return self._update(Corpus(X, y, sample_weight), classes)
+
+    def _update(self, corpus: Corpus, classes: Any) -> Self:
         known = [] if classes is None else np.asarray(classes).tolist()
         start = WarmStart(vars(self).get("model_"), "update", vars(self).get("curvature_"), known)
         with training_options(self) as options:
-            keep_fit(self, train(self.to_recipe(), Corpus(X, y, sample_weight), options, start=start))
+            keep_fit(self, train(self.to_recipe(), corpus, options, start=start))
         return self
 
     def tune(
@@ -88,14 +94,13 @@ class SolverMixin(_Mixin):
         >>> model.c2, model.tuning_["error"].tolist()
         (0.1, [0.0, 0.0])
         """
-        with training_options(self) as options:
-            fit, self.tuning_, best = tune(self.to_recipe(), Corpus(X, y, sample_weight), options, c1, c2, cv)
-            keep_fit(self.set_penalties(*best), fit)
-        return self
+        return self._tune(Corpus(X, y, sample_weight), c1, c2, cv)
 
-    def set_penalties(self, c1: float, c2: float) -> Self:
-        """Set the L1 and L2 penalties, whatever this estimator calls them."""
-        return self.set_params(**self._solver_recipe().with_penalties(c1, c2).settings())
+    def _tune(self, corpus: Corpus, *grid: Any) -> Self:
+        with training_options(self) as options:
+            fit, self.tuning_, recipe = tune(self.to_recipe(), corpus, options, *grid)
+            keep_fit(self.set_params(**recipe.settings()), fit)
+        return self
 
     @classmethod
     def from_weights(

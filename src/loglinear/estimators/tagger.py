@@ -1,5 +1,6 @@
 """The calls that `CRF`, `MEMM` and `HMM` share."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from loglinear.explain.contributions import explain_sequence
 from loglinear.explain.listing import Listing
 from loglinear.models.taggers.decoding import with_decoding
 from loglinear.models.taggers.segmentation import segment
-from loglinear.models.taggers.tagger import Sequences, Span, Tagger
+from loglinear.models.taggers.tagger import Documents, Sequences, Span, Tagger
 from loglinear.training.corpus import Corpus, labelled_sequences
 
 
@@ -21,6 +22,8 @@ class TaggerEstimator(Estimator):
 
     In each call, `allowed` may pin or restrict labels. It is shaped like `y`, and has for each token None, a label or a
     set of labels. Every probability is that of the distribution under all of the constraints.
+
+    `documents` has the id of each sequence's document. It matters only to a model that was trained with documents.
     """
 
     scheme: str | None
@@ -32,21 +35,26 @@ class TaggerEstimator(Estimator):
         return tags
 
     def to_model(self) -> Tagger:
-        """The fitted model under the present `scheme`, `forbidden` and pruning, which may change without a new fit."""
+        """The fitted model under the present `scheme`, `forbidden` and `decoding`, which may change without a new fit."""
         model = super().to_model()
         assert isinstance(model, Tagger)
-        return with_decoding(model, self.scheme, self.forbidden, **self.pruning())
+        return with_decoding(model, self.scheme, self.forbidden, **self.decoding())
 
-    def pruning(self) -> dict[str, Any]:
-        """The parameters that prune the search for paths."""
+    def decoding(self) -> dict[str, Any]:
+        """The further parameters that a fitted model obeys, such as a beam."""
         return {}
 
     @property
     def scheme_(self) -> str | None:
-        """The span scheme that constrains predictions: "iob2", "iobes", "bmes" or None."""
+        """The span scheme that constrains predictions: "iob1", "iob2", "iobes", "bmes" or None."""
         return self.to_model().scheme
 
-    def predict(self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi") -> list[list[Any]]:
+    @property
+    def states_(self) -> list[Any]:
+        """What the weights score, and what `chain` numbers: the labels or, with `iobes`, the states inside."""
+        return list(self.to_model().states)
+
+    def predict(self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi", *, documents: Documents = None) -> list[list[Any]]:
         """The most probable labels of each sequence or, with `decode="posterior"`, the most right in expectation.
 
         Examples
@@ -56,32 +64,35 @@ class TaggerEstimator(Estimator):
         >>> crf.predict([["two", "figs"]]), crf.predict([["two", "figs"]], allowed=[["NAME", None]])
         ([['QTY', 'NAME']], [['NAME', 'NAME']])
         """
-        return RaggedList(self.to_model().predict(X, allowed, decode, getattr(self, "n_jobs", -1)))
+        return RaggedList(self.to_model().predict(X, allowed, decode, getattr(self, "n_jobs", -1), documents))
 
-    def predict_proba(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
+    def predict_proba(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> list[np.ndarray]:
         """Each sequence's marginals as a (tokens, labels) array, with the columns in the order of `classes_`."""
-        return self.to_model().predict_proba(X, allowed)
+        return self.to_model().predict_proba(X, allowed, documents)
 
-    def edge_marginals(self, X: Sequences, allowed: Sequences | None = None) -> list[np.ndarray]:
+    def edge_marginals(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> list[np.ndarray]:
         """For each sequence, [t, i, j] is the probability of label i at token t and label j at token t + 1."""
-        return self.to_model().edge_marginals(X, allowed)
+        return self.to_model().edge_marginals(X, allowed, documents)
 
-    def log_partition(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+    def log_partition(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
         """Each sequence's log Z."""
-        return self.to_model().log_partition(X, allowed)
+        return self.to_model().log_partition(X, allowed, documents)
 
-    def log_probability(self, X: Sequences, y: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+    def log_probability(self, X: Sequences, y: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
         """log P(y | x) for each sequence; -inf if a constraint rules its labels out."""
-        return self.to_model().log_probability(X, y, allowed)
+        return self.to_model().log_probability(X, y, allowed, documents)
 
     def predict_nbest(
-        self, X: Sequences, n: int, allowed: Sequences | None = None
+        self, X: Sequences, n: int, allowed: Sequences | None = None, *, documents: Documents = None
     ) -> list[list[tuple[list[Any], float]]]:
         """For each sequence its `n` most probable (labels, probability), best first; fewer if it has fewer paths."""
-        return self.to_model().predict_nbest(X, n, allowed)
+        return self.to_model().predict_nbest(X, n, allowed, documents)
 
-    def predict_spans(self, X: Sequences, allowed: Sequences | None = None) -> list[list[Span]]:
+    def predict_spans(self, X: Sequences, allowed: Sequences | None = None, *, threshold: float | None = None, documents: Documents = None) -> list[list[Span]]:
         """Each sequence's entities, with the exact probability that just those tokens are that entity.
+
+        They are the entities of the best path or, with a `threshold`, all that reach that probability. Of two that
+        overlap, the more probable is kept. A low threshold raises recall, and a high one precision.
 
         Examples
         --------
@@ -90,20 +101,22 @@ class TaggerEstimator(Estimator):
         >>> [span[:3] for span in crf.predict_spans([["to", "New", "Delhi"]])[0]]
         [('LOC', 1, 3)]
         """
-        return self.to_model().predict_spans(X, allowed)
+        return self.to_model().predict_spans(X, allowed, documents, threshold)
 
-    def entropy(self, X: Sequences, allowed: Sequences | None = None) -> np.ndarray:
+    def entropy(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
         """The entropy, in nats, of each sequence's paths. The highest are those most worth labelling."""
-        return self.to_model().entropy(X, allowed)
+        return self.to_model().entropy(X, allowed, documents)
 
     def sample(
-        self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None
+        self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None, *, documents: Documents = None
     ) -> list[list[list[Any]]]:
         """For each sequence, `n` paths drawn from P(y | x)."""
-        return self.to_model().sample(X, n, random_state, allowed)
+        return self.to_model().sample(X, n, random_state, allowed, documents)
 
-    def explain(self, x: Any, labels: Any = None) -> Listing:
+    def explain(self, x: Any, labels: Any = None, *, document: Sequences | None = None) -> Listing:
         """Each feature's contribution to the predicted `labels` of one sequence. They add up to its `score`.
+
+        `document` lists all the sequences of the document that `x` is in.
 
         Examples
         --------
@@ -113,7 +126,7 @@ class TaggerEstimator(Estimator):
         >>> explained.prediction, explained["feature"], explained.score
         (['rain'], ['wet'], 3.0)
         """
-        return explain_sequence(self.to_model(), x, labels)
+        return explain_sequence(self.to_model(), x, labels, document)
 
     def chain(self, x: Any) -> Chain:
         """One sequence's score matrices as a `Chain`, which has its forward, backward and Viterbi tables."""
@@ -133,11 +146,11 @@ class TaggerEstimator(Estimator):
         )
         return words[0] if isinstance(text, str) else words
 
-    def score(self, X: Sequences, y: Sequences, sample_weight: Any = None) -> float:
+    def score(self, X: Sequences, y: Sequences, sample_weight: Any = None, *, documents: Documents = None) -> float:
         """The share of the labelled tokens that are predicted right."""
         right = total = 0.0
-        for batch, labels, weights, _ in labelled_sequences(Corpus(X, y, sample_weight)):
-            predicted = (label for sequence in self.predict(batch.sequences()) for label in sequence)
+        for batch, labels, weights, _ in labelled_sequences(Corpus(X, y, sample_weight, documents=documents)):
+            predicted = itertools.chain.from_iterable(self.predict(batch.sequences(), documents=batch.documents))
             for guess, label, weight in zip(
                 predicted, labels, weights.repeat(np.diff(batch.bounds())).tolist(), strict=True
             ):

@@ -42,14 +42,14 @@ def _terms(model: Model, name: str, rows: Rows, histories: Any = 0) -> Listing:
     starts, slots = runs(table.starts, rows.ids)
     entry = owners(starts)
     row, cells = owners(rows.offsets)[entry], table.cells[slots]
-    keep = cells // len(model.labels) == np.broadcast_to(histories, rows.size)[row]
+    keep = cells // len(model.states) == np.broadcast_to(histories, rows.size)[row]
     entry, cells = entry[keep], cells[keep]
     features = feature_names(model, name, rows.ids[entry])
     earlier = history_names(model, name, rows.ids[entry], cells)
     return Listing(
         {
             "position": row[keep],
-            "label": cells % len(model.labels),
+            "label": cells % len(model.states),
             "feature": [f if h is None else f"{f} after {h}" for f, h in zip(features, earlier, strict=True)],
             "value": rows.explicit_values()[entry],
             "weight": table.values[slots[keep]],
@@ -59,7 +59,7 @@ def _terms(model: Model, name: str, rows: Rows, histories: Any = 0) -> Listing:
 
 def _average_terms(model: Model, encoded: Encoded) -> list[Listing]:
     """Like `_terms`, for the averages that stand in for a table's unknown cells."""
-    count, parts = len(model.labels), []
+    count, parts = len(model.states), []
     for averages in encoded.averages if "nodes" in model.tables else ():
         ids = averages.rows.ids
         terms = {
@@ -108,11 +108,15 @@ def explain_rows(model: Model, X: Any, label: Any = None) -> Listing:
     return result
 
 
-def explain_sequence(model: Tagger, tokens: Any, labels: Any = None) -> Listing:
-    """List each feature's part in the score of the path `labels`, or of the best path."""
-    batch, count = Batch.of_sequences([tokens]), len(model.labels)
-    labels = model.predict([batch.rows])[0] if labels is None else list(labels)
-    path = model.path_of(batch, [labels])
+def explain_sequence(model: Tagger, tokens: Any, labels: Any = None, document: Any = None) -> Listing:
+    """List each feature's part in the score of the path `labels`, or of the best path.
+
+    `document` lists all the sequences of the document, of which `tokens` is one.
+    """
+    batch, count = _in_document(model, Batch.of_sequences([tokens]), document), len(model.states)
+    if labels is None:
+        labels = next(iter(model.answer(batch, None, model.labels_in)))
+    path = model.path_of(batch, [labels := list(labels)])
     shard = Shard({}, batch.starts, path, np.ones(1))
 
     def each_token(feature: str, weights: np.ndarray) -> dict[str, Any]:
@@ -143,3 +147,17 @@ def explain_sequence(model: Tagger, tokens: Any, labels: Any = None) -> Listing:
     columns = {"position": positions, "token": [shown[t] for t in positions]} | terms
     columns["label"] = [labels[t] for t in positions]
     return _with_contributions(Listing(columns), model.score_meaning, prediction=labels)
+
+
+def _in_document(model: Tagger, batch: Batch, document: Any) -> Batch:
+    """A batch of one sequence, with the features that it has in its document."""
+    if document is None:
+        return batch
+    document = list(document)
+    whole = Batch.of_sequences(document, name="document", documents=np.zeros(len(document), np.int64))
+    if batch.rows not in whole.sequences():
+        raise ValueError("the document must list the sequence that is to be explained among its own")
+    first = int(whole.bounds()[whole.sequences().index(batch.rows)])
+    nodes, edges, matrix = model.encode(whole)[:3]
+    rows = (each and each.between(first, first + batch.size) for each in (nodes, edges))
+    return batch._replace(encoded=Encoded(*rows, None if matrix is None else matrix[first : first + batch.size]))

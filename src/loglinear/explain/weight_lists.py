@@ -38,7 +38,7 @@ def _groups(model: Model, table: str) -> np.ndarray:
 
 def history_names(model: Model, table: str, attributes: np.ndarray, cells: np.ndarray) -> list[Any]:
     """The earlier labels on which each weight depends: None, one, or a pair."""
-    block, count, labels = BLOCKS[table], len(model.labels), [*model.labels, START]
+    block, count, labels = BLOCKS[table], len(model.states), [*model.states, START]
     if not block.has_history:
         return [START if table == "first" else None] * len(cells)
     histories = block.histories(attributes, cells, count).tolist()
@@ -53,13 +53,22 @@ def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:
     attributes, cells = table.attributes()[chosen], table.cells[chosen]
     alone = (_groups(model, name)[attributes] < 0).tolist()
     previous = history_names(model, name, attributes, cells)
-    labels = [model.labels[cell] for cell in (cells % len(model.labels)).tolist()]
-    return {
+    states = cells % len(model.states)
+    labels = model.label_objects[states].tolist()
+    entries = {
         "feature": feature_names(model, name, attributes),
         "previous": [each if keep else None for each, keep in zip(previous, alone, strict=True)],
         "label": [each if keep else None for each, keep in zip(labels, alone, strict=True)],
         "weight": model.as_weights(table.values[chosen]),
     }
+    if model.states != model.labels:
+        entries |= {"previous state": entries["previous"], "state": np.array(model.states, object)[states].tolist()}
+        label_of = dict(zip(model.states, model.label_objects, strict=True))
+        entries["previous"] = [
+            tuple(map(label_of.get, each, each)) if isinstance(each, tuple) else label_of.get(each, each)
+            for each in entries["previous"]
+        ]
+    return entries
 
 
 def weight_list(model: Model, others: Mapping[str, Mapping[str, WeightTable]] | None = None) -> Listing:
@@ -84,14 +93,17 @@ def weight_list(model: Model, others: Mapping[str, Mapping[str, WeightTable]] | 
 
 
 def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
-    """For each label, the n features of the input that favour it most. Feature functions belong to no one label."""
+    """For each label, the n features of the input that favour it most. Feature functions belong to no one label.
+
+    If a label has several states, a feature's weight is the highest that it has for any of them.
+    """
     wanted = range(len(model.labels)) if label is None else [model.label_id(label)]
     if model.features.ties(model.names):
         listing = weight_list(model)
         return listing.take(np.argsort(-np.abs(listing["weight"]), kind="stable")[:n])
     parts = []
     for name in ("nodes", "matrix"):
-        table = model.evidence(name)
+        table = _highest_by_label(model, model.evidence(name))
         order = np.lexsort((-table.values, table.cells))
         best = order[(_ranks(table.cells[order]) < n) & (table.values[order] > 0)]
         names = feature_names(model, name, table.attributes()[best])
@@ -107,3 +119,12 @@ def top_features(model: Model, n: int = 10, label: Any = None) -> Listing:
 def _ranks(cells: np.ndarray) -> np.ndarray:
     """The place of each of these sorted cells among its equals."""
     return np.arange(len(cells)) - cells.searchsorted(cells)
+
+
+def _highest_by_label(model: Model, table: WeightTable) -> WeightTable:
+    if model.states == model.labels or not table.size:
+        return table
+    attributes, labels = table.attributes(), model.label_of_state[table.cells]
+    firsts = np.flatnonzero(np.diff(attributes * len(model.labels) + labels, prepend=-1))
+    highest = np.maximum.reduceat(table.values, firsts)
+    return WeightTable.of_entries(attributes[firsts], labels[firsts], highest, (table.shape[0], len(model.labels)))

@@ -57,6 +57,14 @@ class Features:
     # The value of c2="auto" for each model, by the model's name, where it is not 1.
     penalties: dict[str, float] = {}  # noqa: RUF012
 
+    @property
+    def is_ready_made(self) -> bool:
+        """Whether these features include a ready-made set, which alone suggests penalties."""
+        return bool(self.penalties)
+
+    def check(self) -> None:
+        """Raise an error now, before any long work, if these features cannot be fitted."""
+
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Features":
         """A copy of these features that has learnt whatever it needs from the training data.
 

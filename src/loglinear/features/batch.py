@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from loglinear.errors import InputError, Place
+from loglinear.features.documents import DocumentIds, ends_of_documents
 from loglinear.features.word_types import WordTypes
 from loglinear.kernels.offsets import split
 
@@ -24,15 +25,16 @@ class Batch(NamedTuple):
     kept: np.ndarray | None = None  # each row's original position, if some rows were left out
     documents: np.ndarray | None = None  # the number of each sequence's document; None if each stands alone
     types: WordTypes | None = None  # the result of `word_types`, where several kinds of features share it
+    encoded: Any = None  # the batch's `Encoded`, where training has that but no longer has the rows
 
     @classmethod
-    def of_sequences(cls, sequences: list[Any], first: int = 0, name: str = "X") -> Self:
+    def of_sequences(cls, sequences: list[Any], first: int = 0, name: str = "X", documents: Any = None) -> Self:
         if not _PLAIN_SEQUENCES.issuperset(map(type, sequences)):
             sequences = [as_sequence(each, number, name) for number, each in enumerate(sequences, first)]
         if len(sequences) == 1:
-            return cls(list(sequences[0]), np.array((0, len(sequences[0]))), first)
+            return cls(list(sequences[0]), np.array((0, len(sequences[0]))), first, None, documents)
         starts = np.fromiter(itertools.accumulate(map(len, sequences), initial=0), np.int64, len(sequences) + 1)
-        return cls(list(itertools.chain.from_iterable(sequences)), starts, first)
+        return cls(list(itertools.chain.from_iterable(sequences)), starts, first, None, documents)
 
     @classmethod
     def of_rows(cls, X: Any, first: int = 0) -> Self:
@@ -60,6 +62,22 @@ class Batch(NamedTuple):
 
     def sequences(self) -> list[Any]:
         return split(self.rows, self.bounds())
+
+    def halves(self) -> list["Batch"]:
+        """The sequences in two batches, or an empty list if they cannot be cut without parting a document."""
+        starts, documents = self.bounds(), self.documents
+        cuts = np.arange(1, len(starts) - 1) if documents is None else ends_of_documents(documents)[:-1]
+        if not len(cuts) or self.encoded:
+            return []
+        return [
+            Batch(
+                self.rows[starts[a] : starts[b]],
+                starts[a : b + 1] - starts[a],
+                self.first + a,
+                documents=None if documents is None else documents[a:b],
+            )
+            for a, b in itertools.pairwise((0, int(cuts[len(cuts) // 2]), len(starts) - 1))
+        ]
 
     def words(self, need: str, integers: bool = False) -> list[str]:
         """The word of each token, which must be a string or, if `integers` is true, an integer.
@@ -115,10 +133,14 @@ def as_sequence(sequence: Any, number: int, name: str) -> Any:
     return sequence.tolist() if isinstance(sequence, np.ndarray) else list(sequence)
 
 
-def batches(sequences: Iterable[Any], tokens: int) -> Iterator[Batch]:
-    """Yield batches of whole sequences, of about `tokens` tokens each, without reading any further ahead."""
+def batches(sequences: Iterable[Any], tokens: int, documents: Iterable[Any] | None = None) -> Iterator[Batch]:
+    """Yield batches of whole sequences, of about `tokens` tokens each, without reading any further ahead.
+
+    With `documents`, which has an id for each sequence, a batch holds whole documents.
+    """
     if isinstance(sequences, str | bytes | Mapping) or not isinstance(sequences, Iterable):
         raise InputError(f"X must hold sequences of tokens, but is {sequences!r:.60}")
+    ids = None if documents is None else DocumentIds(documents, sequences)
     held: list[Any] = []
     size = first = 0
     for sequence in sequences:
@@ -126,12 +148,14 @@ def batches(sequences: Iterable[Any], tokens: int) -> Iterator[Batch]:
             sequence = as_sequence(sequence, first + len(held), "X")
         held.append(sequence)
         size += len(sequence) + 1
-        if size >= tokens:
-            yield Batch.of_sequences(held, first)
+        if (ids is None or ids.advance()) and size >= tokens:
+            yield Batch.of_sequences(held, first, documents=ids and ids.take())
             first += len(held)
             held, size = [], 0
+    if ids:
+        ids.check_exhausted()
     if held:
-        yield Batch.of_sequences(held, first)
+        yield Batch.of_sequences(held, first, documents=ids and ids.take())
 
 
 def take_rows(rows: Any, chosen: np.ndarray) -> Any:

@@ -24,6 +24,10 @@ class Union(Features):
         self.transitions = any(part.transitions for part in parts)
         self.penalties = next((part.penalties for part in parts if part.penalties), {})
 
+    def check(self) -> None:
+        for part in self.parts:
+            part.check()
+
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "Union":
         return Union([part.fitted(batch, labels, weights) for part in self.parts])
 

@@ -74,7 +74,7 @@ class Model(FittedModel):
         """Check the shapes of the tables, which compiled code trusts."""
         if self.names.nodes.buckets:
             self.features = self.features.hashed()
-        if not 0 < len(self.labels) <= MAX_LABELS or len(set(self.labels)) < len(self.labels):
+        if not 0 < len(self.states) <= MAX_LABELS or len(set(self.states)) < len(self.states):
             raise ValueError(f"a model needs from 1 to {MAX_LABELS:,} different labels")
         shapes = self.table_shapes()
         for name, table in self.tables.items():
@@ -88,8 +88,17 @@ class Model(FittedModel):
         return {block.name: [block.shape(self.names, columns)] for block in blocks}
 
     @property
-    def labels(self) -> list[Any]:
+    def states(self) -> list[Any]:
+        """What the weights score. These are the labels, unless a tagger has IOBES states inside."""
         return self.names.labels  # type: ignore[return-value]
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.states
+
+    @cached_property
+    def label_of_state(self) -> np.ndarray:
+        return np.arange(len(self.states))
 
     @property
     def linear_model(self) -> Self:
@@ -101,12 +110,12 @@ class Model(FittedModel):
 
     @cached_property
     def label_objects(self) -> np.ndarray:
-        """The labels as an array, in which many can be looked up at once."""
-        return np.array(self.labels, object)
+        """Each state's label, as an array in which many can be looked up at once."""
+        return np.array(self.labels, object)[self.label_of_state]
 
     def encode(self, batch: Batch) -> Encoded:
         """The batch's features, numbered as the model's weights are."""
-        return self.features.encode(batch, self.names)
+        return batch.encoded or self.features.encode(batch, self.names)
 
     def node_scores(self, encoded: Encoded, batch: Batch) -> np.ndarray:
         """The score of each [row, label], padded with -inf."""
@@ -118,31 +127,31 @@ class Model(FittedModel):
                 scores += averages.rows.matrix(len(effects)) @ effects
         if encoded.matrix is not None and "matrix" in self.tables:
             if isinstance(encoded.matrix, np.ndarray):
-                scores[:, : len(self.labels)] += encoded.matrix @ self._matrix[:, : len(self.labels)]
+                scores[:, : len(self.states)] += encoded.matrix @ self._matrix[:, : len(self.states)]
             elif isinstance(encoded.matrix, FoldedMatrix):
                 encoded.matrix.add_product(self._matrix, scores)
             else:
                 self.tables["matrix"].add_scores(Rows.of_matrix(encoded.matrix), scores)
         valued = encoded.matrix is not None or (encoded.nodes is not None and len(encoded.nodes.values))
-        if valued and (row := first_overflow(scores, len(self.labels))) >= 0:
+        if valued and (row := first_overflow(scores, len(self.states))) >= 0:
             raise InputError(batch.where(row), ": the feature values are so large that the scores overflow")
         return scores
 
     def average_effects(self, averages: Averages) -> np.ndarray:
         """What each average that stands in for an unknown cell adds to each label's score, padded with zeros."""
-        effects = np.zeros((averages.mixtures.size, padded(len(self.labels))))
+        effects = np.zeros((averages.mixtures.size, padded(len(self.states))))
         self.tables["nodes"].add_scores(averages.mixtures, effects)
         return effects
 
     @cached_property
     def _blank(self) -> np.ndarray:
-        blank = np.full((1, padded(len(self.labels))), -np.inf)
-        blank[:, : len(self.labels)] = self.dense("bias")
+        blank = np.full((1, padded(len(self.states))), -np.inf)
+        blank[:, : len(self.states)] = self.dense("bias")
         return blank
 
     @cached_property
     def _matrix(self) -> np.ndarray:
-        return self.table("matrix").dense(padded(len(self.labels)))
+        return self.table("matrix").dense(padded(len(self.states)))
 
     def table(self, name: str) -> WeightTable:
         """The table of that name, which is empty if the model has no such weights."""
@@ -181,7 +190,7 @@ class Model(FittedModel):
         return {
             "kind": self.kind,
             "features": features_state(self.features),
-            "labels": self.labels,
+            "labels": self.states,
             "order": self.names.order,
             "nodes": model.names.nodes.state(),
             "edges": model.names.edges.state(),

@@ -20,6 +20,7 @@ class Record:
     solver: str | None = None
     c1: float | None = None
     c2: float | None = None
+    margin: float | None = None
     objective: float | None = None
     n_iter: int | None = None
     converged: bool | None = None

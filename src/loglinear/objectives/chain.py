@@ -9,8 +9,9 @@ import numpy as np
 from loglinear.chain.dense.forward_backward import Work
 from loglinear.chain.dense.inference import DenseInference
 from loglinear.chain.dense.path_score import score_paths, subtract_paths
-from loglinear.chain.edges import NO_EDGES, Edges, Transitions, padded_cells
+from loglinear.chain.edges import NO_EDGES, Edges, Transitions, add_ends, padded_cells
 from loglinear.chain.inference import NOTHING
+from loglinear.chain.schemes import Masks
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.local import LocalObjective, variances
@@ -30,6 +31,8 @@ class ChainObjective(LocalObjective):
 
     With `class_weights`, a true label's score is lowered by the logarithm of its weight (softmax-margin).
     To first order that multiplies the loss of mistaking the label by its weight, and the loss stays convex.
+
+    `masks` rule out first labels, pairs and last labels, so that Z sums over well-formed paths alone.
     """
 
     def __init__(
@@ -40,14 +43,24 @@ class ChainObjective(LocalObjective):
         threads: Threads,
         keep: Keep = unmoved,
         class_weights: np.ndarray | None = None,
+        masks: Masks | None = None,
     ) -> None:
         super().__init__(layout, labels, shards, threads, keep)
         self.convex = all(shard.choices is None for shard in shards)
         self._margins = None if class_weights is None else np.append(np.log(class_weights), 0.0)
+        self._masks = masks
+        self._ends = None if masks is None else np.where([masks[0], masks[2]], 0.0, -np.inf)
 
     def prepare(self, packed: Views) -> _Weights:
-        transitions = Transitions(packed["pairs"].reshape(self.labels, -1))
+        pairs = packed["pairs"].reshape(self.labels, -1)[:, : self.labels]
+        transitions = Transitions(pairs if self._masks is None else np.where(self._masks[1], pairs, -np.inf))
         return _Weights(packed, transitions, packed.get("edges", NOTHING).astype(np.float64, copy=False))
+
+    def node_scores(self, batch: BoundShard, packed: Views, scratch: Scratch) -> np.ndarray:
+        scores = super().node_scores(batch, packed, scratch)
+        if self._ends is not None:
+            add_ends(scores, batch.shard.bounds(), self._ends)
+        return scores
 
     @cached_property
     def _edge_cells(self) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from loglinear.chain.recoding import Recoding
 from loglinear.features.encoded import Rows
-from loglinear.kernels.offsets import ends, runs
+from loglinear.kernels.offsets import ends, offsets_of, runs
 from loglinear.weights.histories import join_history
 from loglinear.weights.specs import BLOCKS
 
@@ -69,6 +70,19 @@ class Shard(NamedTuple):
         return self._replace(
             labels=new[self.labels], choices=self.choices and self.choices._replace(ids=new[self.choices.ids])
         )
+
+    def recoded(self, recoding: Recoding) -> "Shard":
+        """The shard with states in place of the recoding's labels."""
+        states, possible = recoding.states_of(self.labels, self.bounds())
+        unknown, lengths = np.flatnonzero(states < 0), np.zeros(self.size, np.int64)
+        if not len(unknown):
+            return self._replace(labels=states, choices=None)
+        if self.choices and len(self.choices.ids):
+            possible &= self.allowed(len(recoding.labels))[unknown][:, recoding.label_of_state]
+        possible[possible.all(axis=1)] = False  # A token with no choices listed may have any state.
+        lengths[unknown] = possible.sum(axis=1)
+        choices = Rows(offsets_of(lengths), np.nonzero(possible)[1].astype(np.int32))
+        return self._replace(labels=states, choices=choices)
 
     def reweighted(self, factors: np.ndarray | None) -> "Shard":
         """A shard of single rows, with each row's weight multiplied by its label's factor."""

@@ -74,7 +74,7 @@ def transitions(tagger: Any, ax: Any = None) -> Any:
     """
     if not hasattr(tagger, "edge_marginals"):
         raise ValueError(f"only a CRF, an MEMM or an HMM has transitions, not {type(tagger).__name__}")
-    matrix, labels = tagger.model_.dense("pairs"), tagger.classes_
+    matrix, labels = tagger.model_.dense("pairs"), tagger.model_.states
     if tagger.model_.kind == "hmm":
         return _heat_map(ax, matrix, labels, labels, ("from", "to", "probability"), cmap="Blues", vmin=0)
     top = np.abs(matrix).max() or 1

@@ -16,7 +16,7 @@ from loglinear.solvers.driver import Run
 from loglinear.training.encoding import EncodedCorpus
 
 # These settings may differ when a fit is resumed, since they change neither the objective nor its set of weights.
-_FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "beam", "features"}
+_FREE_ON_RESUMING = {"max_iter", "tol", "patience", "scheme", "forbidden", "threshold", "beam", "features"}
 
 
 class Checkpoint:

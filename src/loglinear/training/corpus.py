@@ -21,13 +21,16 @@ class Corpus:
     """Examples, their labels and perhaps their weights, as an estimator's `fit` takes them.
 
     Each may be a list, an iterator that is read once, or a Dask collection. For an extractor, `X` holds texts, `y`
-    their spans, and `where` what errors should call each text.
+    their spans, and `where` what errors should call each text. `CRF.fit` describes the fields that only taggers take.
     """
 
     X: Any
     y: Any
     sample_weight: Any = None
     where: Any = None
+    documents: Any = None
+    unlabelled: Any = None
+    teacher: Any = None
 
     @property
     def is_on_cluster(self) -> bool:
@@ -59,7 +62,7 @@ def labelled_sequences(corpus: Corpus, whole: bool = False) -> Iterator[Labelled
         if not own.all():  # A sequence of no weight is emptied, not removed, so that the others keep their numbers.
             counts = (own > 0).repeat(lengths).tolist()
             starts = np.cumsum([0, *(lengths * (own > 0))])
-            batch = Batch(list(itertools.compress(batch.rows, counts)), starts, batch.first)
+            batch = batch._replace(rows=list(itertools.compress(batch.rows, counts)), starts=starts)
             flat = list(itertools.compress(flat, counts))
         if batch.rows:
             yield Labelled(batch, flat, own)

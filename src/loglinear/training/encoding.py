@@ -1,11 +1,12 @@
 """Turning training data into shards of numbers, a batch at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from loglinear.chain.recoding import Recoding
 from loglinear.errors import InputError
 from loglinear.features.base import Features, Names
 from loglinear.features.encoded import Encoded, Rows
@@ -41,11 +42,29 @@ class EncodedCorpus:
     keep: Keep = unmoved  # stores the arrays that are made from the shards, perhaps on disk
     centring: Centring = field(default_factory=Centring)
     tag_dictionary: dict[str, Any] | None = None  # an MEMM's, which is counted while the words are at hand
+    scheme: str | None = None  # the span scheme that a tagger's labels follow
+    recoding: Recoding | None = None  # If there is one, `names.labels` and the shards hold its states.
     is_local: ClassVar[bool] = True
 
     def __sizeof__(self) -> int:
         """Dask moves small objects to the work, and work to large objects."""
         return 5 * sum(shard.entries for shard in self.shards)
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        """The labels as the user gave them."""
+        return self.recoding.labels if self.recoding else self.names.labels
+
+    @property
+    def label_of_state(self) -> np.ndarray:
+        return self.recoding.label_of_state if self.recoding else np.arange(len(self.names.labels))
+
+    def recoded(self, recoding: Recoding) -> Self:
+        """The corpus with IOBES states in place of its labels."""
+        numbers = [recoding.labels.index(label) for label in self.names.labels]
+        shards = [shard.relabelled(numbers).recoded(recoding) for shard in self.shards]
+        names = self.names._replace(labels=recoding.states)
+        return replace(self, names=names, shards=shards, scheme=recoding.scheme, recoding=recoding)
 
     def total(self, function: Callable[[Shard], Any]) -> Any:
         """The sum of the function over the shards."""
@@ -64,7 +83,8 @@ class EncodedCorpus:
     def label_totals(self) -> np.ndarray:
         """The total weight of each label's rows."""
         count = len(self.names.labels) + 1
-        return self.total(lambda shard: np.bincount(shard.labels + 1, shard.row_weights(), count)[1:])
+        by_state = self.total(lambda shard: np.bincount(shard.labels + 1, shard.row_weights(), count)[1:])
+        return np.bincount(self.label_of_state, by_state)
 
     def table_shape(self, name: str, cell_order: int = 1) -> tuple[int, int]:
         """The shape of a block's table, for these labels and features."""
@@ -128,17 +148,18 @@ def encode_corpus(
 
 def encode_held_out(corpus: EncodedCorpus, data: Iterable[Labelled], strict: bool = False) -> EncodedCorpus:
     """Other data in a corpus's own numbering. A label that the corpus lacks is unknown or, if `strict`, an error."""
-    ids = {label: number for number, label in enumerate(corpus.names.labels)}
+    ids = {label: number for number, label in enumerate(corpus.labels)}
     shards = []
     for batch, given, weights, _ in data:
         labels, _ = number_labels(given, lambda label: ids.get(label, UNKNOWN_LABEL), batch)
         if strict and labels.min(initial=0) < 0:
             raise InputError(batch.where(int(labels.argmin())), f": the model has no label {given[labels.argmin()]!r}")
         inputs = inputs_by_table(corpus.features.encode(batch, corpus.names))
-        shards.append(Shard(inputs, batch.starts, labels, weights))
+        shard = Shard(inputs, batch.starts, labels, weights)
+        shards.append(shard.recoded(corpus.recoding) if corpus.recoding else shard)
     if not any(np.any(shard.labels >= 0) for shard in shards):
         raise ValueError("the data has none of the labels of the training data")
-    return EncodedCorpus(corpus.features, corpus.names, shards, corpus.keep, corpus.centring)
+    return EncodedCorpus(corpus.features, corpus.names, shards, corpus.keep, corpus.centring, recoding=corpus.recoding)
 
 
 def inputs_by_table(encoded: Encoded) -> dict[str, Any]:

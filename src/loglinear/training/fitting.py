@@ -9,7 +9,9 @@ from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import CountingRecipe, Fit, Recipe, SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
+from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.solving import Solving
+from loglinear.training.teaching import with_taught_labels
 from loglinear.training.warm_start import WarmStart
 
 
@@ -62,6 +64,8 @@ def train(
     options, previous = options or Options(), start.previous if start else None
     if isinstance(recipe, SolverRecipe):
         if isinstance(corpus, Corpus):
+            if corpus.teacher is not None and isinstance(recipe, TaggerRecipe):
+                corpus = with_taught_labels(recipe, corpus, options, train, is_warm_start=bool(previous))
             corpus = recipe.encode(corpus, options, previous, start.classes if start else ())
         with Threads(options.n_jobs) as threads:
             solving = Solving(recipe, corpus, options, threads, start)
@@ -80,6 +84,9 @@ def train(
     assert isinstance(recipe, CountingRecipe)
     if dev:
         raise InputError(f"{recipe.record().estimator} does not stop early, so it has no use for ", Setting("dev"))
+    for name in ("unlabelled", "teacher"):
+        if getattr(corpus, name) is not None:
+            raise InputError(f"{recipe.record().estimator} has no features, so it has no use for ", Setting(name))
     return recipe.count(corpus, options, previous)
 
 

@@ -1,7 +1,8 @@
 """A fit by a solver, from the encoded corpus to the model."""
 
 import functools
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,10 @@ from loglinear.solvers.problem import Problem
 from loglinear.training.checkpoint import Checkpoint
 from loglinear.training.corpus import Corpus
 from loglinear.training.encoding import EncodedCorpus, encode_held_out
+from loglinear.models.base import Model
+from loglinear.models.record import Record
+from loglinear.weights.layout import Tables
+from loglinear.training.held_out_spans import HeldOutSpans, span_error
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import Fit, SolverRecipe
 from loglinear.training.sparsity import require_room, with_ties
@@ -33,18 +38,23 @@ class Solving:
     ) -> None:
         self.recipe, self.corpus, self.options, self._threads = recipe, corpus, options, threads
         previous, tables = start.previous if start else None, recipe.tables(corpus)
+        self.margin = recipe.margin_for(corpus.features, previous)
         if previous:
-            tables = recipe.adapt_tables(copy_weights_into(tables, previous.tables, previous, corpus), corpus)
+            trained = _scaled(previous.tables, _temperature(previous.record.margin or 0))
+            tables = recipe.adapt_tables(copy_weights_into(tables, trained, previous, corpus), corpus)
             tables = corpus.centring.centred_tables(tables)
         require_room(sum(table.size for table in tables.values()), threads.count)
         self.layout = recipe.layout(corpus, *with_ties(tables, corpus.features.ties(corpus.names)))
         self.class_weights = _class_weights(recipe, corpus)
+        if self.margin:  # A CRF's objective takes the logarithm of a label's weight for its margin.
+            weights = np.ones(len(corpus.names.labels)) if self.class_weights is None else self.class_weights
+            self.class_weights = weights * math.exp(self.margin)
         # Without its features, which the corpus has, the recipe is small enough to send to a cluster.
         bare = replace(recipe, features=None)
         make_objective = functools.partial(bare.objective, layout=self.layout, class_weights=self.class_weights)
         self.problem = Problem(
             corpus.objective(make_objective, threads),
-            *recipe.penalties(corpus.features),
+            *recipe.penalties(corpus.features, self.margin),
             free=self.layout.free,
             random_state=options.random_state,
             learning_rate=None if options.learning_rate == "auto" else float(options.learning_rate),
@@ -69,7 +79,7 @@ class Solving:
         if dev:
             with reading_dev_data():
                 held_out = encode_held_out(self.corpus, self.recipe.labelled(dev, self.corpus.features))
-            dev_error = self.recipe.objective(held_out, self._threads, self.layout).error_rate
+            dev_error = self._error_on(held_out)
         if options.checkpoint is not None:
             settings = {"c1": self.problem.c1, "c2": self.problem.c2, "model": self.recipe.name}
             settings = self.recipe.record(options).parameters | settings
@@ -82,6 +92,18 @@ class Solving:
             return bool(options.callback and options.callback(step))
 
         solve(self.solver, self.problem, self.run, options.max_iter, on_step, dev_error, options.patience)
+
+    def _error_on(self, held_out: EncodedCorpus) -> Callable[[np.ndarray], float]:
+        """The function of the weights that development data should lower: 1 − span F1, or the share of wrong labels."""
+        if not self.recipe.marks_spans(self.corpus):
+            return self.recipe.objective(held_out, self._threads, self.layout).error_rate
+        spans = HeldOutSpans(held_out, self._threads)
+        return lambda weights: float(span_error(spans.counts(self.model_of(weights)))[0])
+
+    def model_of(self, weights: np.ndarray, record: Record | None = None) -> Model:
+        """The model that has these weights of the solver's."""
+        tables = self.corpus.centring.original_tables(self.layout.filled(weights))
+        return self.recipe.model(self.corpus, _scaled(tables, 1 / _temperature(self.margin)), record or Record())
 
     def solve_with_penalties(self, c1: float, c2: float) -> np.ndarray:
         """Solve again with other penalties, starting from the latest weights, and return the new ones."""
@@ -104,28 +126,37 @@ class Solving:
 
     def fit_so_far(self, **facts: Any) -> Fit:
         """The model that has the latest weights."""
-        run, (c1, c2) = self.run, self.recipe.penalties(self.corpus.features)
+        run, (c1, c2) = self.run, self.recipe.penalties(self.corpus.features, self.margin)
         facts |= {"solver": self.solver, "objective": run.value, "converged": run.reason == "converged"}
         sizes = {"n_iter": run.iterations, "n_weights": self.layout.size, "n_rows": self._rows}
-        record = self.recipe.record(self.options, c1=c1, c2=c2, **sizes, **facts)
-        tables = self.corpus.centring.original_tables(self.layout.filled(run.weights))
-        model = self.recipe.model(self.corpus, tables, record)
+        record = self.recipe.record(self.options, c1=c1, c2=c2, margin=self.margin or None, **sizes, **facts)
+        model = self.model_of(run.weights, record)
         # An update keeps its zero weights, since the curvature that it hands on is indexed like them.
         return Fit(model.pruned() if c1 and self.layout.owners is None and not self._is_update else model, run.history)
 
 
+def _temperature(margin: float) -> float:
+    """A margin inflates the weights. Dividing them by this keeps each best path, and calibrates the probabilities."""
+    return 1 + margin / 5
+
+
+def _scaled(tables: Tables, factor: float) -> Tables:
+    return tables if factor == 1 else {name: table.with_values(table.values * factor) for name, table in tables.items()}
+
+
 def _class_weights(recipe: SolverRecipe, corpus: EncodedCorpus) -> np.ndarray | None:
-    """The weight of each of the corpus's labels."""
-    given, labels, setting = recipe.class_weight, corpus.names.labels, Setting("class_weight")
+    """The weight of each of the corpus's states, which is that of its label."""
+    given, labels, setting = recipe.class_weight, corpus.labels, Setting("class_weight")
     if given is None:
         return None
     if isinstance(given, str) and given == "balanced":
         totals = corpus.label_totals()
-        return np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones(len(labels)), where=totals > 0)
+        weights = np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones(len(labels)), where=totals > 0)
+        return weights[corpus.label_of_state]
     if not isinstance(given, Mapping):
         raise InputError(setting, f" must be 'balanced' or a dict from labels to weights, not {given!r}")
     if (unknown := given.keys() - set(labels)) and set(labels) - given.keys():
         raise InputError(setting, f" names labels that the data does not have: {sorted(unknown, key=repr)}")
     for weight in given.values():
         check_number("class_weight", weight, recipe.least_class_weight)
-    return np.array([given.get(label, 1.0) for label in labels], np.float64)
+    return np.array([given.get(label, 1.0) for label in labels], np.float64)[corpus.label_of_state]

@@ -38,9 +38,9 @@ class WarmStart(NamedTuple):
 
 def copy_weights_into(tables: Tables, old: Tables, previous: Model, corpus: EncodedCorpus) -> Tables:
     """`tables` plus the weights of `old`, whose labels are numbered as in the `previous` model."""
-    labels, before = len(corpus.names.labels), len(previous.labels)
+    labels, before = len(corpus.names.labels), len(previous.states)
     position = {label: number for number, label in enumerate(corpus.names.labels)}
-    new_numbers = np.array([position[label] for label in previous.labels])
+    new_numbers = np.array([position[label] for label in previous.states])
     out = dict(tables)
     for name, table in old.items():
         spec = BLOCKS[name]

@@ -127,7 +127,7 @@ class Layout:
             places, _, attributes = self.within(name, chosen)
             size = table.width
             if BLOCKS[name].order and name not in self.blocks:
-                attributes, size = np.zeros_like(attributes), size**2
+                attributes, size = np.zeros_like(attributes), max(table.size, 1)
             _, starts, counts = np.unique(attributes, return_index=True, return_counts=True)
             if len(whole := starts[counts == size]):
                 yield places[whole, None] + np.arange(size)

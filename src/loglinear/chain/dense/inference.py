@@ -12,6 +12,7 @@ from loglinear.chain.dense.viterbi import viterbi
 from loglinear.chain.edges import NO_EDGES, SAFE_SPAN, Edges, Transitions
 from loglinear.chain.inference import Expectations, Forward, Inference, NoPath
 from loglinear.chain.lattice.lattice import Lattice
+from loglinear.chain.recoding import summed_by_label
 from loglinear.chain.schemes import SpanRules
 
 _NO_STATES = np.empty(0, np.int64), np.empty((0, 4), np.int32)
@@ -140,7 +141,9 @@ class DenseInference(Inference):
         return best, path
 
 
-def posterior_path(chain: Inference, legal: np.ndarray) -> np.ndarray:
+def posterior_path(chain: Inference, legal: np.ndarray, label_of_state: np.ndarray) -> np.ndarray:
     """The path with the most labels right in expectation, of those whose pairs are 0, not -inf, in `legal`."""
-    marginals = chain.posterior[0]
-    return DenseInference(np.where(marginals > 0, marginals, -np.inf), chain.starts, Transitions(legal)).best_path()
+    marginals, gains = chain.marginals(), np.full(chain.node.shape, -np.inf)
+    of_labels = summed_by_label(marginals, label_of_state)
+    gains[:, : chain.labels] = np.where(marginals > 0, of_labels[:, label_of_state], -np.inf)
+    return DenseInference(gains, chain.starts, Transitions(legal)).best_path()

@@ -28,13 +28,11 @@ _CONTEXT_WORDS, _SHAPES = 1000, 200
 _CONTEXTS = _CONTEXT_WORDS + _SHAPES + 1  # The last stands for the place beyond a sequence's end.
 _WORD_DISTANCES, _SHAPE_DISTANCES = (-2, -1, 1, 2), (-1, 0, 1)
 _GROUPS = len(_WORD_DISTANCES) + len(_SHAPE_DISTANCES)
-_TOKENS_AT_ONCE = 500_000
 _DIGIT = re.compile(r"\d")
-_WORD = r"(?:\w|[^\x00-\x7f\s\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\xa0-\xbf])+(?:[-'\u2019.,:/&]\w+)*|\S"
 
 
 class LearntVectors(Embeddings):
-    """Vectors of words' normal forms, which `UnlabelledText` learns."""
+    """Vectors of words' normal forms, which come from `ContextCounts`."""
 
     kind = "learnt-vectors"
 
@@ -48,40 +46,13 @@ class LearntVectors(Embeddings):
         return hashed
 
 
-class UnlabelledText(Features):
-    """Unlabelled sequences or raw lines, which fitting reads once and turns into `LearntVectors`."""
-
-    rows_to_fit = LearntVectors.rows_to_fit
-
-    def __init__(self, unlabelled: Iterable[Any]) -> None:
-        self._unlabelled = unlabelled
-
-    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> LearntVectors:
-        words, counts = batch.words("vectors of unlabelled text need", integers=True), _ContextCounts()
-        sequences = itertools.chain(batch._replace(rows=words).sequences(), as_sequences(self._unlabelled, words))
-        for part in batches(sequences, _TOKENS_AT_ONCE):
-            counts.add(part._replace(first=part.first - len(batch.bounds()) + 1).word_types("unlabelled text needs"))
-        forms, matrix = counts.commonest()
-        vectors = LearntVectors(Vocabulary.of(forms), as_bytes(_reduced(_positive_pmi(matrix))))
-        vectors.name, vectors.neighbour_dimensions = "learnt", vectors.dimensions
-        return vectors.fitted(batch, labels, weights)
-
-
-def as_sequences(unlabelled: Iterable[Any], labelled_words: list[str]) -> Iterator[Any]:
-    """The unlabelled sequences, with any raw line cut into characters or words, whichever the labelled data has."""
-    by_character = all(len(word) == 1 for word in labelled_words)
-    tokenizer = Tokenizer(r"\S" if by_character else _WORD)
-    assert tokenizer.pattern is not None
-    return (tokenizer.pattern.findall(each) if isinstance(each, str) else each for each in unlabelled)
-
-
 def _normal_form(word: str) -> str:
     """The word in lower case, with 0 for each digit, and without a final full stop, which raw text leaves unclear."""
     form = _DIGIT.sub("0", word.lower().lstrip(" "))
     return form[:-1] if len(form) > 1 and form[-1] == "." != form[-2] else form
 
 
-class _ContextCounts:
+class ContextCounts:
     """How often each normal form has each neighbour, as a sparse matrix with a group of columns for each distance."""
 
     def __init__(self) -> None:
@@ -102,7 +73,8 @@ class _ContextCounts:
             self._matrix = sparse.csr_array((0, _GROUPS * _CONTEXTS), dtype=np.float32)
         rank = np.full(len(forms), -1, np.int32)
         rank[self._context_words] = np.arange(len(self._context_words))
-        by_word, by_shape = (np.append(each, _CONTEXTS - 1) for each in (np.where(rank[form] >= 0, rank[form], shape), shape))
+        by_word = np.append(np.where(rank[form] >= 0, rank[form], shape), _CONTEXTS - 1)
+        by_shape = np.append(shape, _CONTEXTS - 1)
         columns = np.vstack([by_word[types.at(_WORD_DISTANCES)], by_shape[types.at(_SHAPE_DISTANCES)]])
         # A word's own shape says nothing at the start of a sequence, where any word is capitalised.
         columns[len(_WORD_DISTANCES) + 1, columns[len(_WORD_DISTANCES)] == _CONTEXTS - 1] = _CONTEXTS - 1
@@ -111,7 +83,13 @@ class _ContextCounts:
         entries = np.ones(len(columns), np.float32), (np.tile(rows, _GROUPS), columns)
         self._matrix = self._matrix + sparse.csr_array(entries, self._matrix.shape)
 
-    def commonest(self) -> tuple[list[str], Any]:
+    def vectors(self) -> LearntVectors:
+        forms, matrix = self._commonest()
+        vectors = LearntVectors(Vocabulary.of(forms), as_bytes(_reduced(_positive_pmi(matrix))))
+        vectors.name, vectors.neighbour_dimensions = "learnt", vectors.dimensions
+        return vectors
+
+    def _commonest(self) -> tuple[list[str], Any]:
         """The commonest forms, and their counts. A form that occurs once is left out, unless nearly all do."""
         occurrences = self._matrix.sum(axis=1) / _GROUPS
         kept = np.argsort(-occurrences, kind="stable")[: min(max(np.count_nonzero(occurrences > 1), 10), _MOST_WORDS)]

@@ -20,10 +20,10 @@ def forbidden_pairs(given: Any) -> list[Any]:
     return sorted((pair if isinstance(pair, str) else list(map(plain_label, pair)) for pair in given), key=repr)
 
 
-def with_decoding(tagger: AnyTagger, scheme: str | None, forbidden: Any, **pruning: Any) -> AnyTagger:
-    """The tagger under these constraints and this pruning. The scheme "auto" is that of the training labels."""
+def with_decoding(tagger: AnyTagger, scheme: str | None, forbidden: Any, **others: Any) -> AnyTagger:
+    """The tagger with these constraints and other fields. The scheme "auto" is that of the training labels."""
     scheme = tagger.record.scheme if scheme == "auto" else scheme
-    settings = {"scheme": scheme, "forbidden": forbidden_pairs(forbidden), **pruning}
+    settings = {"scheme": scheme, "forbidden": forbidden_pairs(forbidden), **others}
     if _has(tagger, settings):
         return tagger
     if (variant := _variants.get(tagger)) is None or not _has(variant, settings):

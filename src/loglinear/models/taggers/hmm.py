@@ -127,7 +127,7 @@ class HMMModel(MarkovTagger):
                     raise
                 return [-math.inf]
 
-        return np.array(self.ask(X, None, answer))
+        return np.array(self.ask(X, None, None, answer))
 
     def generate(self, length: int, random: np.random.Generator) -> tuple[list[Any], list[Any]]:
         """Draw one sequence of symbols and its labels from the model."""

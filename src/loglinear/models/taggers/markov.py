@@ -32,7 +32,7 @@ class MarkovTagger(Tagger):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_order(self.names.order, len(self.labels))
+        check_order(self.names.order, len(self.states))
         if self.beam is not None and (not np.issubdtype(type(self.beam), np.integer) or not 1 <= self.beam <= 10**6):
             raise InputError(Setting("beam"), f" must be None or a whole number from 1 to a million, not {self.beam!r}")
 
@@ -47,7 +47,7 @@ class MarkovTagger(Tagger):
     @cached_property
     def histories(self) -> Histories:
         """The scores of each label after each history of labels."""
-        labels, distinct = len(self.labels), self.distinct_histories()
+        labels, distinct = len(self.states), self.distinct_histories()
         earlier, previous = split_history(distinct, labels)
         triples = np.zeros((len(distinct), labels))
         if "triples" in self.tables:
@@ -62,9 +62,9 @@ class MarkovTagger(Tagger):
     @cached_property
     def transitions(self) -> Transitions:
         """The scores of label pairs under the constraints, for a model of first order."""
-        return Transitions(self.histories.constrained[: len(self.labels)])
+        return Transitions(self.histories.constrained[: len(self.states)])
 
     def batch_size(self, exact: bool) -> int:
         # In second order, a whole lattice has a state for each pair of labels.
         tokens = super().batch_size(exact)
-        return 1 + min(tokens, (1 << 21) // len(self.labels) ** 2) if exact and self.names.order == 2 else tokens
+        return 1 + min(tokens, (1 << 21) // len(self.states) ** 2) if exact and self.names.order == 2 else tokens

@@ -1,4 +1,4 @@
-"""A fitted maximum entropy MarkovTagger model: each token's labels are normalised, given those before it."""
+"""A fitted maximum entropy Markov model: each token's labels are normalised, given those before it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,7 +38,7 @@ class MEMMModel(MarkovTagger):
 
     @cached_property
     def _dictionary(self) -> TagDictionary | None:
-        return TagDictionary.from_state(self.dictionary, len(self.labels)) if self.dictionary else None
+        return TagDictionary.from_state(self.dictionary, len(self.states)) if self.dictionary else None
 
     def table_shapes(self) -> dict[str, list[tuple[int, int]]]:
         shapes = super().table_shapes()
@@ -47,19 +47,19 @@ class MEMMModel(MarkovTagger):
 
     @cached_property
     def _by_history(self) -> bool:
-        return "edges" in self.tables and BLOCKS["edges"].history_order(self.tables["edges"], len(self.labels)) == 2
+        return "edges" in self.tables and BLOCKS["edges"].history_order(self.tables["edges"], len(self.states)) == 2
 
     def history_scores(self, single: np.ndarray, previous: np.ndarray, triples: np.ndarray) -> np.ndarray:
         return np.vstack([single, single[previous] + triples])
 
     def distinct_histories(self) -> np.ndarray:
-        return np.arange(history_count(len(self.labels), 2)) if self._by_history else super().distinct_histories()
+        return np.arange(history_count(len(self.states), 2)) if self._by_history else super().distinct_histories()
 
     @cached_property
     def edge_cells(self) -> np.ndarray:
-        history, label = np.divmod(self.tables["edges"].cells, len(self.labels))
-        row = self.histories.rows[split_history(history, len(self.labels))] if self._by_history else history
-        return (row.astype(np.int64) * padded(len(self.labels)) + label).astype(np.uint32)
+        history, label = np.divmod(self.tables["edges"].cells, len(self.states))
+        row = self.histories.rows[split_history(history, len(self.states))] if self._by_history else history
+        return (row.astype(np.int64) * padded(len(self.states)) + label).astype(np.uint32)
 
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
         encoded, starts = self.encode(batch), batch.bounds()
@@ -72,7 +72,7 @@ class MEMMModel(MarkovTagger):
         if beam or len(edges.offsets) or self._factors is None:
             return LatticeInference(node, starts, self.histories, edges, raw, beam, self._by_history)
         # In first order a token's normaliser depends on the label before it alone, so it joins that label's score.
-        labels, first = len(self.labels), ends(starts)[0]
+        labels, first = len(self.states), ends(starts)[0]
         peaks = raw.max(axis=1, keepdims=True)
         normalisers = np.log(np.exp(raw[:, :labels] - peaks) @ self._factors) + peaks
         node[first, :labels] += self.histories.scores[labels, :labels] - normalisers[first, labels:]
@@ -83,7 +83,7 @@ class MEMMModel(MarkovTagger):
     @cached_property
     def _factors(self) -> np.ndarray | None:
         """exp(score) by [label, previous label], if the order is 1 and nothing can overflow."""
-        scores = self.histories.scores[:, : len(self.labels)]
+        scores = self.histories.scores[:, : len(self.states)]
         return np.exp(scores).T if self.names.order == 1 and np.abs(scores).max() < SAFE_SPAN[8] else None
 
     def other_terms(self, batch: Batch, path: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:

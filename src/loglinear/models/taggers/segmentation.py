@@ -90,7 +90,7 @@ def _from_paths(
             mask = rules.masks.take(constraints, axis=0)
         path = np.concatenate(list(model.answer(batch, mask, lambda chain, _: [chain.best_path()])))
         if constraints is not None and not rules.has_middle:
-            path = np.where(constraints >= _OPENS_ONLY, np.int64(len(model.labels) - _OPENS_ONLY) + constraints, path)
+            path = np.where(constraints >= _OPENS_ONLY, np.int64(len(model.states) - _OPENS_ONLY) + constraints, path)
         return answer(held, path, batch.bounds())
 
     return over_texts(work, texts, model.safe_jobs(n_jobs), model.batch_size(False))
@@ -113,19 +113,20 @@ def _constraints(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
 def _rules_of(model: Tagger) -> _Rules:
     if not isinstance(model, Tagger):
         raise ValueError(f"segmenting takes a tagger of characters, not {model!r:.60}")
-    return _rules(tuple(model.labels))
+    return _rules(tuple(model.label_objects), tuple(model.states))
 
 
 @functools.lru_cache(16)
-def _rules(labels: tuple[Any, ...]) -> _Rules:
+def _rules(labels: tuple[Any, ...], states: tuple[Any, ...]) -> _Rules:
+    """The rules for a model's states, given the label of each."""
     for label in labels:
         if not isinstance(label, str) or not _LABEL.fullmatch(label):
             raise ValueError(f"to segment, a model's labels must be B, M, E and S (or B and I), but one is {label!r}")
-    opens, closes = word_edges(labels)
+    opens, closes = word_edges(states)
     free, middle = np.ones_like(opens), ~opens & ~closes
     # A model that never saw a long word has no path through one. It is told only where such a word starts.
     within = [opens & ~closes, middle, ~opens] if middle.any() else [opens, free, free]
     masks = np.full((2 + len(within), padded(len(labels))), -np.inf)
     masks[:, : len(labels)] = np.where([free, opens, *within], 0.0, -np.inf)
-    names = [*labels, *_SPARE_LABELS]
-    return _Rules(np.array(names, object), *word_edges(names), masks, bool(middle.any()))
+    names, edges = np.array([*labels, *_SPARE_LABELS], object), word_edges([*states, *_SPARE_LABELS])
+    return _Rules(names, *edges, masks, bool(middle.any()))

@@ -18,13 +18,19 @@ class TagDictionary(NamedTuple):
 
     @classmethod
     def of(cls, pairs: Counter[tuple[str, Any]], labels: Sequence[Any], min_count: float) -> Self:
-        """Build the dictionary from counts of (word, label), for the words seen at least `min_count` times."""
+        """Build the dictionary from counts of (word, label), for the words seen at least `min_count` times.
+
+        `labels` has the label of each of the model's states.
+        """
         totals: Counter[str] = Counter()
         for (word, _), count in pairs.items():
             totals[word] += count
         rows = {word: row for row, word in enumerate(word for word, total in totals.items() if total >= min_count)}
-        cells = {label: cell for cell, label in enumerate(labels)}
-        entries = np.array([(rows[w], cells[label]) for w, label in pairs if w in rows], np.int64).reshape(-1, 2)
+        cells: dict[Any, list[int]] = {}
+        for cell, label in enumerate(labels):
+            cells.setdefault(label, []).append(cell)
+        listed = [(rows[word], cell) for word, label in pairs if word in rows for cell in cells[label]]
+        entries = np.array(listed, np.int64).reshape(-1, 2)
         return cls(
             Vocabulary.of(rows),
             WeightTable.of_entries(entries[:, 0], entries[:, 1], np.zeros(len(entries)), (len(rows), len(labels))),

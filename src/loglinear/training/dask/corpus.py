@@ -5,10 +5,11 @@ Whatever is on a worker is the result of a task, so if the worker dies Dask make
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from loglinear.chain.recoding import Recoding
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch, joined_rows, take_rows
 from loglinear.features.union import parts_of
@@ -29,7 +30,7 @@ from loglinear.training.recipes.base import SolverRecipe
 _ROWS_TO_LEARN_FROM = 200_000
 _SAMPLE_EXAMPLES = 100
 
-Partition = list[Any]  # the delayed X, y and weights
+Partition = dict[str, Any]  # some delayed fields of a `Corpus`
 
 
 @dataclass
@@ -38,6 +39,10 @@ class ClusterCorpus(EncodedCorpus):
 
     parts: list[Any] = field(default_factory=list)
     is_local: ClassVar[bool] = False
+
+    def recoded(self, recoding: Recoding) -> Self:
+        parts = [connected().submit(EncodedCorpus.recoded, part, recoding, pure=False) for part in self.parts]
+        return replace(super().recoded(recoding), parts=parts)
 
     def total(self, function: Callable[[Shard], Any]) -> Any:
         return tree_sum([connected().submit(EncodedCorpus.total, part, function, pure=False) for part in self.parts])
@@ -97,9 +102,8 @@ def _delayed(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _partitions(corpus: Corpus) -> list[Partition]:
-    given = {"X": corpus.X, "y": corpus.y} | (
-        {} if corpus.sample_weight is None else {"sample_weight": corpus.sample_weight}
-    )
+    optional = {"sample_weight": corpus.sample_weight, "documents": corpus.documents}
+    given = {"X": corpus.X, "y": corpus.y} | {name: each for name, each in optional.items() if each is not None}
     parts = {}
     for name, collection in given.items():
         if not hasattr(collection, "to_delayed"):
@@ -111,11 +115,11 @@ def _partitions(corpus: Corpus) -> list[Partition]:
         parts[name] = list(np.ravel(blocks) if isinstance(blocks, np.ndarray) else blocks)
         if len(parts[name]) != len(parts["X"]):
             raise ValueError(f"X has {len(parts['X'])} partitions but {name} has {len(parts[name])}")
-    return list(map(list, zip(*parts.values(), strict=True)))
+    return [dict(zip(parts, own, strict=True)) for own in zip(*parts.values(), strict=True)]
 
 
 def _batches(recipe: SolverRecipe, features: Features, partition: Partition) -> list[Labelled]:
-    return [part for part in recipe.labelled(Corpus(*partition), features) if part.batch.size]
+    return [part for part in recipe.labelled(Corpus(**partition), features) if part.batch.size]
 
 
 def _sample(recipe: SolverRecipe, features: Features, partition: Partition, rows: int) -> list[Labelled]:

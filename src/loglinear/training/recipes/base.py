@@ -93,13 +93,14 @@ class SolverRecipe(Recipe, ABC):
     def labelled(self, corpus: Corpus, features: Features) -> Iterable[Labelled]:
         """The corpus, checked and cut into batches."""
 
-    def starting_features(self, previous: Model | None) -> Features:
+    def starting_features(self, corpus: Corpus, previous: Model | None) -> Features:
         """The recipe's features, which are yet to be fitted, or those of the model that a fit goes on from."""
         return previous.features if previous else features_of(self.features)
 
     def encode(self, corpus: Corpus, options: Options, previous: Model | None, classes: Iterable[Any]) -> EncodedCorpus:
         """The corpus as numbers, here or on the workers of a Dask cluster."""
-        features = self.starting_features(previous)
+        features = self.starting_features(corpus, previous)
+        features.check()
         if corpus.is_on_cluster:
             from loglinear.training.dask.corpus import encode_on_cluster
 
@@ -121,12 +122,24 @@ class SolverRecipe(Recipe, ABC):
             features, data, self.history_length, previous, classes, self.buckets or 0, keep, **settings
         )
 
-    def penalties(self, features: Features | None) -> tuple[float, float]:
-        """The L1 and L2 penalties. The `features` may suggest the second."""
+    def margin_for(self, features: Features, previous: Model | None = None) -> float:
+        """By how much each true label should outscore the others in training."""
+        return 0.0
+
+    def with_fixed_margin(self, features: Features) -> Self:
+        """This recipe with a margin that no longer depends on its penalties."""
+        return self
+
+    def marks_spans(self, corpus: EncodedCorpus) -> bool:
+        """Whether the model should be judged by its spans, rather than by its labels."""
+        return False
+
+    def penalties(self, features: Features | None, margin: float = 0) -> tuple[float, float]:
+        """The L1 and L2 penalties. The `features` may suggest the second, which a margin raises."""
         c2 = self.c2
         if isinstance(c2, str) and c2 == "auto":
             suggested = features.penalties if features else {}
-            c2 = 0.0 if self.prior == "exponential" else suggested.get(self.penalty_key, 1.0)
+            c2 = 0.0 if self.prior == "exponential" else round(suggested.get(self.penalty_key, 1.0) * (1 + margin / 3), 6)
         check_number("c1", self.c1)
         check_number("c2", c2)
         return float(self.c1), float(c2)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from loglinear.models.alignment import labelled_tokens
@@ -11,6 +12,14 @@ from loglinear.text.tokenizer import Tokenizer
 from loglinear.training.corpus import Corpus
 from loglinear.training.recipes.base import Fit, Recipe
 from loglinear.training.recipes.crf import CRFRecipe
+from loglinear.features.defaults import DefaultFeatures
+from loglinear.features.document_context import LEAST_DOCUMENT_TOKENS
+from loglinear.features.registry import features_of
+from loglinear.features.template.ready_made import ReadyMade
+from loglinear.features.union import parts_of
+from loglinear.text.batches import text_batches
+from loglinear.training.recipes.tagger import TaggerRecipe
+from loglinear.training.unlabelled import checked_unlabelled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +41,27 @@ class ExtractorRecipe(Recipe):
         corpus = self.tokenised(corpus)
         if set(itertools.chain.from_iterable(corpus.y)) <= {"O"}:
             raise ValueError("there is nothing to train on: no text has a span")
+        if corpus.unlabelled is not None:
+            corpus.unlabelled = self._unlabelled_tokens(checked_unlabelled(corpus.unlabelled))
+        if self._has_documents(corpus.X):
+            corpus.documents = range(len(corpus.X))
         return corpus
+
+    def _unlabelled_tokens(self, texts: Iterator[str]) -> Iterator[list[str]]:
+        tokenizer = Tokenizer.of(self.tokenizer)
+        for batch, _ in text_batches(texts):
+            yield from tokenizer.cut(batch).sequences()
+
+    def _has_documents(self, X: list[list[str]]) -> bool:
+        """Whether ready-made features should see each text as a document. Short texts seldom repeat a name."""
+        if not isinstance(self.tagger, TaggerRecipe):
+            return False
+        parts = parts_of(features_of(self.tagger.features))
+        lengths = list(map(len, X))
+        in_long_texts = sum(length for length in lengths if length >= LEAST_DOCUMENT_TOKENS)
+        return 2 * in_long_texts > sum(lengths) and any(
+            part.is_ready_made or isinstance(part, DefaultFeatures | ReadyMade) for part in parts
+        )
 
     def with_tokenizer(self, fit: Fit) -> Fit:
         """The tagger's fit as that of an extractor."""

@@ -24,7 +24,7 @@ from loglinear.training.encoding import encode_corpus
 from loglinear.training.hmm_counts import count_emissions, count_transitions
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import CountingRecipe, Fit
-from loglinear.training.recipes.tagger import with_scheme
+from loglinear.training.states import scheme_of
 
 MAX_ITER, TOLERANCE = 500, 1e-6  # the defaults of Baum-Welch
 
@@ -70,7 +70,7 @@ class HMMRecipe(CountingRecipe):
         tables, mixture = count_transitions(encoded, self.order, given)
         tables["nodes"], guesser = count_emissions(encoded)
         n_weights = sum(table.size for table in tables.values())
-        record = with_scheme(self.record(options, n_weights=n_weights, interpolation=mixture.tolist()), encoded)
+        record = self.record(options, n_weights=n_weights, interpolation=mixture.tolist(), scheme=scheme_of(encoded))
         model = HMMModel(Symbols(guesser), encoded.names, tables, record, trigram_weight=float(mixture[2:].sum()))
         return Fit(replace(model, integer_symbols=_are_integers(token_types)))
 

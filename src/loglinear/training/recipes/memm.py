@@ -24,7 +24,7 @@ from loglinear.objectives.softmax import SoftmaxObjective
 from loglinear.training.corpus import Corpus, Labelled
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.options import Options
-from loglinear.training.recipes.tagger import TaggerRecipe, with_scheme
+from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.sparsity import count_pairs, frequent_pairs, full_table
 from loglinear.weights.histories import history_count
 from loglinear.weights.layout import Layout, Tables
@@ -67,10 +67,12 @@ class MEMMRecipe(TaggerRecipe):
                 pairs[word, label] += weight
             return part
 
-        features = self.starting_features(previous)
+        features = self.starting_features(corpus, previous)
+        features.check()
         data = map(count, self.labelled(corpus, features))
-        encoded = self.encode_batches(features, data, previous, classes, options.new_spill())
-        encoded.tag_dictionary = TagDictionary.of(pairs, encoded.names.labels, self.tag_dictionary).state()
+        encoded = self.with_states(self.encode_batches(features, data, previous, classes, options.new_spill()), previous)
+        labels = [encoded.labels[label] for label in encoded.label_of_state]
+        encoded.tag_dictionary = TagDictionary.of(pairs, labels, self.tag_dictionary).state()
         return encoded
 
     def edge_history_length(self, corpus: EncodedCorpus) -> int:
@@ -109,6 +111,5 @@ class MEMMRecipe(TaggerRecipe):
         return SoftmaxObjective(layout, labels, list(map(as_rows, corpus.shards)), threads, corpus.keep)
 
     def model(self, corpus: EncodedCorpus, tables: Tables, record: Record) -> MEMMModel:
-        record = with_scheme(record, corpus)
         model = MEMMModel(corpus.features, corpus.names, tables, record, dictionary=corpus.tag_dictionary)
-        return with_decoding(model, self.scheme, self.forbidden, beam=self.beam)
+        return self.finished(model, corpus, beam=self.beam)

@@ -7,19 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.chain.schemes import SCHEMES, infer_scheme
-from loglinear.errors import check_choice, check_number
+from loglinear.chain.likely_spans import check_threshold
+from loglinear.chain.schemes import SCHEMES, SpanRules
+from loglinear.errors import InputError, Setting, check_choice, check_number
 from loglinear.features.base import Features
+from loglinear.features.document_context import DocumentContext
 from loglinear.features.encoded import Rows
-from loglinear.kernels.offsets import ends
+from loglinear.features.union import Union, parts_of
+from loglinear.features.vectors.learnt import LearntVectors
+from loglinear.models.base import Model
 from loglinear.models.record import Record
-from loglinear.models.taggers.decoding import forbidden_pairs
-from loglinear.models.taggers.tagger import legal_paths
+from loglinear.models.taggers.decoding import AnyTagger, with_decoding
 from loglinear.objectives.shard import Shard
 from loglinear.training.corpus import Corpus, Labelled, labelled_sequences
 from loglinear.training.encoding import EncodedCorpus
+from loglinear.training.options import Options
 from loglinear.training.recipes.base import SolverRecipe
 from loglinear.training.sparsity import count_pairs, frequent_attributes, frequent_pairs, full_table
+from loglinear.training.states import choose_recoding, scheme_of
+from loglinear.training.unlabelled import UnlabelledText
 from loglinear.weights.layout import Tables
 
 
@@ -32,14 +38,46 @@ class TaggerRecipe(SolverRecipe, ABC):
     all_states: bool = False
     scheme: str | None = "auto"
     forbidden: Any = None
+    threshold: float | None = None
+    iobes: bool | str = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_number("min_count", self.min_count)
         check_choice("scheme", self.scheme, "auto", *SCHEMES, None)
+        check_choice("iobes", self.iobes, "auto", True, False)
+        check_threshold(self.threshold)
 
     def labelled(self, corpus: Corpus, features: Features) -> Iterable[Labelled]:
         return labelled_sequences(corpus, whole=features.learns)
+
+    def starting_features(self, corpus: Corpus, previous: Model | None) -> Features:
+        """The features, with those that the corpus's documents and unlabelled text add."""
+        features = super().starting_features(corpus, previous)
+        if previous and corpus.unlabelled is not None:
+            raise InputError(Setting("unlabelled"), " gives new features, but a warm start keeps those that it has")
+        if previous or (corpus.documents is None and corpus.unlabelled is None):
+            return features
+        parts = parts_of(features)
+        if corpus.documents is not None:
+            parts = [*(part for part in parts if part.kind != DocumentContext.kind), DocumentContext()]
+        if corpus.unlabelled is not None:
+            parts = [*(part for part in parts if part.kind != LearntVectors.kind), UnlabelledText(corpus.unlabelled)]
+        return Union(parts)
+
+    def encode(self, corpus: Corpus, options: Options, previous: Model | None, classes: Iterable[Any]) -> EncodedCorpus:
+        return self.with_states(super().encode(corpus, options, previous, classes), previous)
+
+    def with_states(self, corpus: EncodedCorpus, previous: Model | None) -> EncodedCorpus:
+        """The corpus with its span scheme, and with IOBES states if the model is to have them."""
+        corpus = replace(corpus, scheme=scheme_of(corpus))
+        # Settings that do not fit the labels are refused now, rather than after training.
+        self.model(corpus, {}, Record())
+        recoding = choose_recoding(corpus, self.iobes, self.scheme, previous)
+        return corpus.recoded(recoding) if recoding else corpus
+
+    def marks_spans(self, corpus: EncodedCorpus) -> bool:
+        return SpanRules(corpus.labels).has_spans
 
     def edge_history_length(self, corpus: EncodedCorpus) -> int:
         """How many earlier labels the weights of edge attributes depend on."""
@@ -47,10 +85,6 @@ class TaggerRecipe(SolverRecipe, ABC):
 
     def tables(self, corpus: EncodedCorpus) -> Tables:
         labels, inputs, order = len(corpus.names.labels), corpus.shards[0].inputs, self.edge_history_length(corpus)
-        # Constraints that do not fit the labels are refused now, rather than after training.
-        legal_paths(
-            corpus.names.labels, None if self.scheme == "auto" else self.scheme, forbidden_pairs(self.forbidden)
-        )
 
         def edge_cells(shard: Shard) -> np.ndarray:
             history = shard.history(labels, order)
@@ -74,17 +108,8 @@ class TaggerRecipe(SolverRecipe, ABC):
         labels = len(corpus.names.labels)
         return {"pairs": full_table(np.zeros(labels, bool), labels)} | tables
 
-
-def with_scheme(record: Record, corpus: EncodedCorpus) -> Record:
-    """The record with the span scheme that the training sequences follow, if there are any."""
-    count = len(corpus.names.labels) + 1  # The first place stands for an unknown label.
-
-    def counts(shard: Shard) -> np.ndarray:
-        pairs = np.bincount((shard.previous(-1) + 1) * count + shard.labels + 1, minlength=count * count)
-        at_ends = (np.bincount(shard.labels[tokens] + 1, minlength=count) for tokens in ends(shard.bounds()))
-        return np.vstack([*at_ends, pairs.reshape(count, count)])[:, 1:]
-
-    if not corpus.shards:
-        return record
-    totals = corpus.total(counts)
-    return replace(record, scheme=infer_scheme(corpus.names.labels, totals[3:], totals[0], totals[1]))
+    def finished(self, model: AnyTagger, corpus: EncodedCorpus, **others: Any) -> AnyTagger:
+        """A new model with the corpus's scheme and states, and with this recipe's way of decoding."""
+        iobes = corpus.recoding and corpus.recoding.state()
+        model = replace(model, record=replace(model.record, scheme=corpus.scheme), iobes=iobes)
+        return with_decoding(model, self.scheme, self.forbidden, threshold=self.threshold, **others)
