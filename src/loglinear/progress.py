@@ -42,7 +42,7 @@ def silenced(quiet: bool = True) -> Iterator[None]:
 
 
 class Progress:
-    """A step of `total` units of work, or of an unknown number. It reports every ten seconds, so a short one is silent."""
+    """A step of `total` units of work, or of an unknown number. It reports every ten seconds."""
 
     def __init__(self, description: str, total: float | None = None) -> None:
         self._description, self._total, self._done, self._reported = description, total, 0.0, time.monotonic()

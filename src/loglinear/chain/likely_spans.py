@@ -49,7 +49,7 @@ def _candidates(chain: Inference, rules: SpanRules, threshold: float, well_forme
     """
     marginals, of_type = chain.marginals(), rules.type_of[:, None] == np.arange(len(rules.types))
     inside, goes_on, continuing = (
-        (marginals @ (of_type & labels[:, None])).T
+        (marginals @ (of_type & labels.reshape(-1, 1))).T
         for labels in (rules.type_of >= 0, rules.continues.any(axis=1), rules.continues.any(axis=0))
     )
     # [type, t] is a lower bound on the probability that a span of the type goes on from token t − 1 to token t.

@@ -77,8 +77,8 @@ class Recoding:
         same_type[1:-1], unsure[1:-1] = types[:-1] == types[1:], ~(known[:-1] & known[1:])
         joined[starts] = same_type[starts] = unsure[starts] = False
         opens, closes = ~joined[:-1], ~joined[1:]
-        may_continue = unsure[:-1] & rules.continues.any(axis=0)[path]
-        may_go_on = unsure[1:] & rules.continues.any(axis=1)[path]
+        may_continue = unsure[:-1] & rules.continues.any(axis=0).take(path)
+        may_go_on = unsure[1:] & rules.continues.any(axis=1).take(path)
         if not self._splits:  # Such a label says for itself whether it joins an unknown neighbour.
             opens, closes = opens & ~may_continue, closes & ~may_go_on
             may_continue = may_go_on = np.zeros(len(path), bool)

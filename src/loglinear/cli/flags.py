@@ -81,7 +81,7 @@ def worded(message: BaseException | str) -> str:
     """The text of an error or a warning, with each parameter that it names spelt as its option."""
     if not isinstance(message, Message):
         return str(message)
-    return "in the development data, " * message.in_dev_data + message.worded(_as_option)
+    return (f"in the {message.data} data, " if message.data else "") + message.worded(_as_option)
 
 
 def _as_option(setting: Setting) -> str:

@@ -1,13 +1,13 @@
 """What every estimator shares: it trains through a recipe, keeps the fitted model, and saves and loads it."""
 
 import itertools
-import os
 import sys
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -144,7 +144,7 @@ def training_options(estimator: Estimator, settings: Estimator | None = None) ->
 def _depth_of_caller() -> int:
     """The `stacklevel` at which a warning points at the user's call, however many of our own lie between."""
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(2).f_back))
-    return 3 + sum(1 for _ in itertools.takewhile(lambda file: file.startswith(os.path.dirname(__file__)), files))
+    return 3 + len(list(itertools.takewhile(lambda file: Path(file).parent == Path(__file__).parent, files)))
 
 
 def keep_fit(estimator: Estimator, fit: Fit) -> None:

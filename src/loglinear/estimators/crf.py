@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from loglinear.estimators.base import dev_corpus, keep_fit, training_options, warm_start_of
-from loglinear.estimators.solver_mixin import SolverMixin
+from loglinear.estimators.base import dev_corpus
 from loglinear.estimators.solver_tagger import SolverTagger
 from loglinear.files import FilePath
 from loglinear.solvers.driver import Step
-from loglinear.training import Corpus, train
+from loglinear.training import Corpus
 from loglinear.training.recipes.crf import CRFRecipe
 
 

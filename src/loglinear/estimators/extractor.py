@@ -20,8 +20,8 @@ from loglinear.models.extractor import ExtractorModel
 from loglinear.text.batches import text_batches
 from loglinear.text.spans import each_record, spans_for, tidy_spans
 from loglinear.training import Corpus, train, tune
-from loglinear.training.tuning import C2_GRID
 from loglinear.training.recipes.extractor import ExtractorRecipe
+from loglinear.training.tuning import C2_GRID
 
 
 @dataclass(eq=False, repr=False)
@@ -108,7 +108,7 @@ class Extractor(Estimator):
         threshold: Sequence[float] | str | None = None,
         unlabelled: Iterable[str] | None = None,
     ) -> Self:
-        """Choose the tagger's penalties, and perhaps its threshold, by span F1, and fit with them, as `CRF.tune` does."""
+        """Choose the tagger's penalties, and perhaps its threshold, and fit with them, as `CRF.tune` does."""
         tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, unlabelled=unlabelled)
         with training_options(self, tagger) as options:
             fit, self.tuning_, recipe = tune(self.to_recipe(), corpus, options, c1, c2, cv, threshold)

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from loglinear.estimators.solver_mixin import SolverMixin
 from loglinear.estimators.base import dev_corpus
 from loglinear.estimators.solver_tagger import SolverTagger
 from loglinear.training import Corpus

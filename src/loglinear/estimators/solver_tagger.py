@@ -62,4 +62,6 @@ class SolverTagger(SolverMixin, TaggerEstimator):
         >>> ll.CRF().tune(X, y, c2=[1, 0.1], threshold="auto").threshold
         0.5
         """
-        return self._tune(Corpus(X, y, sample_weight, documents=documents, unlabelled=unlabelled), c1, c2, cv, threshold)
+        return self._tune(
+            Corpus(X, y, sample_weight, documents=documents, unlabelled=unlabelled), c1, c2, cv, threshold
+        )

@@ -35,7 +35,7 @@ class TaggerEstimator(Estimator):
         return tags
 
     def to_model(self) -> Tagger:
-        """The fitted model under the present `scheme`, `forbidden` and `decoding`, which may change without a new fit."""
+        """The fitted model under the present `scheme`, `forbidden` and `decoding`, which need no new fit."""
         model = super().to_model()
         assert isinstance(model, Tagger)
         return with_decoding(model, self.scheme, self.forbidden, **self.decoding())
@@ -54,7 +54,9 @@ class TaggerEstimator(Estimator):
         """What the weights score, and what `chain` numbers: the labels or, with `iobes`, the states inside."""
         return list(self.to_model().states)
 
-    def predict(self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi", *, documents: Documents = None) -> list[list[Any]]:
+    def predict(
+        self, X: Sequences, allowed: Sequences | None = None, decode: str = "viterbi", *, documents: Documents = None
+    ) -> list[list[Any]]:
         """The most probable labels of each sequence or, with `decode="posterior"`, the most right in expectation.
 
         Examples
@@ -66,19 +68,27 @@ class TaggerEstimator(Estimator):
         """
         return RaggedList(self.to_model().predict(X, allowed, decode, getattr(self, "n_jobs", -1), documents))
 
-    def predict_proba(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> list[np.ndarray]:
+    def predict_proba(
+        self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None
+    ) -> list[np.ndarray]:
         """Each sequence's marginals as a (tokens, labels) array, with the columns in the order of `classes_`."""
         return self.to_model().predict_proba(X, allowed, documents)
 
-    def edge_marginals(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> list[np.ndarray]:
+    def edge_marginals(
+        self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None
+    ) -> list[np.ndarray]:
         """For each sequence, [t, i, j] is the probability of label i at token t and label j at token t + 1."""
         return self.to_model().edge_marginals(X, allowed, documents)
 
-    def log_partition(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
+    def log_partition(
+        self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None
+    ) -> np.ndarray:
         """Each sequence's log Z."""
         return self.to_model().log_partition(X, allowed, documents)
 
-    def log_probability(self, X: Sequences, y: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
+    def log_probability(
+        self, X: Sequences, y: Sequences, allowed: Sequences | None = None, *, documents: Documents = None
+    ) -> np.ndarray:
         """log P(y | x) for each sequence; -inf if a constraint rules its labels out."""
         return self.to_model().log_probability(X, y, allowed, documents)
 
@@ -88,7 +98,14 @@ class TaggerEstimator(Estimator):
         """For each sequence its `n` most probable (labels, probability), best first; fewer if it has fewer paths."""
         return self.to_model().predict_nbest(X, n, allowed, documents)
 
-    def predict_spans(self, X: Sequences, allowed: Sequences | None = None, *, threshold: float | None = None, documents: Documents = None) -> list[list[Span]]:
+    def predict_spans(
+        self,
+        X: Sequences,
+        allowed: Sequences | None = None,
+        *,
+        threshold: float | None = None,
+        documents: Documents = None,
+    ) -> list[list[Span]]:
         """Each sequence's entities, with the exact probability that just those tokens are that entity.
 
         They are the entities of the best path or, with a `threshold`, all that reach that probability. Of two that
@@ -108,7 +125,13 @@ class TaggerEstimator(Estimator):
         return self.to_model().entropy(X, allowed, documents)
 
     def sample(
-        self, X: Sequences, n: int = 1, random_state: Any = 0, allowed: Sequences | None = None, *, documents: Documents = None
+        self,
+        X: Sequences,
+        n: int = 1,
+        random_state: Any = 0,
+        allowed: Sequences | None = None,
+        *,
+        documents: Documents = None,
     ) -> list[list[list[Any]]]:
         """For each sequence, `n` paths drawn from P(y | x)."""
         return self.to_model().sample(X, n, random_state, allowed, documents)

@@ -159,5 +159,5 @@ def _in_document(model: Tagger, batch: Batch, document: Any) -> Batch:
         raise ValueError("the document must list the sequence that is to be explained among its own")
     first = int(whole.bounds()[whole.sequences().index(batch.rows)])
     nodes, edges, matrix = model.encode(whole)[:3]
-    rows = (each and each.between(first, first + batch.size) for each in (nodes, edges))
-    return batch._replace(encoded=Encoded(*rows, None if matrix is None else matrix[first : first + batch.size]))
+    nodes, edges = (each and each.between(first, first + batch.size) for each in (nodes, edges))
+    return batch._replace(encoded=Encoded(nodes, edges, None if matrix is None else matrix[first : first + batch.size]))

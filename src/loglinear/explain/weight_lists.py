@@ -55,7 +55,7 @@ def _entries(model: Model, name: str, chosen: np.ndarray) -> dict[str, Any]:
     previous = history_names(model, name, attributes, cells)
     states = cells % len(model.states)
     labels = model.label_objects[states].tolist()
-    entries = {
+    entries: dict[str, Any] = {
         "feature": feature_names(model, name, attributes),
         "previous": [each if keep else None for each, keep in zip(previous, alone, strict=True)],
         "label": [each if keep else None for each, keep in zip(labels, alone, strict=True)],

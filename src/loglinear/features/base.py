@@ -41,7 +41,7 @@ class Features:
     A new kind is listed in `loglinear.registry`, so that saved models that use it can be opened.
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[str] = ""  # what a model file calls them; features that fitting replaces have no kind
     # Whether it holds the user's Python code, which is not saved and must be given again to `load`.
     is_code: ClassVar[bool] = False
     # Whether `fitted` must see the whole of the data, rather than only what its first rows look like.

@@ -34,7 +34,7 @@ class VectorLookup(NamedTuple):
 
 
 class FoldedMatrix:
-    """A (tokens, columns) matrix made of lookups side by side. It has the few methods of an array that training uses."""
+    """A (tokens, columns) matrix made of lookups side by side. It has those methods of an array that training uses."""
 
     def __init__(self, lookups: Sequence[VectorLookup]) -> None:
         self.lookups, first = lookups, lookups[0]

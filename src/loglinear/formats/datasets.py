@@ -89,7 +89,7 @@ def naming_places(where: Sequence[str] | Places, dev: Sequence[str] | Places = (
     try:
         yield
     except InputError as error:
-        names = dev if error.in_dev_data else where
+        names = dev if error.data == "development" else where
         if error.place is None or error.place.example >= len(names):
             raise
 

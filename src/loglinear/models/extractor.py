@@ -39,21 +39,27 @@ class ExtractorModel(FittedModel):
         """The labels of spans, not those of tokens."""
         return self.tagger.span_rules.types
 
-    def predict(self, texts: Iterable[str], n_jobs: int | None = 1, threshold: float | None = None) -> list[list[Entity]]:
+    def predict(
+        self, texts: Iterable[str], n_jobs: int | None = 1, threshold: float | None = None
+    ) -> list[list[Entity]]:
         """The entities of each text, in order. `threshold` is as in `Tagger.spans_in`."""
         check_threshold(threshold)
         return over_texts(functools.partial(self._predict, threshold), texts, self.tagger.safe_jobs(n_jobs))
 
     def _predict(self, threshold: float | None, texts: list[str], _: int) -> list[list[Entity]]:
         tokens = self.tokenizer.cut(texts)
-        return self.tagger.ask(tokens.sequences(), None, None, functools.partial(self._entities, texts, tokens, threshold))
+        return self.tagger.ask(
+            tokens.sequences(), None, None, functools.partial(self._entities, texts, tokens, threshold)
+        )
 
     def entropy(self, texts: Iterable[str]) -> np.ndarray:
         """How unsure the model is of each text: the entropy, in nats, of its ways of being labelled."""
         cut = (self.tokenizer.cut(batch).sequences() for batch, _ in text_batches(texts))
         return self.tagger.entropy(itertools.chain.from_iterable(cut))
 
-    def _entities(self, texts: list[str], tokens: Tokens, threshold: float | None, chain: Inference, batch: Batch) -> list[list[Entity]]:
+    def _entities(
+        self, texts: list[str], tokens: Tokens, threshold: float | None, chain: Inference, batch: Batch
+    ) -> list[list[Entity]]:
         spans = self.tagger.spans_in(chain, threshold)
         chosen = range(batch.first, batch.first + len(chain.starts) - 1)
         return make_entities(Entity, texts, chosen, self.labels, tokens.starts, tokens.places, *spans)

@@ -56,7 +56,7 @@ def labelled_sequences(corpus: Corpus, whole: bool = False) -> Iterator[Labelled
     if sample_weight is not None and not isinstance(sample_weight, Iterable):
         sample_weight = ()
     labels, weights = iter(y), itertools.repeat(1.0) if sample_weight is None else iter(sample_weight)
-    for batch in batches(X, 2**62 if whole else _TOKENS_PER_SHARD):
+    for batch in batches(X, 2**62 if whole else _TOKENS_PER_SHARD, corpus.documents):
         flat, lengths = labels_for(batch, labels), np.diff(batch.bounds())
         own = _weight_array(list(itertools.islice(weights, len(lengths))), len(lengths), batch.first, "sequence")
         if not own.all():  # A sequence of no weight is emptied, not removed, so that the others keep their numbers.

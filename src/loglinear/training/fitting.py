@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from loglinear.errors import InputError, NotConverged, Setting, reading_dev_data
+from loglinear.errors import InputError, NotConverged, Setting, reading_data
 from loglinear.kernels.threads import Threads
 from loglinear.training.corpus import Corpus
 from loglinear.training.encoding import EncodedCorpus
@@ -75,7 +75,7 @@ def train(
     assert isinstance(corpus, Corpus)
     if isinstance(recipe, ExtractorRecipe):
         corpus = recipe.training_corpus(corpus)
-        with reading_dev_data():
+        with reading_data("development"):
             dev = dev and recipe.tokenised(dev)
         try:
             return recipe.with_tokenizer(train(recipe.tagger, corpus, options, start=start, dev=dev, watch=watch))

@@ -18,7 +18,9 @@ def saved_settings(model: FittedModel) -> dict[str, Any]:
     settings = {"features": model.features} | saved
     if isinstance(model, Tagger):
         is_inferred = model.record.source is None and model.record.scheme == model.scheme
-        settings |= {name: getattr(model, name) for name in ("beam", "tag_dictionary", "threshold") if hasattr(model, name)}
+        settings |= {
+            name: getattr(model, name) for name in ("beam", "tag_dictionary", "threshold") if hasattr(model, name)
+        }
         settings["scheme"], settings["order"] = "auto" if is_inferred else model.scheme, model.names.order
         settings["forbidden"] = [tuple(pair) for pair in model.forbidden] or None
     return settings

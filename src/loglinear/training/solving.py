@@ -8,21 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.errors import InputError, Setting, check_number, reading_dev_data
+from loglinear.errors import InputError, Setting, check_number, reading_data
 from loglinear.kernels.threads import Threads
+from loglinear.models.base import Model
+from loglinear.models.record import Record
 from loglinear.solvers.driver import Run, Step, choose_solver, solve
 from loglinear.solvers.problem import Problem
 from loglinear.training.checkpoint import Checkpoint
 from loglinear.training.corpus import Corpus
 from loglinear.training.encoding import EncodedCorpus, encode_held_out
-from loglinear.models.base import Model
-from loglinear.models.record import Record
-from loglinear.weights.layout import Tables
 from loglinear.training.held_out_spans import HeldOutSpans, span_error
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import Fit, SolverRecipe
 from loglinear.training.sparsity import require_room, with_ties
 from loglinear.training.warm_start import WarmStart, anchor_at_start, copy_weights_into, covers_earlier_data
+from loglinear.weights.layout import Tables
+
+# With a margin, the later half of the iterations changes no F1 on development data.
+_TOLERANCE_WITH_MARGIN, _ROWS_SOLVED_CLOSELY = 3e-3, 10_000
 
 
 class Solving:
@@ -62,6 +65,8 @@ class Solving:
             nonnegative=recipe.prior == "exponential",
         )
         self.problem.tol = recipe.tolerance(self.problem, options)
+        if self.problem.tol is None and self.margin and self.problem.objective.rows > _ROWS_SOLVED_CLOSELY:
+            self.problem.tol = _TOLERANCE_WITH_MARGIN
         self.run, self._rows = Run(self.layout.weights()), self.problem.objective.rows
         self._is_update = bool(start and start.mode == "update")
         adds_data = (
@@ -77,7 +82,7 @@ class Solving:
         options, dev_error, checkpoint = self.options, None, None
         self.solver = choose_solver(self.solver, self.problem)
         if dev:
-            with reading_dev_data():
+            with reading_data("development"):
                 held_out = encode_held_out(self.corpus, self.recipe.labelled(dev, self.corpus.features))
             dev_error = self._error_on(held_out)
         if options.checkpoint is not None:

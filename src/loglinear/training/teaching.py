@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.errors import InputError, Setting, reading_unlabelled_data
+from loglinear.errors import InputError, Setting, reading_data
 from loglinear.features.base import Features
 from loglinear.features.batch import Batch
 from loglinear.features.registry import features_of
@@ -30,19 +30,23 @@ _WEIGHT_OF_TAUGHT = 0.1  # A teacher errs, so its labels count for less than the
 
 
 def with_taught_labels(
-    recipe: TaggerRecipe, corpus: Corpus, options: Options, train: Callable[[CRFRecipe, Corpus, Options], Fit], is_warm_start: bool
+    recipe: TaggerRecipe,
+    corpus: Corpus,
+    options: Options,
+    train: Callable[[CRFRecipe, Corpus, Options], Fit],
+    is_warm_start: bool,
 ) -> Corpus:
     """The corpus, followed by its unlabelled sequences with the labels that its teacher gives them."""
     if corpus.unlabelled is None:
         raise InputError(_TEACHER, " needs text to label; give that as ", Setting("unlabelled"))
     if corpus.is_on_cluster:
         raise InputError(_TEACHER, " works in one process; on a cluster, add its predictions to the training data")
-    unlabelled, teacher = checked_unlabelled(corpus.unlabelled), _checked_teacher(corpus.teacher)
+    given, teacher = checked_unlabelled(corpus.unlabelled), _checked_teacher(corpus.teacher)
     features_of(recipe.features).check()
     labelled = _in_lists(corpus)
     labels = _labels_alone(recipe, labelled)
-    with reading_unlabelled_data():
-        unlabelled = list(as_sequences(unlabelled, Batch.of_sequences(labelled.X[:1000]), whole_tokens=True))
+    with reading_data("unlabelled"):
+        unlabelled = list(as_sequences(given, Batch.of_sequences(labelled.X[:1000]), whole_tokens=True))
     if isinstance(teacher, Features):
         # Static vectors beside an encoder only make the teacher worse.
         plain = [part for part in parts_of(features_of(recipe.features)) if not part.is_supplement]
@@ -52,7 +56,7 @@ def with_taught_labels(
         teacher = model
     else:
         _check_labels(teacher, labels)
-    with reading_unlabelled_data():
+    with reading_data("unlabelled"):
         taught = teacher.predict(_with_progress(unlabelled), n_jobs=options.n_jobs)
     weights, documents = labelled.sample_weight or [1.0] * len(labelled.X), labelled.documents
     return Corpus(
@@ -90,8 +94,7 @@ def _in_lists(corpus: Corpus) -> Corpus:
     def listed(given: Any) -> Any:
         return list(given) if hasattr(given, "__iter__") and not isinstance(given, str) else given
 
-    given = corpus.X, corpus.y, corpus.sample_weight
-    return Corpus(*map(listed, given), documents=listed(corpus.documents))
+    return Corpus(listed(corpus.X), listed(corpus.y), listed(corpus.sample_weight), documents=listed(corpus.documents))
 
 
 def _labels_alone(recipe: TaggerRecipe, corpus: Corpus) -> EncodedCorpus:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loglinear.chain.likely_spans import check_threshold
 from loglinear.errors import InputError, Setting, check_number
 from loglinear.explain.listing import Listing
 from loglinear.kernels.threads import Threads
@@ -13,12 +14,11 @@ from loglinear.solvers.stochastic import generator_of
 from loglinear.training.corpus import Corpus
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.fitting import Interrupted, train
-from loglinear.chain.likely_spans import check_threshold
-from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.held_out_spans import HeldOutSpans, span_error
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import Fit, Recipe, SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
+from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.solving import Solving
 
 C2_GRID = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
@@ -92,7 +92,13 @@ def tune(
 
 def _thresholds(given: Sequence[float] | str | None) -> list[float]:
     """The thresholds to try, from the nearest to a half, so that a tie goes to that."""
-    thresholds = [] if given is None else THRESHOLD_GRID if isinstance(given, str) and given == "auto" else np.ravel(given).tolist()
+    thresholds = (
+        []
+        if given is None
+        else THRESHOLD_GRID
+        if isinstance(given, str) and given == "auto"
+        else np.ravel(given).tolist()
+    )
     for threshold in thresholds:
         check_threshold(threshold)
     return sorted(thresholds, key=lambda threshold: abs(threshold - 0.5))

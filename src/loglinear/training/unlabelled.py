@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from loglinear.errors import InputError, Place, Setting, reading_unlabelled_data
+from loglinear.errors import InputError, Place, Setting, reading_data
 from loglinear.features.base import Features
 from loglinear.features.batch import Batch, as_sequence, batches, words_of
 from loglinear.features.vectors.learnt import ContextCounts, LearntVectors
@@ -29,7 +29,7 @@ class UnlabelledText(Features):
     def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> LearntVectors:
         need, counts = "vectors of unlabelled text need", ContextCounts()
         labelled, progress = batch.word_types(need), Progress("Reading unlabelled tokens")
-        with reading_unlabelled_data():
+        with reading_data("unlabelled"):
             for part in batches(as_sequences(self._unlabelled, batch), _TOKENS_AT_ONCE):
                 counts.add(part.word_types(need))
                 progress.advance(part.size)
@@ -41,9 +41,11 @@ def checked_unlabelled(unlabelled: Any) -> Iterator[Any]:
     """An iterator over the unlabelled sequences or lines, once it is known that they hold a token."""
     if isinstance(unlabelled, str | bytes | os.PathLike | Mapping) or not isinstance(unlabelled, Iterable):
         advice = "for a file of raw lines, pass open(path, encoding='utf-8')"
-        raise InputError(_UNLABELLED, f" must hold sequences of tokens or lines of text, not {unlabelled!r:.60}; {advice}")
+        raise InputError(
+            _UNLABELLED, f" must hold sequences of tokens or lines of text, not {unlabelled!r:.60}; {advice}"
+        )
     given, seen = iter(unlabelled), []
-    with reading_unlabelled_data():
+    with reading_data("unlabelled"):
         for number, each in enumerate(given):
             seen.append(each if isinstance(each, str) else as_sequence(each, number, "X"))
             if len(seen[-1].strip() if isinstance(each, str) else seen[-1]):

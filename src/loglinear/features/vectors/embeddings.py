@@ -13,8 +13,8 @@ from loglinear.kernels.strings import Strings
 class Embeddings(WordVectors):
     """Each token's vector, as dense features. The vectors are saved in the model.
 
-    A word that is not listed is looked up in lower case, and otherwise gets zeros. A classifier's document gets the mean
-    vector of its words. Training centres and scales the vectors, so their own scale does not matter.
+    A word that is not listed is looked up in lower case, and otherwise gets zeros. A classifier's document gets the
+    mean vector of its words. Training centres and scales the vectors, so their own scale does not matter.
 
     Parameters
     ----------

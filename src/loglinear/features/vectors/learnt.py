@@ -5,22 +5,17 @@ truncated singular value decomposition makes that a short vector (Levy and Goldb
 """
 
 import copy
-import itertools
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from loglinear.features.base import Features
-from loglinear.features.batch import Batch, batches
 from loglinear.features.template.cell_functions import cell_function
 from loglinear.features.vectors.embeddings import Embeddings
 from loglinear.features.vectors.word_vectors import as_bytes, unit_rows
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.features.word_types import WordTypes
 from loglinear.kernels.strings import Strings
-from loglinear.text.tokenizer import Tokenizer
 
 _DIMENSIONS, _MOST_WORDS = 64, 100_000
 # A neighbour is one of the commonest words or, failing that, one of the first shapes that were met.
@@ -58,7 +53,7 @@ class ContextCounts:
     def __init__(self) -> None:
         self._forms: dict[str, int] = {}
         self._shapes: dict[str, int] = {}
-        self._context_words = np.empty(0, np.int32)
+        self._context_words: np.ndarray = np.empty(0, np.int32)
         self._matrix: Any = None
 
     def add(self, types: WordTypes) -> None:

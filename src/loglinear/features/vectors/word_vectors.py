@@ -47,7 +47,7 @@ class WordVectors(Features):
         else:
             types = batch.word_types(f"{self.name} vectors need")
             vectors, rows = self.vectors_of(types.words), types.of_tokens
-        fitted.scale = Scale.from_data(vectors, np.where(vectors.any(axis=1)[rows], rows, -1), labels)
+        fitted.scale = Scale.from_data(vectors, np.where(vectors.any(axis=1).take(rows), rows, -1), labels)
         return fitted
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
@@ -79,7 +79,7 @@ class WordVectors(Features):
             pieces, lengths = cut(pieces)
             types, rows = Batch(pieces).word_types(need), rows.repeat(lengths)
             vectors = self.vectors_of(types.words)
-            found = vectors.any(axis=1)[types.of_tokens]
+            found = vectors.any(axis=1).take(types.of_tokens)
             own = np.bincount(rows[found], minlength=batch.size)
             totals += Rows(offsets_of(own), types.of_tokens[found]).matrix(len(vectors)) @ vectors
             counts += own

@@ -139,7 +139,11 @@ class SolverRecipe(Recipe, ABC):
         c2 = self.c2
         if isinstance(c2, str) and c2 == "auto":
             suggested = features.penalties if features else {}
-            c2 = 0.0 if self.prior == "exponential" else round(suggested.get(self.penalty_key, 1.0) * (1 + margin / 3), 6)
+            c2 = (
+                0.0
+                if self.prior == "exponential"
+                else round(suggested.get(self.penalty_key, 1.0) * (1 + margin / 3), 6)
+            )
         check_number("c1", self.c1)
         check_number("c2", c2)
         return float(self.c1), float(c2)

@@ -7,12 +7,11 @@ import numpy as np
 
 from loglinear.errors import check_number
 from loglinear.features.base import Features
-from loglinear.models.base import Model
 from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
+from loglinear.models.base import Model
 from loglinear.models.record import Record
 from loglinear.models.taggers.crf import CRFModel
-from loglinear.models.taggers.decoding import with_decoding
 from loglinear.objectives.chain import ChainObjective
 from loglinear.objectives.local import LocalObjective
 from loglinear.training.encoding import EncodedCorpus
@@ -67,7 +66,7 @@ class CRFRecipe(TaggerRecipe):
         shards, labels = corpus.shards, len(corpus.names.labels)
         if at_ends := [name for name in layout.tables if BLOCKS[name].fed_by == "position"]:
             shards = [shard._replace(inputs=shard.inputs | shard.history_inputs(labels, at_ends)) for shard in shards]
-        masks = corpus.recoding and corpus.recoding.masks()
+        masks = corpus.recoding.masks() if corpus.recoding else None
         return ChainObjective(layout, labels, shards, threads, corpus.keep, class_weights, masks)
 
     def model(self, corpus: EncodedCorpus, tables: Tables, record: Record) -> CRFModel:

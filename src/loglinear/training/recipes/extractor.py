@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from loglinear.models.alignment import labelled_tokens
-from loglinear.models.extractor import ExtractorModel
-from loglinear.models.taggers.tagger import Tagger
-from loglinear.text.tokenizer import Tokenizer
-from loglinear.training.corpus import Corpus
-from loglinear.training.recipes.base import Fit, Recipe
-from loglinear.training.recipes.crf import CRFRecipe
 from loglinear.features.defaults import DefaultFeatures
 from loglinear.features.document_context import LEAST_DOCUMENT_TOKENS
 from loglinear.features.registry import features_of
 from loglinear.features.template.ready_made import ReadyMade
 from loglinear.features.union import parts_of
+from loglinear.models.alignment import labelled_tokens
+from loglinear.models.extractor import ExtractorModel
+from loglinear.models.taggers.tagger import Tagger
 from loglinear.text.batches import text_batches
+from loglinear.text.tokenizer import Tokenizer
+from loglinear.training.corpus import Corpus
+from loglinear.training.recipes.base import Fit, Recipe
+from loglinear.training.recipes.crf import CRFRecipe
 from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.unlabelled import checked_unlabelled
 

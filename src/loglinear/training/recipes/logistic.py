@@ -37,7 +37,7 @@ class LogisticRecipe(MaxEntRecipe):
 
     name = "logistic"
 
-    def penalties(self, features: Features | None) -> tuple[float, float]:
+    def penalties(self, features: Features | None, margin: float = 0) -> tuple[float, float]:
         if isinstance(self.C, str) and self.C == "auto":
             strength = 2 * (features.penalties if features else {}).get(self.penalty_key, 0.5)
         else:

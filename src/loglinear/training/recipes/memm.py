@@ -14,7 +14,6 @@ from loglinear.kernels.simd import padded
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
 from loglinear.models.record import Record
-from loglinear.models.taggers.decoding import with_decoding
 from loglinear.models.taggers.markov import check_order
 from loglinear.models.taggers.memm import MEMMModel
 from loglinear.models.taggers.tag_dictionary import TagDictionary
@@ -70,7 +69,9 @@ class MEMMRecipe(TaggerRecipe):
         features = self.starting_features(corpus, previous)
         features.check()
         data = map(count, self.labelled(corpus, features))
-        encoded = self.with_states(self.encode_batches(features, data, previous, classes, options.new_spill()), previous)
+        encoded = self.with_states(
+            self.encode_batches(features, data, previous, classes, options.new_spill()), previous
+        )
         labels = [encoded.labels[label] for label in encoded.label_of_state]
         encoded.tag_dictionary = TagDictionary.of(pairs, labels, self.tag_dictionary).state()
         return encoded

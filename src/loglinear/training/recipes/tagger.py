@@ -110,6 +110,6 @@ class TaggerRecipe(SolverRecipe, ABC):
 
     def finished(self, model: AnyTagger, corpus: EncodedCorpus, **others: Any) -> AnyTagger:
         """A new model with the corpus's scheme and states, and with this recipe's way of decoding."""
-        iobes = corpus.recoding and corpus.recoding.state()
+        iobes = corpus.recoding.state() if corpus.recoding else None
         model = replace(model, record=replace(model.record, scheme=corpus.scheme), iobes=iobes)
         return with_decoding(model, self.scheme, self.forbidden, threshold=self.threshold, **others)
