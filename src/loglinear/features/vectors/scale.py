@@ -37,7 +37,7 @@ class Scale(NamedTuple):
     def applied(self, vectors: np.ndarray) -> np.ndarray:
         """The scaled vectors. A row of zeros stands for a word that has no vector, and stays zero."""
         scaled = np.subtract(vectors, self.centre, dtype=np.float32)
-        scaled *= (np.float32(self.factor) * vectors.any(axis=1, keepdims=True))
+        scaled *= np.float32(self.factor) * vectors.any(axis=1, keepdims=True)
         return scaled
 
     def state(self) -> dict[str, Any]:
