@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
+from loglinear.formats.detection import Evidence, decide_format
 from loglinear.formats.format_options import FORMAT_OPTIONS, check_format_options
 from loglinear.formats.reading import TASKS, Reading
 from loglinear.formats.rows.examples import RowLayout
 from loglinear.formats.rows.label_types import type_of_labels
 from loglinear.formats.rows.number_formats import TEXT
-from loglinear.formats.rows.reader import example_format, unknown_format
+from loglinear.formats.rows.reader import example_format
 from loglinear.formats.sequences.reader import sequence_format
 from loglinear.formats.sequences.sentence import TokenLayout
 from loglinear.formats.sources import reader_named, suffix_of
@@ -23,17 +24,7 @@ _COLUMN_OPTIONS = ("text", "weight", "ignore", "header", "counts")
 
 def reading_for_training(path: FilePath, options: ReadingOptions, classifier: bool | None = None) -> Reading:
     """How to read a training file. `classifier` says whether the model is one, if that has been chosen."""
-    from loglinear.formats.span_data import is_span_data
-
-    format, suggested = options.format, example_format(path)
-    if format is None and not classifier and suggested == "jsonl" and is_span_data(path, options.encoding):
-        format = "spans"
-    if classifier is None:
-        has_names = options.text or options.weight or options.ignore or (options.label or "0").strip("-0123456789")
-        has_marks = options.decimal or options.thousands
-        classifier = suggested is not None and (suffix_of(path) != ".tsv" or bool(has_names or has_marks))
-    if not (format := format or (suggested if classifier else sequence_format(path))):
-        raise unknown_format(path)
+    format = options.format or decide_format(Evidence(path, options.given(), classifier))
     reading = Reading(_ALIASES.get(format, format), named=bool(options.format), suffix=suffix_of(path))
     return _with_options(reading, options)
 
