@@ -22,6 +22,7 @@ from loglinear.tasks.outputs import check_outputs
     shared.COLUMNS,
     shared.WEIGHT,
     *shared.TEMPLATES,
+    shared.DOCUMENTS,
     *shared.PENALTIES,
     Flag("max_iter", "N", "Stop after N iterations. Default: 500."),
     shared.JOBS,

@@ -39,6 +39,7 @@ TEMPLATES = (
     Flag("template", "FILE", "A CRF++ template, or Wapiti's patterns."),
     Flag("features", "NAME", "A ready-made set: words or characters."),
 )
+DOCUMENTS = Flag("documents", None, "See a word elsewhere in its marked document. Default: with no --template.")
 LEXICONS = Flag("lexicons", "NAME=FILE", "A word list, an entry a line.", ("--lexicon",), _lexicons)
 PENALTIES = (
     Flag("c1", "X", "The L1 penalty. Default: 0."),

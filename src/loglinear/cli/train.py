@@ -32,6 +32,7 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
     shared.WEIGHT,
     Flag("partial", None, "Read the label ? as unknown, and A|B as a choice."),
     *shared.TEMPLATES,
+    shared.DOCUMENTS,
     shared.LEXICONS,
     Flag("ignore_case", None, "Match lexicons whatever the case."),
     Flag("embeddings", "FILE", "Word vectors, as word2vec or GloVe text."),

@@ -24,6 +24,8 @@ from loglinear.formats.sources import place_name
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import to_bytes
 
+_SENTENCES_SEARCHED_FOR_MARKS = 2000  # A stream must say before it is read whether it has documents.
+
 
 @dataclass
 class Places:
@@ -41,7 +43,10 @@ class Places:
 
 @dataclass
 class Dataset:
-    """The examples of some files. `where` names each for messages, and `words` gathers words as they are read."""
+    """The examples of some files. `where` names each for messages, and `words` gathers words as they are read.
+
+    `documents` has the id of each sentence's document, or is None if the files mark no documents.
+    """
 
     reading: Reading
     X: Any
@@ -50,6 +55,7 @@ class Dataset:
     where: Any = field(default_factory=list)
     kind: str = "sequences"  # or spans, or the kind of `Examples`
     words: set[str] = field(default_factory=set)
+    documents: Any = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -63,21 +69,32 @@ class Dataset:
         X, y, weights = (each if each is None else take_rows(each, chosen) for each in (self.X, self.y, self.weights))
         places = self.where
         where = Places(len(chosen), lambda index: places[chosen[index]])
-        return replace(self, X=X, y=y, weights=weights, where=where)
+        documents = self.documents and take_rows(self.documents, chosen)
+        return replace(self, X=X, y=y, weights=weights, where=where, documents=documents)
 
     def folds(self, count: int, seed: int = 0) -> Iterator[tuple["Dataset", "Dataset"]]:
         """The training part and the held-out part of each of `count` random folds."""
         if not 2 <= count <= len(self):
             raise ValueError(f"the number of folds must be from 2 to the {len(self):,} examples, not {count}")
-        fold_of = np.random.default_rng(seed).permutation(len(self)) % count
+        fold_of = self._random_ranks(seed, count) % count
         return (self._split(fold_of == fold) for fold in range(count))
 
     def holdout(self, share: float, seed: int = 0) -> tuple["Dataset", "Dataset"]:
         """A training part, and a held-out part that has a random `share` of the examples."""
         if not 0 < share < 1 or len(self) < 2:
             raise ValueError(f"the share to hold out must be between 0 and 1, of two or more examples, not {share}")
-        size = min(max(round(share * len(self)), 1), len(self) - 1)
-        return self._split(np.random.default_rng(seed).permutation(len(self)) < size)
+        ranks = self._random_ranks(seed, max(round(1 / min(share, 1 - share)), 2))
+        totals = np.bincount(ranks).cumsum()[:-1]
+        return self._split(ranks <= np.abs(totals - round(share * len(self))).argmin())
+
+    def _random_ranks(self, seed: int, least: int) -> np.ndarray:
+        """Each example's place in a random order. A document takes one place, if that leaves at `least` so many."""
+        groups = np.arange(len(self))
+        if self.documents is not None:
+            numbers: dict[Any, int] = {}
+            own = [numbers.setdefault(each or place, len(numbers)) for place, each in enumerate(self.documents)]
+            groups = np.array(own) if len(numbers) >= least else groups
+        return np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
 
     def _split(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
@@ -115,9 +132,12 @@ def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = Fal
         texts, spans, where = ([record[i] for record in records] for i in range(3))
         return Dataset(reading, texts, spans, None, where, "spans")
     dataset = Dataset(replace(reading), None, None)
-    copies = itertools.tee(_sentences_into(paths, dataset), 3)
-    parts = [map(operator.itemgetter(i), copy) for i, copy in enumerate(copies)]
-    dataset.X, dataset.y, dataset.weights = parts if lazily else map(list, parts)
+    sentences = _sentences_into(paths, dataset)
+    head = list(itertools.islice(sentences, _SENTENCES_SEARCHED_FOR_MARKS))
+    names = ["X", "y", "weights"] + ["documents"] * any(document for *_, document in head)
+    for i, copy in enumerate(itertools.tee(itertools.chain(head, sentences), len(names))):
+        part = map(operator.itemgetter(i), copy)
+        setattr(dataset, names[i], part if lazily else list(part))
     return dataset
 
 
@@ -144,8 +164,8 @@ def _sentences(paths: Sequence[FilePath], reading: Reading) -> Iterator[Sentence
     yield from sentences
 
 
-def _sentences_into(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, Any, float]]:
-    """Yield each sentence's tokens, labels and weight, and note its layout, words and place in `dataset`."""
+def _sentences_into(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tuple[Any, Any, float, str | None]]:
+    """Yield each sentence's tokens, labels, weight and document, and note its layout, words and place in `dataset`."""
     reading, first = dataset.reading, None
     for sentence in _sentences(paths, reading):
         token = sentence.tokens[0] if sentence.tokens else None
@@ -161,7 +181,7 @@ def _sentences_into(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tup
                 reading.stacked |= {each[-1] for each in sentence.tokens} <= set(sentence.labels)
             dataset.words.update(_words_in(sentence, reading))
         dataset.where.append(sentence.where)
-        yield sentence.tokens, sentence.labels, sentence.weight
+        yield sentence.tokens, sentence.labels, sentence.weight, sentence.document
 
 
 def _words_in(sentence: Sentence, reading: Reading) -> Iterable[str]:

@@ -53,7 +53,8 @@ def _tokens(model: Tagger, evaluation: EvaluationResult) -> _Decisions:
     data, column = evaluation.data, {str(label): i for i, label in enumerate(model.labels)}
     starts, gap = offsets_of(list(map(len, data.y))), "" if model.span_rules.types == [""] else " "
     gold, predicted = ([label for row in side for label in row] for side in (data.y, evaluation.predicted))
-    confidence = np.vstack(model.predict_proba(data.X))[np.arange(len(gold)), [column[label] for label in predicted]]
+    marginals = np.vstack(model.predict_proba(data.X, documents=data.documents))
+    confidence = marginals[np.arange(len(gold)), [column[label] for label in predicted]]
 
     def describe(i: int) -> Any:
         s = int(starts.searchsorted(i, "right")) - 1

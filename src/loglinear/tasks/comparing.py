@@ -17,7 +17,8 @@ from loglinear.tasks.evaluating import evaluate_dataset, headline
 from loglinear.tasks.file_layout import reading_for_training
 from loglinear.tasks.options import CompareOptions, ReadingOptions, TrainOptions
 from loglinear.tasks.recipes import is_classifier, model_names, new_recipe
-from loglinear.tasks.training import Progress, corpus_of
+from loglinear.tasks.supplements import supplements_for
+from loglinear.tasks.training import Progress
 from loglinear.training import Fit, Options, train
 from loglinear.training.recipes.base import CountingRecipe, Recipe
 
@@ -66,6 +67,7 @@ def compare_on_files(
     sample = kept.take(np.arange(0, len(kept), 1 + len(kept) // 50))
     for name, (recipe, own) in recipes.items():
         training = replace(own, callback=progress, warn=lambda _: None)  # The scores say which fits converged.
+        corpus_of = supplements_for(recipe, data, options).corpus_of
         with suppress(ValueError):  # A short fit loads compiled code, so that the first entrant is not charged for it.
             train(recipe, corpus_of(sample), replace(training, max_iter=2))
         started = time.perf_counter()

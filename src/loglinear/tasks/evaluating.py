@@ -106,7 +106,7 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
                 data, best, score_classes(data.y, best, chances, names, data.weights, positive), model
             )
         tagger = cast("Tagger", model)
-        paths = [list(map(str, labels)) for labels in tagger.predict(data.X)]
+        paths = [list(map(str, labels)) for labels in tagger.predict(data.X, documents=data.documents)]
     return EvaluationResult(data, paths, score_tags(data.y, paths, **_known_words(tagger, data)), model)
 
 

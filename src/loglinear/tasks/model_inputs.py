@@ -29,6 +29,11 @@ def natural_format(fitted: FittedModel) -> str:
     return {"table": "csv", "text": "text", "features": "events"}[row_kind(model)]
 
 
+def reads_documents(model: FittedModel) -> bool:
+    """Whether a tagger's answer for a sentence depends on the rest of its document."""
+    return any(part.kind == "document" for part in parts_of(model.linear_model.features))
+
+
 def row_kind(model: Model) -> str:
     """Whether a classifier's rows are those of a "table", "text" or "features"."""
     kinds = [_ROW_KINDS.get(part.kind, "text") for part in parts_of(model.features)]

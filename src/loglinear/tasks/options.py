@@ -64,6 +64,7 @@ class FeatureOptions(OptionGroup):
     lexicons: Mapping[str, str] | None = None  # the file of each word list, by name
     ignore_case: bool = False
     embeddings: str | None = None
+    documents: bool | None = None
     tokenizer: str | None = None
     bins: int | None = None
     crosses: bool = False

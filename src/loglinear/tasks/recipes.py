@@ -20,7 +20,7 @@ from loglinear.training.recipes.extractor import ExtractorRecipe
 _OF_TOKENS = ("template", "features", "lexicons", "embeddings", "ignore_case")
 # The options of features that apply to each kind of data.
 FEATURE_OPTIONS = {
-    "sequences": _OF_TOKENS,
+    "sequences": (*_OF_TOKENS, "documents"),
     "spans": (*_OF_TOKENS, "tokenizer"),
     "table": ("bins", "crosses", "cross", "categorical", "numeric"),
     "text": ("ngrams", "character_ngrams", "values"),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, repeat
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from loglinear.features.batch import words_of
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places
 from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.sequences.document_marks import DocumentMark
 from loglinear.formats.sequences.sentence import Sentence
 from loglinear.formats.word_lists import read_word_list
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.tasks.input_checks import check_sentences
+from loglinear.tasks.model_inputs import reads_documents
 from loglinear.tasks.options import PredictOptions
 
 if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
@@ -25,24 +27,53 @@ if TYPE_CHECKING:  # Importing every kind of model would slow the start of a com
 def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: PredictOptions) -> Iterator[str]:
     """The text to write for each batch of sentences that the reader has ready."""
     answer, names = _output_function(model, reading, options), {str(label): label for label in model.labels}
+    by_document, is_first = reads_documents(model), True
 
     def own(label: Any) -> Any:
         return {names.get(each, each) for each in label} if isinstance(label, set) else names.get(label, label)
 
-    def tagged(sentences: list[Sentence], is_first: bool) -> str:
-        check_sentences(model, sentences, reading, is_first)
+    def tagged(batch: list[Sentence]) -> str:
+        nonlocal is_first
+        sentences = [each for each in batch if type(each) is not DocumentMark]
+        if sentences:
+            check_sentences(model, sentences, reading, is_first)
+            is_first = False
         X = [each.tokens for each in sentences]
+        documents = [each.document for each in sentences] if by_document else None
         allowed = [list(map(own, each.labels)) for each in sentences] if reading.partial else None
         with naming_places(Places(len(sentences), lambda index: sentences[index].where)):
-            texts = list(answer(sentences, X, allowed))
-            return "".join(least_certain_first(texts, model.entropy(X, allowed)) if options.uncertain_first else texts)
+            texts = list(answer(sentences, X, allowed, documents))
+            if options.uncertain_first:
+                return "".join(least_certain_first(texts, model.entropy(X, allowed, documents)))
+        if options.spans or options.explain or len(sentences) == len(batch):
+            return "".join(texts)
+        answers, extra = iter(texts), {"Probability": ["1.000000"]} if options.probabilities else {}
+        return "".join(
+            each.annotated(["O"], **extra) if type(each) is DocumentMark else next(answers) for each in batch
+        )
 
     batches: Iterable[list[Sentence]] = reading.sentence_batches(path, labelled=reading.partial)
     if options.uncertain_first:
         batches = [list(chain.from_iterable(batches))]
-    tagged([], False)  # The model refuses a bad option at once, even if no input ever comes.
+    elif by_document:
+        batches = _whole_documents(batches)
+    tagged([])  # The model refuses a bad option at once, even if no input ever comes.
     # A loop's variable would keep each batch alive while the next is read, which is measurably slower.
-    return map(tagged, filter(None, batches), chain([True], repeat(False)))
+    return map(tagged, filter(None, batches))
+
+
+def _whole_documents(batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
+    """The same sentences, with those of a marked document held back until the next one opens or the input ends."""
+    held: list[Sentence] = []
+    for batch in filter(None, batches):
+        last, cut = batch[-1].document, len(batch)
+        while last is not None and cut and batch[cut - 1].document == last:
+            cut -= 1
+        if cut or (held and held[-1].document != last):
+            yield held + batch[:cut]
+            held = []
+        held += batch[cut:]
+    yield held
 
 
 def least_certain_first(items: list[str], entropy: np.ndarray) -> list[str]:
@@ -51,44 +82,51 @@ def least_certain_first(items: list[str], entropy: np.ndarray) -> list[str]:
 
 
 def _output_function(model: "Tagger", reading: Reading, options: PredictOptions) -> Callable[..., Iterable[str]]:
-    """The function that turns sentences, their tokens and their pinned labels into the text to write for each."""
+    """The function that turns sentences, their tokens, pinned labels and documents into the text to write for each."""
     random, dictionary = np.random.default_rng(options.random_state or 0), None
 
-    def ranked(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
-        for sentence, paths in zip(sentences, model.predict_nbest(X, options.nbest, allowed), strict=True):
+    def ranked(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
+        for sentence, paths in zip(sentences, model.predict_nbest(X, options.nbest, allowed, documents), strict=True):
             yield "".join(f"# {rank} {p:.6g}\n{sentence.annotated(path)}" for rank, (path, p) in enumerate(paths))
 
-    def sampled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
-        for sentence, paths in zip(sentences, model.sample(X, options.sample, random, allowed), strict=True):
+    def sampled(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
+        for sentence, paths in zip(sentences, model.sample(X, options.sample, random, allowed, documents), strict=True):
             yield "".join(f"# {draw}\n{sentence.annotated(path)}" for draw, path in enumerate(paths))
 
-    def spans(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
-        for tokens, found in zip(X, model.predict_spans(X, allowed), strict=True):
+    def spans(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
+        for tokens, found in zip(X, model.predict_spans(X, allowed, documents), strict=True):
             record = {"tokens": words_of(tokens), "spans": [span._asdict() for span in found]}
             yield json.dumps(record, ensure_ascii=False) + "\n"
 
-    def explained(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+    def explained(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
         from loglinear.explain.contributions import explain_sequence
 
-        for sentence, labels in zip(sentences, model.predict(X, allowed), strict=True):
-            yield f"# {sentence.where}\n{explain_sequence(model, sentence.tokens, labels).text()}\n\n"
+        members: dict[str | None, list[Any]] = {}
+        for tokens, document in zip(X, documents or (), strict=False):
+            if document is not None:
+                members.setdefault(document, []).append(tokens)
+        for sentence, labels in zip(sentences, model.predict(X, allowed, documents=documents), strict=True):
+            terms = explain_sequence(model, sentence.tokens, labels, members.get(sentence.document))
+            yield f"# {sentence.where}\n{terms.text()}\n\n"
 
-    def segmented(sentences: list[Sentence], X: Any, allowed: Any) -> Iterator[str]:
+    def segmented(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
         from loglinear.models.taggers.segmentation import character_labels
 
         found = character_labels(model, [sentence.text for sentence in sentences], dictionary, options.threads)
         return (sentence.annotated(labels) for sentence, labels in zip(sentences, found, strict=True))
 
-    def labelled(sentences: list[Sentence], X: Any, allowed: Any) -> Iterable[str]:
-        found = model.predict(X, allowed, options.decode, options.threads)
+    def labelled(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterable[str]:
+        found = model.predict(X, allowed, options.decode, options.threads, documents)
         extras: Iterable[dict[str, Any]] = [{}] * len(found)
         if options.probabilities and found:
             ids = np.fromiter(map(model.label_ids.__getitem__, chain.from_iterable(found)), np.intp)
-            chosen = np.vstack(model.predict_proba(X, allowed))[np.arange(len(ids)), ids]
+            chosen = np.vstack(model.predict_proba(X, allowed, documents))[np.arange(len(ids)), ids]
             cells = ("%.6f " * len(ids) % tuple(chosen.tolist())).split()
             extras = ({"Probability": each} for each in split(cells, offsets_of(list(map(len, found)))))
         texts = (each.annotated(labels, **extra) for each, labels, extra in zip(sentences, found, extras, strict=True))
-        return map("# entropy = {:.6g}\n{}".format, model.entropy(X, allowed), texts) if options.entropy else texts
+        if not options.entropy:
+            return texts
+        return map("# entropy = {:.6g}\n{}".format, model.entropy(X, allowed, documents), texts)
 
     for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
         if getattr(options, name):

@@ -24,7 +24,8 @@ from loglinear.tasks.file_layout import reading_for_model, reading_for_training
 from loglinear.tasks.options import FeatureOptions, ReadingOptions, TrainOptions
 from loglinear.tasks.outputs import check_outputs
 from loglinear.tasks.recipes import FEATURE_OPTIONS, is_classifier, new_recipe, with_parameters
-from loglinear.training import Corpus, Interrupted, Options, WarmStart, train, tune
+from loglinear.tasks.supplements import Supplements, corpus_of, supplements_for
+from loglinear.training import Interrupted, Options, WarmStart, train, tune
 from loglinear.training.recipes.base import Recipe, SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
 from loglinear.training.saved_settings import saved_recipe
@@ -90,16 +91,17 @@ def train_on_files(
         check_outputs([options.warm_start], options.checkpoint)
     if Path(unfinished).exists():
         check_outputs([*inputs, options.checkpoint], unfinished)
-    with _prepare(paths, options, reading, progress) as (data, recipe, training, earlier):
+    with _prepare(paths, options, reading, progress) as (data, recipe, training, supplements, earlier):
         dev = read_dataset([options.dev], data.reading) if options.dev else None
-        held_out = _held_out_scores(recipe, training, data, options) if _holds_out(options) else None
+        held_out = _held_out_scores(recipe, training, data, supplements, options) if _holds_out(options) else None
         if held_out is not None and on_held_out:
             on_held_out(held_out)
         try:
             with naming_places(data.where, () if dev is None else dev.where):
-                tuning = tune(recipe, corpus_of(data), training, *_grids(options)) if options.tune else None
+                corpus = supplements.corpus_of(data)
+                tuning = tune(recipe, corpus, training, *_grids(options)) if options.tune else None
                 start, dev_corpus = WarmStart(earlier) if earlier else None, None if dev is None else corpus_of(dev)
-                fit = tuning.fit if tuning else train(recipe, corpus_of(data), training, start=start, dev=dev_corpus)
+                fit = tuning.fit if tuning else train(recipe, corpus, training, start=start, dev=dev_corpus)
         except Interrupted as stop:
             _with_reading(stop.fit.model, data, earlier).save(unfinished)
             raise Unfinished(unfinished) from None
@@ -120,13 +122,8 @@ def cross_validate(
     """
     options.refuse(["dev", "tune", "checkpoint"], "does not apply to cross-validation")
     options = options if _holds_out(options) else replace(options, cv=5)
-    with _prepare(paths, options, reading, None) as (data, recipe, training, _):
-        return _held_out_scores(recipe, training, data, options)
-
-
-def corpus_of(data: Dataset) -> Corpus:
-    """A data set as `loglinear.training.train` takes it."""
-    return Corpus(data.X, data.targets, data.weights, data.where if data.kind == "spans" else None)
+    with _prepare(paths, options, reading, None) as (data, recipe, training, supplements, _):
+        return _held_out_scores(recipe, training, data, supplements, options)
 
 
 def _holds_out(options: TrainOptions) -> bool:
@@ -136,8 +133,8 @@ def _holds_out(options: TrainOptions) -> bool:
 @contextmanager
 def _prepare(
     paths: Sequence[FilePath], options: TrainOptions, asked: ReadingOptions, progress: Progress | None
-) -> Iterator[tuple[Dataset, Recipe, Options, FittedModel | None]]:
-    """The data, the recipe, the training options and any model to go on from. A cluster stays connected meanwhile."""
+) -> Iterator[tuple[Dataset, Recipe, Options, Supplements, FittedModel | None]]:
+    """What a fit needs, ending with any model to go on from. A cluster stays connected meanwhile."""
     _refuse_conflicts(options, asked)
     if options.n_states is not None:
         options = replace(options, model=options.model or "hmm")
@@ -151,7 +148,10 @@ def _prepare(
             recipe, training, earlier = _continued(earlier, data, options)
         else:
             recipe, training = new_recipe(data, options)
-        yield data, recipe, replace(training, callback=progress), earlier
+        supplements = supplements_for(recipe, data, options, earlier)
+        if not supplements.documents and not _holds_out(options):
+            data.documents = None  # A copy of the stream that nothing reads would keep every sentence in memory.
+        yield data, recipe, replace(training, callback=progress), supplements, earlier
 
 
 def _refuse_conflicts(options: TrainOptions, reading: ReadingOptions) -> None:
@@ -221,7 +221,9 @@ def _with_reading(model: FittedModel, data: Dataset, earlier: FittedModel | None
     return replace(model, record=record)  # type: ignore[type-var]
 
 
-def _held_out_scores(recipe: Recipe, training: Options, data: Dataset, options: TrainOptions) -> Listing:
+def _held_out_scores(
+    recipe: Recipe, training: Options, data: Dataset, supplements: Supplements, options: TrainOptions
+) -> Listing:
     seed, training, rows = options.random_state, replace(training, checkpoint=None), []
     parts = data.folds(options.cv or 0, seed) if options.holdout is None else [data.holdout(options.holdout, seed)]
     # The positive class is chosen on all the data, so that every fold scores the same one.
@@ -229,7 +231,7 @@ def _held_out_scores(recipe: Recipe, training: Options, data: Dataset, options: 
     positive = min(sorted(totals, reverse=True), key=totals.__getitem__) if len(totals) == 2 else None
     for kept, test in parts:
         with naming_places(kept.where):
-            model = train(recipe, corpus_of(kept), training).model
+            model = train(recipe, supplements.corpus_of(kept), training).model
         has_areas = positive is not None and len(_class_totals(test)) == 2
         rows.append(headline(evaluate_dataset(model, test, positive if has_areas else None).scores))
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0] if all(name in row for row in rows)}

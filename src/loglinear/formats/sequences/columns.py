@@ -5,6 +5,7 @@ from itertools import repeat
 from typing import Any
 
 from loglinear.errors import InputError, Setting
+from loglinear.formats.sequences.document_marks import DocumentMark, has_mark
 from loglinear.formats.sequences.sentence import (
     Parser,
     Sentence,
@@ -14,7 +15,7 @@ from loglinear.formats.sequences.sentence import (
     split_grid,
     tokens_of,
 )
-from loglinear.formats.sources import bad_line, split_fields
+from loglinear.formats.sources import bad_line, place_name, split_fields
 
 
 class _SpacedSentence(Sentence):
@@ -113,10 +114,13 @@ def _split_tidy(text: str, tabs: bool, width: int) -> list[list[str]] | None:
 
 def columns_parser(request: SentenceRequest) -> Parser:
     """The parser of columns. In training data the first sentence decides the layout; later, each has its own."""
-    width, tabs, label, layout = 0, False, None, request.layout
+    width, tabs, label, document, layout = 0, False, None, None, request.layout
 
     def parse(line: int, text: str) -> Sentence:
-        nonlocal width, tabs, label
+        nonlocal width, tabs, label, document
+        if has_mark(text):
+            document = place_name(request.path, line)
+            return DocumentMark([], [], text, request.path, line, 1.0, document)
         columns = _split_tidy(text, tabs, width) if width else None
         # With one kind of separator and even lines, there is no other way to read a sentence.
         is_settled = columns and (" " not in text if tabs else "\t" not in text and layout and not layout.spaced)
@@ -128,6 +132,8 @@ def columns_parser(request: SentenceRequest) -> Parser:
             label, columns = _label_column(width, request, line), _split_tidy(text, tabs, width)
         columns = columns or _split_untidy(text, tabs, width, request, line)
         labels = [] if label is None else request.labels_of(columns.pop(label))
-        return (Sentence if tabs else _SpacedSentence)(tokens_of(columns), labels, text, request.path, line)
+        return (Sentence if tabs else _SpacedSentence)(
+            tokens_of(columns), labels, text, request.path, line, 1.0, document
+        )
 
     return parse

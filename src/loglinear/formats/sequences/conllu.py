@@ -8,13 +8,14 @@ from typing import Any
 from loglinear.errors import Setting
 from loglinear.files import FilePath
 from loglinear.formats.sequences.sentence import Parser, Sentence, SentenceRequest, split_grid, tokens_of
-from loglinear.formats.sources import bad_line
+from loglinear.formats.sources import bad_line, place_name
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _LISTS = ("FEATS", "MISC")
 
 # A comment, a multiword token or an empty node, with the line end before it.
 _NOT_A_WORD = re.compile(r"\n(?:#|\d+[-.]\d+\t).*")
+_NEW_DOCUMENT = re.compile(r"^#\s*newdoc\b", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -67,13 +68,18 @@ def conllu_parser(request: SentenceRequest) -> Parser:
     inputs = [_field(name) for name in request.columns or ["FORM"]]
     if label in inputs:
         raise ValueError(f"{FIELDS[label]} is the label, so it cannot be an input column too")
+    document = None
 
     def parse(line: int, text: str) -> Sentence:
+        nonlocal document
+        if "newdoc" in text and _NEW_DOCUMENT.search(text):
+            document = place_name(request.path, line)
         columns = split_grid(_NOT_A_WORD.sub("", "\n" + text)[1:], "\t", len(FIELDS))
         if columns is None or not "".join(columns[0]).isdigit():
             _check_lines(text, request.path, line)
             columns = [[] for _ in FIELDS]  # Nothing is wrong, so these are comments alone.
         labels = _labels(columns[label], FIELDS[label], request, line)
-        return _TreebankSentence(tokens_of([columns[i] for i in inputs]), labels, text, request.path, line, 1.0, label)
+        tokens = tokens_of([columns[i] for i in inputs])
+        return _TreebankSentence(tokens, labels, text, request.path, line, 1.0, document, label)
 
     return parse

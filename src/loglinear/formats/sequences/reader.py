@@ -10,6 +10,7 @@ from loglinear.formats.format_options import check_format_options
 from loglinear.formats.sequences.columns import columns_parser
 from loglinear.formats.sequences.conllu import conllu_parser
 from loglinear.formats.sequences.crfsuite_data import crfsuite_parser
+from loglinear.formats.sequences.document_marks import DocumentMark, paragraphs_and_marks
 from loglinear.formats.sequences.running_text import refusing_misused_slashes, segmented_parser, slashed_parser
 from loglinear.formats.sequences.sentence import Parser, Sentence, SentenceRequest, TokenLayout
 from loglinear.formats.sources import Piece, line_batches, paragraph_batches, reader_named, suffix_of
@@ -21,7 +22,7 @@ class _SequenceFormat(NamedTuple):
 
 
 SEQUENCE_FORMATS = {
-    "columns": _SequenceFormat(paragraph_batches, columns_parser),
+    "columns": _SequenceFormat(paragraphs_and_marks, columns_parser),
     "conllu": _SequenceFormat(paragraph_batches, conllu_parser),
     "segmented": _SequenceFormat(line_batches, segmented_parser),
     "slashed": _SequenceFormat(line_batches, slashed_parser),
@@ -32,7 +33,7 @@ SEQUENCE_FORMATS = {
 
 
 def sentence_batches(format: str, request: SentenceRequest) -> Iterator[list[Sentence]]:
-    """The sentences that each read of the file completes. A batch never waits for more input than it holds."""
+    """The sentences and document marks that each read completes. A batch never waits for more input than it holds."""
     pieces, parser = SEQUENCE_FORMATS[format]
     parse = parser(request)
     return (list(filter(None, starmap(parse, batch))) for batch in pieces(request.path, request.encoding))
@@ -44,7 +45,7 @@ def each_sentence(format: str, request: SentenceRequest) -> Iterator[Sentence]:
     texts: Iterator[Piece] = chain.from_iterable(pieces(request.path, request.encoding))
     if request.labelled and pieces is line_batches:
         texts = refusing_misused_slashes(texts, request.path, tagged=format != "segmented")
-    return filter(None, starmap(parser(request), texts))
+    return (each for each in starmap(parser(request), texts) if each and type(each) is not DocumentMark)
 
 
 def sequence_format(path: FilePath) -> str:
@@ -66,6 +67,9 @@ def read_sentences(
     layout: TokenLayout | None = None,
 ) -> Iterator[Sentence]:
     """Read sentences lazily from a file, or from standard input if `path` is `-`.
+
+    Each has its `tokens` and `labels`, and a `document`, which is what `documents=` takes. It is an id that the
+    sentences after a `-DOCSTART-` or a `# newdoc` share, or None. A `-DOCSTART-` is not itself a sentence.
 
     Parameters
     ----------

@@ -43,7 +43,10 @@ class SentenceRequest:
 
 @dataclass(slots=True)
 class Sentence:
-    """One sequence. `labels` is empty unless they were asked for; `text` is the input it was read from."""
+    """One sequence. `labels` is empty unless they were asked for; `text` is the input it was read from.
+
+    `document` is the file and line of the `-DOCSTART-` or `# newdoc` that opened its document, or None if none did.
+    """
 
     tokens: list[Any]
     labels: list[Any]
@@ -51,6 +54,7 @@ class Sentence:
     path: FilePath
     line: int
     weight: float = 1.0
+    document: str | None = None
 
     @property
     def where(self) -> str:
