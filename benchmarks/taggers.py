@@ -24,7 +24,7 @@ def run(folder: Path) -> Iterator[Row]:
     ):
         (X, y), (test, gold), template = read(folder, "train"), read(folder, split), ll.ready_made(features)
         ll.CRF(features, tol=0.1).fit(X[:2000], y[:2000])
-        seconds, crf = timed(lambda features=features, X=X, y=y: ll.CRF(features).fit(X, y))
+        seconds, crf = timed(lambda features=features, X=X, y=y: ll.CRF(features, iobes=False, margin=0).fit(X, y))
         with tempfile.TemporaryDirectory() as scratch:
             # Its features are built as they are appended, and the time of building them is taken off.
             building = timed(lambda template=template, X=X: sum(len(dicts(template, [tokens])) for tokens in X))[0]

@@ -32,11 +32,23 @@ def test_crfsuite_opens_our_model(data, tmp_path):
 
 
 def test_templates_and_constraints_are_reported(tmp_path):
-    crf = ll.CRF("words", forbidden=[("O", "O")]).fit(SENTENCES, LABELS)
+    crf = ll.CRF("words", iobes=False, forbidden=[("O", "O")]).fit(SENTENCES, LABELS)
     template, scheme, forbidden = ll.convert(crf, tmp_path / "m")
     assert "template" in template and "iob2" in scheme and "forbidden" in forbidden
     items = [ll.ready_made("words").attributes(tokens) for tokens in SENTENCES]
     assert_crfsuite_agrees(tmp_path / "m", crf.set_params(scheme=None, forbidden=None), SENTENCES, items)
+
+
+def test_iobes_states_are_exported_with_their_constraints(tmp_path):
+    crf = ll.CRF().fit(SENTENCES, LABELS)
+    assert "IOBES states" in ll.convert(crf, tmp_path / "m")[-1]
+    tagger = pycrfsuite.Tagger()
+    tagger.open(str(tmp_path / "m"))
+    for tokens in [*SENTENCES, ["Lee"], ["São"], ["Paulo", "Ana"]]:
+        chain = crf.chain(tokens)
+        assert tagger.tag(ll.ready_made("words").attributes(tokens)) == [crf.states_[s] for s in chain.viterbi()]
+        theirs = [[tagger.marginal(state, t) for state in crf.states_] for t in range(len(tokens))]
+        np.testing.assert_allclose(chain.marginals(), theirs, atol=1e-9)
 
 
 def test_dense_features_become_attributes(tmp_path):

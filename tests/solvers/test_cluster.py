@@ -46,6 +46,16 @@ def test_taggers_reach_the_same_model(client, make):
     assert spread.objective_ == pytest.approx(local.objective_, rel=1e-5)
 
 
+def test_states_documents_and_vectors_reach_the_workers(client):
+    X, y = toy_words(40, labels=["O", "B-X", "I-X"])
+    X, documents = [[word.title() for word in words] for words in X], [at // 4 for at in range(40)]
+    crf = ll.CRF(scheme="iob2")
+    local = crf.fit(X, y, documents=documents, unlabelled=X).predict(X, documents=documents)
+    crf.fit(*bags(X, y), documents=bags(documents)[0], unlabelled=X)
+    assert "S-X" in crf.states_ and any(name.startswith("Uelsewhere") for name in crf.weights()["feature"])
+    assert crf.score(X, local, documents=documents) > 0.9
+
+
 def test_classifiers_take_arrays_frames_and_bags(client):
     X, y = toy_rows(200)
     X *= [1, 1e3, 1e-2, 1]

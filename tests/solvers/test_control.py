@@ -69,7 +69,9 @@ def test_a_callback_can_stop_and_an_interrupt_keeps_the_weights():
 def test_tuning_picks_the_better_penalties_and_fits_with_them(kind, data):
     model = kind().tune(*data, c1=[0, 1e3], c2=[1e5, 0.5])
     assert model.tuning_.best == (0, 0.5) and model.tuning_.size == 4
-    assert model.objective_ == kind(**{"C": 1.0} if kind is ll.LogisticRegression else {"c2": 0.5}).fit(*data).objective_
+    assert (
+        model.objective_ == kind(**{"C": 1.0} if kind is ll.LogisticRegression else {"c2": 0.5}).fit(*data).objective_
+    )
 
 
 def test_a_checkpoint_resumes_and_refuses_another_run(tmp_path):

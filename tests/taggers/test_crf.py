@@ -112,7 +112,7 @@ def test_dense_arrays_train_as_the_same_numbers_in_dicts_do():
     ("y", "scheme"),
     [
         ([["B-X", "I-X", "O"]] * 40 + [["O", "I-X", "O"]], "iob2"),
-        ([["I-X", "I-X", "O"], ["I-X", "B-X", "O"]], None),
+        ([["I-X", "I-X", "O"], ["I-X", "B-X", "O"]], "iob1"),
         ([list("BME"), list("SBE")], "bmes"),
     ],
 )
@@ -190,7 +190,7 @@ def test_bad_settings_are_refused_before_training():
     for options, message in [
         ({"features": ll.Template("U:%x[0,1]")}, "template line 1 .* reads column 1"),
         ({"c2": -1}, "c2 must be"),
-        ({"solver": "adam"}, "no solver 'adam'"),
+        ({"solver": "adam"}, "solver must be .* not 'adam'"),
         ({"forbidden": [("X", "Z")]}, "forbidden must list"),
         ({"scheme": "iob2"}, "do not fit the scheme"),
     ]:

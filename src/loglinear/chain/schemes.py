@@ -179,4 +179,4 @@ def _follows_iob1(rules: SpanRules, pair_counts: np.ndarray, first_counts: np.nd
     opened = first_counts + (pair_counts * (rules.type_of[:, None] != rules.type_of)).sum(axis=0)
     with_b, with_i = (opened[rules.has_role(role)].sum() for role in "BI")
     can_open = set(rules.type_of[rules.has_role("B")]) <= set(rules.type_of[rules.has_role("I")])
-    return bool(can_open and with_b <= _MISTAKE_SHARE * with_i)
+    return bool(can_open and with_i and with_b <= _MISTAKE_SHARE * with_i)

@@ -3,6 +3,8 @@
 A name is often introduced with clear signs, as in "Mr Blair said", and then repeated without them.
 """
 
+from typing import Any
+
 import numpy as np
 
 from loglinear.features.base import Features, Names
@@ -31,30 +33,43 @@ _WRITINGS = np.array(
     ],
     object,
 )
+_NEED = "features of documents need"
+_LEAST_SHARE_CAPITALISED = 0.02
 _MOST_OCCURRENCES = 12  # A token sees only the first so many, which keeps the work linear.
+# With more of the training sequences in context, lone sentences lose accuracy on development data.
+_SHARE_IN_CONTEXT = 0.27
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread evenly, and fall in with no period that the data may have.
 LEAST_DOCUMENT_TOKENS = 64  # A document that is one shorter sequence counts as a lone sentence.
 
 
 class DocumentContext(Features):
     """For a capitalised word, how its other occurrences in the document are written, and what stands beside them.
 
-    In training, every second sequence is treated as though it had no document. The model therefore also learns to tag
-    lone sentences.
+    In training, most sequences are treated as though they had no document. The model therefore also learns to tag
+    lone sentences. If the training text has no capitals, then `needs_capital` is false, and any word will do.
     """
 
     kind = "document"
     reads_words = True
     transitions = False
 
-    def __init__(self) -> None:
+    def __init__(self, needs_capital: bool = True) -> None:
+        self.needs_capital = bool(needs_capital)
         self._occurrence, self._alone = Template(_OCCURRENCE), Template(_ALONE)
 
+    def fitted(self, batch: Batch, labels: Any = None, weights: Any = None) -> "DocumentContext":
+        words = batch.word_types(_NEED).words
+        return DocumentContext(sum(word[:1].isupper() for word in words) > _LEAST_SHARE_CAPITALISED * len(words))
+
+    def state(self) -> dict[str, Any]:
+        return {"needs_capital": self.needs_capital}
+
     def encode(self, batch: Batch, names: Names) -> Encoded:
-        types, lengths = batch.word_types("features of documents need"), np.diff(batch.bounds())
+        types, lengths = batch.word_types(_NEED), np.diff(batch.bounds())
         documents = np.arange(len(lengths)) if batch.documents is None else batch.documents
         is_alone = (np.bincount(documents, lengths > 0)[documents] <= 1) & (lengths < LEAST_DOCUMENT_TOKENS)
         if names.nodes.growing:
-            is_alone |= (batch.first + np.arange(len(lengths))) % 2 == 1
+            is_alone |= (batch.first + np.arange(len(lengths))) * _GOLDEN_RATIO % 1 >= _SHARE_IN_CONTEXT
         alone = is_alone.repeat(lengths)
         parts = [_only_where(self._ids(self._alone, types.words, names)[types.of_tokens], alone)]
         if not alone.all():
@@ -65,7 +80,11 @@ class DocumentContext(Features):
         folded = WordTypes.of([word.lower() for word in types.words], types.starts)
         keys = documents.astype(np.int64) * len(folded.words) + folded.of_tokens[types.of_tokens]
         is_capitalised = np.array([word[:1].isupper() for word in types.words], bool)
-        targets = np.flatnonzero(is_capitalised[types.of_tokens] & wanted)
+        # Without capitals to go by, a short word is unlikely to be a name.
+        may_be_name = (
+            is_capitalised if self.needs_capital else [len(word) > 3 - 2 * (not word.isascii()) for word in types.words]
+        )
+        targets = np.flatnonzero(np.take(may_be_name, types.of_tokens) & wanted)
         order = np.argsort(keys, kind="stable")
         first, stop = (keys[order].searchsorted(keys[targets], side) for side in ("left", "right"))
         places = first[:, None] + np.arange(_MOST_OCCURRENCES)

@@ -4,6 +4,7 @@ A model is linear, so the product of a word's vector and the weights is the same
 computed once, and added to the scores of each token that sees the word. The gradient is summed the same way in reverse.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -69,6 +70,13 @@ class FoldedMatrix:
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "FoldedMatrix":
         """The matrix with an elementwise function applied to it."""
         return FoldedMatrix([lookup._replace(vectors=function(lookup.vectors)) for lookup in self.lookups])
+
+    def with_arrays(self, moved: Callable[[np.ndarray], np.ndarray]) -> "FoldedMatrix":
+        """The same matrix, with each of its arrays stored where `moved` puts it."""
+        lookups = (
+            (moved(vectors), rows if rows is None else moved(rows), widths) for vectors, rows, widths in self.lookups
+        )
+        return FoldedMatrix(list(itertools.starmap(VectorLookup, lookups)))
 
     def min(self) -> float:
         return min(float(lookup.vectors.min()) for lookup in self.lookups)

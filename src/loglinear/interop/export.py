@@ -5,6 +5,7 @@ import os
 import numpy as np
 
 from loglinear.features.dicts import Items
+from loglinear.features.template.ready_made import SETS
 from loglinear.features.template.template import Template
 from loglinear.features.union import parts_of
 from loglinear.files import FilePath, replacing
@@ -15,6 +16,7 @@ from loglinear.models.base import FittedModel
 from loglinear.models.taggers.crf import CRFModel
 from loglinear.weights.table import WeightTable
 
+_RULED_OUT = -100.0  # CRFsuite has no constraints, but no path survives this weight.
 _OTHER_TABLES = {
     "edges": "weights of label pairs that depend on the input (B lines with macros)",
     "first": "weights for the first label of a sequence",
@@ -78,7 +80,7 @@ def crfsuite_bytes(model: FittedModel) -> bytes:
             raise ValueError(f"it has {_OTHER_TABLES.get(name, f'the weights {name!r}')}")
     if model.names.nodes.buckets:
         raise ValueError("its features are hashed into buckets, and have no names")
-    count = len(model.labels)
+    count = len(model.states)
     attributes = model.names.nodes.strings
     nodes = model.tables.get("nodes") or WeightTable.full(np.zeros(attributes.size, bool), count)
     if model.features.column_count:
@@ -89,8 +91,22 @@ def crfsuite_bytes(model: FittedModel) -> bytes:
         starts = np.append(nodes.starts[:-1], nodes.size + dense.starts)
         attributes = Strings.of(names)
         nodes = WeightTable(starts, np.append(nodes.cells, dense.cells), np.append(nodes.values, dense.values), count)
-    labels = Strings.of(map(str, model.labels))
-    return crfsuite_model.written(labels, attributes, nodes, WeightTable.of_dense(model.dense("pairs")))
+    pairs = model.dense("pairs")
+    if model.recoding:  # Training relied on these constraints, so the weights alone would not keep to them.
+        first, legal, last = model.recoding.masks()
+        pairs = np.where(legal, pairs, _RULED_OUT)
+        for attribute, mask in zip(_attributes_of_ends(model), (first, last), strict=False):
+            cells = np.flatnonzero(~mask)
+            rows = np.append(nodes.attributes(), np.full(len(cells), attribute))
+            values = np.append(nodes.values, np.full(len(cells), _RULED_OUT))
+            nodes = WeightTable.of_entries(rows, np.append(nodes.cells, cells), values, nodes.shape)
+    return crfsuite_model.written(Strings.of(map(str, model.states)), attributes, nodes, WeightTable.of_dense(pairs))
+
+
+def _attributes_of_ends(model: CRFModel) -> list[int]:
+    """An attribute that just the first token of any sequence has, and one for the last, if the features have both."""
+    found = (model.names.nodes.ids(Strings.of(each.attributes_of_ends)) for each in SETS.values())
+    return next((ids.tolist() for ids in found if model.features.is_ready_made and ids.min() >= 0), [])
 
 
 def _left_behind(model: CRFModel) -> list[str]:
@@ -108,7 +124,9 @@ def _left_behind(model: CRFModel) -> list[str]:
                 f"The features of the kind {part.kind!r} are left behind: give CRFsuite the attributes "
                 "that they produce, as `loglinear inspect` names them."
             )
-    if model.scheme is not None:
+    if model.states != model.labels:
+        notes.append("CRFsuite answers in the model's IOBES states. To keep your own labels, train without those.")
+    if model.scheme is not None and not (model.recoding and _attributes_of_ends(model)):
         notes.append(f"The {model.scheme} constraint is left behind: CRFsuite may predict labels that break it.")
     if model.forbidden:
         notes.append("The forbidden pairs of labels are left behind: CRFsuite may predict them.")

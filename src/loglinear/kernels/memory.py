@@ -50,16 +50,25 @@ class Spill:
         self._file: Any = None
 
     def __call__(self, held: Any) -> Any:
-        """A copy of `held` whose arrays are on disk. They may be nested in dicts and named tuples."""
+        """A copy of `held` whose arrays are on disk. They may be nested in dicts and named tuples.
+
+        An object that has the method `with_arrays` is given a function that moves one array, of any shape.
+        """
         if isinstance(held, dict):
             return {name: self(part) for name, part in held.items()}
         if isinstance(held, tuple):
             return type(held)(*map(self, held))
-        if not isinstance(held, np.ndarray) or not held.size or not _moving_frees_memory(held):
-            return held
+        if hasattr(held, "with_arrays"):
+            return held.with_arrays(self._moved)
+        # The user still holds a dense matrix, so moving it would free nothing.
+        return self._moved(held) if isinstance(held, np.ndarray) and held.ndim == 1 else held
+
+    def _moved(self, array: np.ndarray) -> np.ndarray:
+        if not array.size or _is_mapped(array):
+            return array
         with self._lock:
-            self._allowance -= held.nbytes
-            return held if self._allowance >= 0 else self._written(held)
+            self._allowance -= array.nbytes
+            return array if self._allowance >= 0 else self._written(array)
 
     def _written(self, array: np.ndarray) -> np.ndarray:
         if array.nbytes > len(self._free):
@@ -89,9 +98,8 @@ class Spill:
         return Spill, (self._folder, self._allowance)
 
 
-def _moving_frees_memory(array: np.ndarray) -> bool:
-    """False for an array that is already memory-mapped, and for a dense matrix, which the user still holds."""
+def _is_mapped(array: np.ndarray) -> bool:
     base: Any = array
     while isinstance(base, np.ndarray) and base.base is not None:
         base = base.base
-    return isinstance(base, np.ndarray) and array.ndim == 1
+    return not isinstance(base, np.ndarray)

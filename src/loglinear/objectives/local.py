@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from loglinear.features.encoded import Rows
 from loglinear.kernels.jit import jit
 from loglinear.kernels.threads import Threads
 from loglinear.objectives.curvature.fisher import Fisher
@@ -33,7 +32,7 @@ class LocalObjective(Passes, SupportsCounts, SupportsSteps):
     ) -> None:
         super().__init__(layout, labels, shards, threads, keep)
         inputs = [part for name, part in shards[0].inputs.items() if BLOCKS[name].fed_by != "constant"]
-        self.has_fisher = layout.owners is None and all(isinstance(part, Rows) for part in inputs)
+        self.has_fisher = layout.owners is None and not any(isinstance(part, np.ndarray) for part in inputs)
         width = layout.width
         pairs = 0 if supports(self, SupportsDesign) else width * labels / 6
         self.pass_cost = self.entries * (1 + (width > 1) * (1.5 + width / 12)) + self.rows * (20 + width + pairs)

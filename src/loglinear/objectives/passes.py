@@ -92,7 +92,8 @@ class Passes:
     def parts(self) -> list[list[BoundShard]]:
         """Each thread's batches. A thread gets neighbouring examples, since those share their rare attributes."""
         count = 1 if self.is_small else self.threads.count
-        dense = sum(part.shape[1] for part in self.shards[0].inputs.values() if not isinstance(part, Rows))
+        # The larger a batch is, the more often its words repeat, so folded columns do not count.
+        dense = sum(part.shape[1] for part in self.shards[0].inputs.values() if isinstance(part, np.ndarray))
         rows = max(64, min(_NUMBERS_A_BATCH // (self.layout.width + dense), 8192))
         rows = min(rows, -(-self.rows // (1 if count == 1 else 4 * count)))
         pieces = [piece for shard in self.shards for piece in shard.pieces(rows)]

@@ -52,6 +52,8 @@ def preconditioner(
     if not size:
         return Preconditioner(scaling)
     frequency = np.divide(diagonal, problem.unit_curvature, dtype=np.float32)
+    for name in objective.layout.dense:  # Every row has these, so they would fill the block, and at great cost.
+        frequency[objective.layout.slots[name]] = 0
     chosen = np.sort(np.argpartition(frequency, len(frequency) - size)[-size:])
     if not len(chosen := chosen[frequency[chosen] > 0]):
         return Preconditioner(scaling)

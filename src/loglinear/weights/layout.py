@@ -44,7 +44,7 @@ class Layout:
         if history_labels:
             tables = {n: t.reshaped(history_labels) if BLOCKS[n].history_in_cells else t for n, t in tables.items()}
         self.free = sum(table.size for name, table in tables.items() if not BLOCKS[name].penalised)
-        self.tables, self.width, self.owners = tables, width, owners
+        self.tables, self.width, self.owners, self.dense = tables, width, owners, dense
         self.blocks: dict[str, LabelBlock] = {}  # the blocks that score single labels
         self.slots: dict[str, slice] = {}
         self._stretches: dict[str, slice] = {}

@@ -83,13 +83,14 @@ Utriple{c}:%x[-1,{c}]/%x[0,{c}]/%x[1,{c}]
 class _FeatureSet(NamedTuple):
     first_column: str
     penalties: dict[str, float]
+    attributes_of_ends: tuple[str, str]  # that of every first token, and that of every last one
 
 
 # On development data these penalties score within 0.1 of the best, and they train faster than weaker ones.
 # `benchmarks/penalties.py` repeats the search.
 SETS = {
-    "words": _FeatureSet(_WORDS, {"crf": 0.1, "memm": 0.3}),
-    "characters": _FeatureSet(_CHARACTERS, {"crf": 0.1, "memm": 0.1}),
+    "words": _FeatureSet(_WORDS, {"crf": 0.1, "memm": 0.3}, ("U-1lower:_B-1", "U+1lower:_B+1")),
+    "characters": _FeatureSet(_CHARACTERS, {"crf": 0.1, "memm": 0.1}, ("U-1char:_B-1", "U+1char:_B+1")),
 }
 
 

@@ -48,6 +48,8 @@ class WordVectors(Features):
             types = batch.word_types(f"{self.name} vectors need")
             vectors, rows = self.vectors_of(types.words), types.of_tokens
         fitted.scale = Scale.from_data(vectors, np.where(vectors.any(axis=1).take(rows), rows, -1), labels)
+        if batch.starts is None:  # An intercept makes centring needless, and naive Bayes takes no negative values.
+            fitted.scale = fitted.scale._replace(centre=np.zeros_like(fitted.scale.centre))
         return fitted
 
     def encode(self, batch: Batch, names: Names) -> Encoded:
