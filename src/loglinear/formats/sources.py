@@ -80,7 +80,8 @@ def parse_number(text: str, what: str, path: FilePath, line: int | str, minimum:
     return number
 
 
-def _open(path: FilePath) -> Any:
+def open_binary(path: FilePath) -> Any:
+    """A context manager for the bytes of a file, a gzipped file or standard input."""
     if os.fspath(path) == "-":
         return nullcontext(sys.stdin.buffer)
     return gzip.open(path) if os.fspath(path).lower().endswith(".gz") else Path(path).open("rb")
@@ -104,7 +105,7 @@ def read_blocks(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
         f"this is not {encoding} text; give the file's ", Setting("encoding"), ", such as cp1252 or utf-16"
     )
     line, unfinished, length, more = 1, [""], 0, True
-    with _open(path) as stream:
+    with open_binary(path) as stream:
         while more:
             try:
                 data = stream.read1(_BLOCK_BYTES)
