@@ -44,7 +44,8 @@ def test_the_vectors_own_scale_and_offset_make_no_difference():
     X, y, vectors = words_with_vectors()
     vectors[:, 0] += 3 * y[:, 0]
     found = [
-        ll.CRF(ll.Embeddings(sum(X, []), each)).fit(X, y).predict_proba(X) for each in (vectors, 1e4 * vectors + 1e4)
+        ll.CRF(ll.Embeddings(np.ravel(X).tolist(), each)).fit(X, y).predict_proba(X)
+        for each in (vectors, 1e4 * vectors + 1e4)
     ]
     np.testing.assert_allclose(*found, atol=0.01)
 
@@ -52,6 +53,7 @@ def test_the_vectors_own_scale_and_offset_make_no_difference():
 def test_vectors_that_are_noise_are_turned_down():
     X, y, noise = words_with_vectors()
     factors = [
-        ll.CRF(ll.Embeddings(sum(X, []), each)).fit(X, y).model_.features.scale.factor for each in (noise, noise + y)
+        ll.CRF(ll.Embeddings(np.ravel(X).tolist(), each)).fit(X, y).model_.features.scale.factor
+        for each in (noise, noise + y)
     ]
     assert factors[0] < factors[1] / 3

@@ -73,7 +73,7 @@ def test_an_extractor_takes_a_threshold():
     texts = list(map(" ".join, X))
     spans = [[(2 * t, 2 * t + 1, label[2:]) for t, label in enumerate(own) if label != "O"] for own in y]
     extractor = ll.Extractor().tune(texts, spans, c2=1, threshold=[0.3])
-    low, saved, high = (sum(extractor.predict(texts, threshold), []) for threshold in (0.05, None, 0.7))
+    low, saved, high = (list(itertools.chain(*extractor.predict(texts, threshold))) for threshold in (0.05, None, 0.7))
     assert len(low) > len(saved) > len(high) > 0 and extractor.tagger.threshold == 0.3
     assert min(span.probability for span in saved) >= 0.3 > min(span.probability for span in low)
 
