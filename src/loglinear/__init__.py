@@ -31,6 +31,7 @@ _PATHS = {
         "metrics.score_classes",
         "metrics.score_spans",
         "metrics.score_tags",
+        "pretrained.pretrained.Pretrained",
         "training.distribution.conditional_entropy",
         "training.distribution.entropy",
         "training.distribution.maxent_distribution",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from loglinear.features.template.ready_made import ready_made as ready_made
     from loglinear.features.template.template import Template as Template
     from loglinear.features.vectors.embeddings import Embeddings as Embeddings
+    from loglinear.features.vectors.encoder import Encoder as Encoder
     from loglinear.formats.rows.reader import read_examples as read_examples
     from loglinear.formats.sequences.reader import read_sentences as read_sentences
     from loglinear.formats.word_vectors import read_embeddings as read_embeddings
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
     from loglinear.metrics import score_classes as score_classes
     from loglinear.metrics import score_spans as score_spans
     from loglinear.metrics import score_tags as score_tags
+    from loglinear.pretrained.pretrained import Pretrained as Pretrained
     from loglinear.training.distribution import conditional_entropy as conditional_entropy
     from loglinear.training.distribution import entropy as entropy
     from loglinear.training.distribution import maxent_distribution as maxent_distribution

@@ -4,6 +4,7 @@ Python users read "sequence 3" and `max_iter`, where the command line shows a fi
 a series of strings, `Place`s and `Setting`s, and nothing has to search its text.
 """
 
+import importlib
 import math
 import numbers
 from collections.abc import Callable, Iterator
@@ -113,3 +114,16 @@ def check_choice(name: str, value: Any, *choices: Any) -> None:
     if value not in choices:
         listed = ", ".join(map(repr, choices[:-1]))
         raise InputError(Setting(name), f" must be {listed} or {choices[-1]!r}, not {value!r}")
+
+
+def import_extra(module: str, extra: str, user: str) -> Any:
+    """A module that an optional extra installs. If it is missing, the error says that `user` needs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ImportError(f"{user} needs {error.name or module}: pip install 'loglinear[{extra}]'") from None
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's error, for a message of one line."""
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__

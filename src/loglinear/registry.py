@@ -45,12 +45,14 @@ PUBLIC_FEATURES = {
     "table": "features.table.table.Table",
     "text": "features.document.text.Text",
     "embeddings": "features.vectors.embeddings.Embeddings",
+    "encoder": "features.vectors.encoder.Encoder",
     "functions": "features.functions.Functions",
 }
 FEATURES = PUBLIC_FEATURES | {
     "clusters": "features.vectors.clusters.Clusters",
     "learnt-vectors": "features.vectors.learnt.LearntVectors",
     "document": "features.document_context.DocumentContext",
+    "pieces": "features.vectors.pieces.PieceVectors",
     "items": "features.dicts.Items",
     "matrix": "features.matrix.Matrix",
     "symbols": "features.symbols.Symbols",
