@@ -7,10 +7,13 @@ a series of strings, `Place`s and `Setting`s, and nothing has to search its text
 import importlib
 import math
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
+
+_data_being_read: ContextVar[str | None] = ContextVar("data_being_read", default=None)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,21 @@ class Setting:
 
     def __str__(self) -> str:
         return self.name if self.value is ... else f"{self.name}={self.value!r}"
+
+
+@dataclass(frozen=True)
+class LineBreak:
+    """The end of one line of a message, as opposed to a line break in a user's text that the message quotes."""
+
+    def __str__(self) -> str:
+        return "\n"
+
+
+def listed_lines(lines: Sequence[object], most: int, total: int | None = None) -> list[object]:
+    """The parts of a message that shows at most `most` of the `lines`, and counts the rest of the `total`."""
+    left = (len(lines) if total is None else total) - most
+    shown = [*lines[:most], *[f"and {left:,} more"] * (left > 0)]
+    return [part for line in shown for part in (LineBreak(), line)][1:]
 
 
 class Message(Exception):
@@ -79,6 +97,10 @@ class InputError(Message, ValueError):
 class InputWarning(Message, UserWarning):
     """Data that was read, but perhaps not as its author meant."""
 
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*parts)
+        self.data = _data_being_read.get()
+
 
 class NotConverged(Message, UserWarning):
     """A fit stopped before it reached the optimum."""
@@ -90,12 +112,15 @@ class Separated(NotConverged):
 
 @contextmanager
 def reading_data(which: str) -> Iterator[None]:
-    """Mark the errors of this block as being about the "development" or "unlabelled" data, not the training data."""
+    """Mark the errors and warnings of this block as being about the "development" or "unlabelled" data."""
+    before = _data_being_read.set(which)
     try:
         yield
     except InputError as error:
         error.data = which
         raise
+    finally:
+        _data_being_read.reset(before)
 
 
 def check_number(name: str, value: Any, least: float = 0, most: float = math.inf, whole: bool = False) -> None:

@@ -83,7 +83,9 @@ def test_white_space_and_repeats_are_repaired():
 )
 def test_a_bad_span_names_its_record(spans, message):
     with pytest.raises(ValueError, match=f"^second: .*{message}"):
-        ll.Extractor(tokenizer=r"\w+").fit(["", "New York!"], [[], spans], where=["first", "second"])
+        ll.Extractor(tokenizer=r"\w+", misaligned="error").fit(
+            ["", "New York!"], [[], spans], where=["first", "second"]
+        )
 
 
 def test_refusals(parser):
@@ -94,7 +96,7 @@ def test_refusals(parser):
         (lambda: ll.Extractor().fit(["a"], [[]]), "no text has a span"),
         (lambda: ll.Extractor().fit(["ab"] * 8, [[(0, 1, "X")]] * 8), "text 4: .*\nand 3 more"),
         (lambda: ll.Extractor(ll.CRF).fit(TEXTS, SPANS), "tagger must be"),
-        (lambda: clone(parser).fit(TEXTS, SPANS, dev=(["ab"], [[(0, 1, "X")]])), "development data, text 0"),
+        (lambda: clone(parser).fit(TEXTS, SPANS, dev=(["ab"], [[(0, 1)]])), "development data, text 0"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()

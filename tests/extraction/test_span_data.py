@@ -81,8 +81,6 @@ def test_without_saved_text_the_file_shows_it(saved):
         ([task(TEXT, annotation(0, 2, "to"), annotation(3, 6, "New"))], "2 annotations disagree"),
         ([task(TEXT, {"result": [{"type": "taxonomy", "value": {"start": 0, "end": 2}}]})], "the label of"),
         ([task(TEXT)], "no labelled records"),
-        ({"text": TEXT, "label": [[3, 12, "X"]]}, "line 1: .* outside the text"),
-        ({"text": TEXT, "label": [[3, 11, "X"], [3, 6, "Y"]]}, "overlaps"),
         ({"text": TEXT, "label": [[3, "6", "X"]]}, "whole numbers"),
         ({"text": TEXT, "spans": [{"start": 3, "end": 6, "labels": ["X", "Y"]}]}, "one label"),
         ({"text": TEXT}, "expected a list of spans"),

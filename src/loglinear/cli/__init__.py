@@ -58,12 +58,19 @@ def _show_help(name: str) -> None:
         sys.exit(0)
 
 
+def _show_message(kind: str, message: BaseException | str) -> None:
+    first, *others = worded(message)
+    say(f"{kind}: {first or 'out of memory'}")
+    for line in others:
+        say(f"  {line}")
+
+
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"warning: {worded(message)}")
+    _show_message("warning", message)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. A failure is one line on standard error, and a status that is not zero."""
+    """Run a command. A failure is a message on standard error, and a status that is not zero."""
     gc.set_threshold(500_000)  # Importing and reading make many objects and few cycles.
     atexit.register(gc.freeze)  # Or a last search for cycles takes a tenth of a second.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would only spin beside ours.
@@ -88,5 +95,5 @@ def main(arguments: list[str] | None = None) -> None:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(1)
     except (ValueError, MemoryError, ImportError) as error:
-        say(f"error: {worded(error) or 'out of memory'}")
+        _show_message("error", error)
         sys.exit(1)

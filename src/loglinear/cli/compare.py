@@ -47,7 +47,7 @@ def compare(
     announce_compiling()
     with progress() as report:
         scores, fits, failures = compare_on_files(data, entrants, options, reading, progress=report)
-    print(scores.text(), *(cell_text(worded(failure)) for failure in failures), sep="\n")
+    print(scores.text(), *(cell_text(line) for failure in failures for line in worded(failure)), sep="\n")
     if plots and plot:
         with replacing(plot) as stream:
             plots.convergence(fits).figure.savefig(stream, format=Path(plot).suffix[1:] or "png", dpi=150)

@@ -2,13 +2,14 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any
 
 from typer import Option
 
-from loglinear.errors import Message, Setting
+from loglinear.errors import LineBreak, Message, Setting
 
 Command = Callable[..., None]
 
@@ -77,11 +78,13 @@ def with_flags(*flags: Flag) -> Callable[[Command], Command]:
     return decorate
 
 
-def worded(message: BaseException | str) -> str:
-    """The text of an error or a warning, with each parameter that it names spelt as its option."""
+def worded(message: BaseException | str) -> list[str]:
+    """The lines of an error or a warning, with each parameter that it names spelt as its option."""
     if not isinstance(message, Message):
-        return str(message)
-    return (f"in the {message.data} data, " if message.data else "") + message.worded(_as_option)
+        return [str(message)]
+    parts = [f"in the {message.data} data, " if message.data else "", *message.args]
+    runs = itertools.groupby(parts, lambda part: isinstance(part, LineBreak))
+    return [Message(*line).worded(_as_option) for is_break, line in runs if not is_break]
 
 
 def _as_option(setting: Setting) -> str:

@@ -37,6 +37,7 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
     Flag("ignore_case", None, "Match lexicons whatever the case."),
     Flag("embeddings", "FILE", "Word vectors, as word2vec or GloVe text."),
     Flag("tokenizer", "REGEX", "Spans: what a token is."),
+    Flag("misaligned", "NAME", "Spans that cut a token or overlap: unknown (the default), expand or error."),
     Flag("bins", "N", "Tables: bins of a column of numbers; 0 keeps numbers."),
     Flag("crosses", None, "Tables: add every pair of columns."),
     Flag("cross", "A,B", "Tables: add this pair of columns.", parse=_column_pairs),

@@ -18,7 +18,8 @@ from loglinear.models.base import FittedModel
 from loglinear.models.entities import Entity
 from loglinear.models.extractor import ExtractorModel
 from loglinear.text.batches import text_batches
-from loglinear.text.spans import each_record, spans_for, tidy_spans
+from loglinear.text.slips import check_gold_spans
+from loglinear.text.spans import each_record, spans_for, texts_and_spans, tidy_spans
 from loglinear.training import Corpus, train, tune
 from loglinear.training.recipes.extractor import ExtractorRecipe
 from loglinear.training.tuning import C2_GRID
@@ -34,6 +35,9 @@ class Extractor(Estimator):
         The model that labels the tokens, by default `CRF()`. A copy of it is fitted, and kept as `tagger_`.
     tokenizer : str or compiled pattern, optional
         A regular expression that matches one token. The default suits any mixture of scripts.
+    misaligned : {"unknown", "expand", "error"}
+        What to do with a training span that cuts a token or overlaps another: count its tokens' labels as unknown,
+        widen it to whole tokens and keep the outer of nested spans, or refuse it. One warning lists such spans.
 
     Examples
     --------
@@ -45,6 +49,7 @@ class Extractor(Estimator):
 
     tagger: TaggerEstimator | None = None
     tokenizer: str | re.Pattern[str] | None = None
+    misaligned: str = "unknown"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -60,7 +65,7 @@ class Extractor(Estimator):
     def fit(
         self,
         texts: Iterable[str],
-        spans: Iterable[Any],
+        spans: Iterable[Any] | None = None,
         sample_weight: Any = None,
         dev: tuple[Any, ...] | None = None,
         where: Sequence[str] | None = None,
@@ -73,9 +78,9 @@ class Extractor(Estimator):
         Parameters
         ----------
         texts : iterable of str
-            The training texts.
+            The training texts or, without `spans`, (text, spans) pairs such as spaCy's `(text, {"entities": ...})`.
         spans : iterable of lists
-            Each text's spans, as (start, end, label), counted in characters as slices are.
+            Each text's spans, as (start, end, label) or as dicts of those, counted in characters as slices are.
         sample_weight : iterable, optional
             A weight for each text.
         dev : (texts, spans) or (texts, spans, where), optional
@@ -89,6 +94,7 @@ class Extractor(Estimator):
         """
         if dev is not None and (not isinstance(dev, tuple | list) or len(dev) not in (2, 3)):
             raise ValueError(f"dev must be (texts, spans), not {dev!r:.60}")
+        texts, spans = texts_and_spans(texts, spans)
         tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, where, None, unlabelled, teacher)
         held_out = None if dev is None else Corpus(dev[0], dev[1], None, *dev[2:])
         with training_options(self, tagger) as options:
@@ -99,7 +105,7 @@ class Extractor(Estimator):
     def tune(
         self,
         texts: Iterable[str],
-        spans: Iterable[Any],
+        spans: Iterable[Any] | None = None,
         c1: Sequence[float] | float | None = None,
         c2: Sequence[float] | float = C2_GRID,
         cv: int = 3,
@@ -109,6 +115,7 @@ class Extractor(Estimator):
         unlabelled: Iterable[str] | None = None,
     ) -> Self:
         """Choose the tagger's penalties, and perhaps its threshold, and fit with them, as `CRF.tune` does."""
+        texts, spans = texts_and_spans(texts, spans)
         tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, unlabelled=unlabelled)
         with training_options(self, tagger) as options:
             fit, self.tuning_, recipe = tune(self.to_recipe(), corpus, options, c1, c2, cv, threshold)
@@ -121,7 +128,9 @@ class Extractor(Estimator):
         return self.tagger or CRF()
 
     def to_recipe(self) -> ExtractorRecipe:
-        return ExtractorRecipe(tagger=self._given_tagger().to_recipe(), tokenizer=self.tokenizer)
+        return ExtractorRecipe(
+            tagger=self._given_tagger().to_recipe(), tokenizer=self.tokenizer, misaligned=self.misaligned
+        )
 
     def to_model(self) -> ExtractorModel:
         model = super().to_model()
@@ -135,7 +144,9 @@ class Extractor(Estimator):
     @classmethod
     def from_model(cls, model: FittedModel) -> Self:
         assert isinstance(model, ExtractorModel)
-        return cls(clone(estimator_of(model.tagger)), model.tokenizer.pattern).set_model(model)
+        return cls(clone(estimator_of(model.tagger)), model.tokenizer.pattern, **model.record.parameters).set_model(
+            model
+        )
 
     def predict(self, texts: Iterable[str], threshold: float | None = None) -> list[list[Entity]]:
         """Each text's spans, in order, with their `start`, `end`, `label`, `text` and `probability`.
@@ -149,9 +160,11 @@ class Extractor(Estimator):
         """How unsure the model is of each text, as the entropy of its labellings in nats."""
         return self.to_model().entropy(texts)
 
-    def score(self, texts: Iterable[str], spans: Iterable[Any]) -> float:
+    def score(self, texts: Iterable[str], spans: Iterable[Any] | None = None) -> float:
         """The F1 of the predicted spans. A span is right if its start, end and label all are."""
+        texts, spans = texts_and_spans(texts, spans)
         listed = [text for batch, _ in text_batches(texts) for text in batch]
         given = spans_for(listed, spans)
         gold = each_record(lambda number: tidy_spans(listed[number], given[number]), len(listed))
+        check_gold_spans(listed, gold, None)
         return score_spans(gold, self.predict(listed)).overall.f1

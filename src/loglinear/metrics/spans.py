@@ -7,6 +7,8 @@ from typing import Any
 
 from loglinear.metrics.counts import Confusion, Matches, number_labels, share
 
+SpanLists = Sequence[Iterable[Sequence[Any]]]
+
 NO_SPAN = "(no span)"
 
 
@@ -32,13 +34,29 @@ def check_same_length(gold: Sized, other: Sized, what: str) -> None:
         raise ValueError(f"expected {len(gold)} {what}, as in the gold data, but got {len(other)}")
 
 
-def score_spans(gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Iterable[Sequence[Any]]]) -> SpanScores:
+def known_spans(gold: SpanLists, predicted: SpanLists) -> tuple[list[list[Any]], list[list[Any]]]:
+    """The two without the gold stretches labelled None, of which nothing is known, or the predictions within them."""
+    wanted, found = [list(spans) for spans in gold], [list(spans) for spans in predicted]
+    for record, spans in enumerate(wanted):
+        if unknown := [span for span in spans if span[2] is None]:
+            wanted[record] = [span for span in spans if span[2] is not None]
+            right = {tuple(span[:3]) for span in wanted[record]}
+            found[record] = [
+                span
+                for span in found[record]
+                if tuple(span[:3]) in right or not any(each[0] <= span[0] and span[1] <= each[1] for each in unknown)
+            ]
+    return wanted, found
+
+
+def score_spans(gold: SpanLists, predicted: SpanLists) -> SpanScores:
     """Score the `(start, end, label)` spans of each record.
 
     >>> score_spans([[(0, 3, "QTY"), (4, 8, "UNIT")]], [[(0, 3, "QTY")]]).overall.recall
     0.5
     """
     check_same_length(gold, predicted, "predicted records")
+    gold, predicted = known_spans(gold, predicted)
     wanted, found = (
         {(record, *span[:3]) for record, spans in enumerate(side) for span in spans} for side in (gold, predicted)
     )
@@ -50,7 +68,7 @@ def score_spans(gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Ite
     return SpanScores(by_type, share(len(gold) - len(wrong_records), len(gold)))
 
 
-def span_confusion(gold: Sequence[Iterable[Sequence[Any]]], predicted: Sequence[Iterable[Sequence[Any]]]) -> Confusion:
+def span_confusion(gold: SpanLists, predicted: SpanLists) -> Confusion:
     """The confusion of types. A span is paired with `NO_SPAN` if the other side has none with its start and end."""
     wanted, found = (
         {(record, *span[:2]): span[2] for record, spans in enumerate(side) for span in spans}

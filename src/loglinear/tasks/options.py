@@ -117,6 +117,7 @@ class TrainOptions(FeatureOptions, ParameterOptions):
     """What to train, and how. `model` is a key of `loglinear.registry.MODELS`."""
 
     model: str | None = None
+    misaligned: str | None = None
     dev: str | None = None
     tune: bool = False
     holdout: float | None = None

@@ -69,8 +69,9 @@ def with_parameters(
 ) -> tuple[Recipe, Options]:
     """A recipe and its training options, with the parameters that the user set in place of their own."""
     if isinstance(recipe, ExtractorRecipe):
-        tagger, training = with_parameters(recipe.tagger, training, options, label_type)
-        return replace(recipe, tagger=tagger), training
+        tagger, training = with_parameters(recipe.tagger, training, replace(options, misaligned=None), label_type)
+        return replace(recipe, tagger=tagger, misaligned=options.misaligned or recipe.misaligned), training
+    options.refuse(["misaligned"], "applies only to spans of characters")
     chosen, known = options.given(ParameterOptions), recipe.names()
     if isinstance(recipe, SolverRecipe) and "c2" not in known and chosen.keys() & {"c1", "c2"}:
         c2 = chosen.pop("c2", 0.0)  # Logistic regression has C and l1_ratio, so it takes both penalties at once.

@@ -1,5 +1,6 @@
 """Training a model on labelled files, and scoring it by cross-validation."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -25,6 +26,7 @@ from loglinear.tasks.options import FeatureOptions, ReadingOptions, TrainOptions
 from loglinear.tasks.outputs import check_outputs
 from loglinear.tasks.recipes import FEATURE_OPTIONS, is_classifier, new_recipe, with_parameters
 from loglinear.tasks.supplements import Supplements, corpus_of, supplements_for
+from loglinear.text.slips import SlipsFound
 from loglinear.training import Interrupted, Options, WarmStart, train, tune
 from loglinear.training.recipes.base import Recipe, SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
@@ -93,7 +95,8 @@ def train_on_files(
         check_outputs([*inputs, options.checkpoint], unfinished)
     with _prepare(paths, options, reading, progress) as (data, recipe, training, supplements, earlier):
         dev = read_dataset([options.dev], data.reading) if options.dev else None
-        held_out = _held_out_scores(recipe, training, data, supplements, options) if _holds_out(options) else None
+        with warnings.catch_warnings(action="ignore", category=SlipsFound):  # The final fit lists them all, once.
+            held_out = _held_out_scores(recipe, training, data, supplements, options) if _holds_out(options) else None
         if held_out is not None and on_held_out:
             on_held_out(held_out)
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from loglinear.text.spans import as_span
+from loglinear.text.spans import as_marked
 
 _SPAN_KEYS = ("spans", "entities", "label", "labels")
 # What Label Studio can add to a span. These repeat its offsets.
@@ -15,7 +15,7 @@ class Marked(NamedTuple):
 
     start: int
     end: int
-    label: str
+    label: Any
     text: str | None
 
 
@@ -59,13 +59,13 @@ def _text(fields: dict[str, Any], *keys: Any) -> str:
 
 def _marked(span: Any) -> Marked:
     if not isinstance(span, dict):
-        return Marked(*as_span(span), None)
+        return Marked(*as_marked(span)[:3], None)
     start, end = (span.get(key, span.get(f"{key}_offset")) for key in ("start", "end"))
     labels = span.get("labels", [span.get("label")])
     if not isinstance(labels, list) or len(labels) != 1:
         raise ValueError(f"the span from {start} to {end} must have one label, not {labels!r:.60}")
     text = span.get("text")
-    return Marked(*as_span((start, end, labels[0])), text if isinstance(text, str) else None)
+    return Marked(*as_marked([start, end, labels[0]])[:3], text if isinstance(text, str) else None)
 
 
 def _task(task: dict[str, Any], key: str) -> tuple[str, list[Marked]] | None:

@@ -16,9 +16,11 @@ from loglinear.models.taggers.tagger import Tagger
 from loglinear.text.batches import text_batches
 from loglinear.text.tokenizer import Tokenizer
 from loglinear.training.corpus import Corpus
+from loglinear.training.options import Options
 from loglinear.training.recipes.base import Fit, Recipe
 from loglinear.training.recipes.crf import CRFRecipe
 from loglinear.training.recipes.tagger import TaggerRecipe
+from loglinear.training.unknown_labels import learnable
 from loglinear.training.unlabelled import checked_unlabelled
 
 
@@ -28,24 +30,25 @@ class ExtractorRecipe(Recipe):
 
     tagger: Recipe = field(default_factory=CRFRecipe)
     tokenizer: str | re.Pattern[str] | None = None
+    misaligned: str = "unknown"
 
     name = "extractor"
 
     def tokenised(self, corpus: Corpus) -> Corpus:
         """A corpus of texts and spans as one of tokens and IOB2 labels."""
-        X, y = labelled_tokens(corpus.X, corpus.y, self.tokenizer, corpus.where)
+        X, y = labelled_tokens(corpus.X, corpus.y, self.tokenizer, corpus.where, self.misaligned)
         return replace(corpus, X=X, y=y)
 
-    def training_corpus(self, corpus: Corpus) -> Corpus:
+    def training_corpus(self, corpus: Corpus, options: Options) -> Corpus:
         """`tokenised`, for a corpus that must have something to learn from."""
         corpus = self.tokenised(corpus)
-        if set(itertools.chain.from_iterable(corpus.y)) <= {"O"}:
+        if set(itertools.chain.from_iterable(corpus.y)) <= {"O", None}:
             raise ValueError("there is nothing to train on: no text has a span")
         if corpus.unlabelled is not None:
             corpus.unlabelled = self._unlabelled_tokens(checked_unlabelled(corpus.unlabelled))
         if self._has_documents(corpus.X):
             corpus.documents = range(len(corpus.X))
-        return corpus
+        return learnable(corpus, self.tagger, options)
 
     def _unlabelled_tokens(self, texts: Iterator[str]) -> Iterator[list[str]]:
         tokenizer = Tokenizer.of(self.tokenizer)
@@ -66,5 +69,5 @@ class ExtractorRecipe(Recipe):
     def with_tokenizer(self, fit: Fit) -> Fit:
         """The tagger's fit as that of an extractor."""
         assert isinstance(fit.model, Tagger)
-        record = replace(fit.model.record, estimator="Extractor", parameters={})
+        record = replace(fit.model.record, estimator="Extractor", parameters={"misaligned": self.misaligned})
         return fit._replace(model=ExtractorModel(fit.model, Tokenizer.of(self.tokenizer), record))
