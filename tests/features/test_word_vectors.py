@@ -5,7 +5,9 @@ import pytest
 from reference import finite_differences, problem_of, toy_words
 
 import loglinear as ll
+from loglinear.features.batch import Batch
 from loglinear.features.folded import FoldedMatrix, VectorLookup
+from loglinear.features.vectors.clusters import Clusters
 from loglinear.kernels.memory import Spill
 
 RANDOM = np.random.default_rng(0)
@@ -13,10 +15,10 @@ RANDOM = np.random.default_rng(0)
 
 def test_a_folded_matrix_acts_as_the_whole_one():
     vectors, rows, own = RANDOM.normal(size=(5, 3)), RANDOM.integers(5, size=(2, 9), dtype=np.int32), np.eye(9, 2)
-    folded = Spill()(FoldedMatrix([VectorLookup(vectors, rows, [3, 2]), VectorLookup(own)]))
-    whole = np.hstack([vectors[rows[0]], vectors[rows[1], :2], own])
+    folded = Spill()(FoldedMatrix([VectorLookup(vectors, rows), VectorLookup(own)]))
+    whole = np.hstack([vectors[rows[0]], vectors[rows[1]], own])
     assert folded.lookups[0].vectors.base is not None and np.array_equal(folded[2:6], whole[2:6])
-    weights, scores, counts = RANDOM.normal(size=(7, 8)), np.zeros((9, 8)), np.zeros((7, 8))
+    weights, scores, counts = RANDOM.normal(size=(8, 8)), np.zeros((9, 8)), np.zeros((8, 8))
     folded.add_product(weights, scores)
     folded.add_transposed_product(scores, counts)
     np.testing.assert_allclose(scores, whole @ weights)
@@ -57,3 +59,17 @@ def test_vectors_that_are_noise_are_turned_down():
         for each in (noise, noise + y)
     ]
     assert factors[0] < factors[1] / 3
+
+
+@pytest.mark.parametrize("kind", [ll.CRF, ll.MEMM])
+def test_kept_scores_are_those_of_the_features(kind):
+    X, y = toy_words(30)
+    words = sorted({word for tokens in X for word in tokens})[1:]
+    vectors = ll.Embeddings(words, RANDOM.normal(size=(len(words), 3)))
+    vectors.neighbour_dimensions = 2
+    clusters = Clusters.of((word, f"{number:03b}") for number, word in enumerate(words))
+    for features in (["words", clusters, vectors], [clusters], [ll.Template("B:%x[0,0]"), vectors]):
+        model = kind(features).fit(X, y).model_
+        for tokens in [["unseen", *X[0]], *X[:9], []]:
+            batch = Batch.of_sequences([tokens, X[1]])
+            np.testing.assert_allclose(model.scores(batch)[0], model.node_scores(model.encode(batch), batch), atol=1e-9)

@@ -56,6 +56,8 @@ class Features:
     transitions: bool = True
     # The value of c2="auto" for each model, by the model's name, where it is not 1.
     penalties: dict[str, float] = {}  # noqa: RUF012
+    # Dense features do best with a stronger penalty than a ready-made set suggests, by this factor.
+    penalty_factor: float = 1
 
     @property
     def is_ready_made(self) -> bool:

@@ -4,7 +4,6 @@ A model is linear, so the product of a word's vector and the weights is the same
 computed once, and added to the scores of each token that sees the word. The gradient is summed the same way in reverse.
 """
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,14 +14,13 @@ from loglinear.kernels.simd_rows import add_row
 
 
 class VectorLookup(NamedTuple):
-    """Some columns of a matrix. In the k-th group of them, token t has `vectors[rows[k, t], : widths[k]]`.
+    """Some columns of a matrix. In the k-th group of them, token t has `vectors[rows[k, t]]`.
 
     With no `rows`, there is one group, and token t has `vectors[t]`.
     """
 
     vectors: np.ndarray
     rows: np.ndarray | None = None
-    widths: Sequence[int] = ()
 
     def take(self, tokens: Any) -> "VectorLookup":
         """The lookup of some tokens, without the vectors that none of them sees."""
@@ -31,7 +29,7 @@ class VectorLookup(NamedTuple):
         rows, used = self.rows[:, tokens], np.zeros(len(self.vectors), bool)
         used[rows] = True
         renumbered = np.ascontiguousarray((np.cumsum(used, dtype=np.int32) - 1)[rows])
-        return VectorLookup(self.vectors[used], renumbered, self.widths)
+        return VectorLookup(self.vectors[used], renumbered)
 
 
 class FoldedMatrix:
@@ -46,10 +44,10 @@ class FoldedMatrix:
     def _groups(self) -> Iterator[tuple[np.ndarray, np.ndarray | None, slice]]:
         """Each group's vectors, the row of them that each token sees, and the group's columns."""
         column = 0
-        for vectors, rows, widths in self.lookups:
-            for own, width in [(None, vectors.shape[1])] if rows is None else zip(rows, widths, strict=True):
-                yield vectors[:, :width], own, slice(column, column + width)
-                column += width
+        for vectors, rows in self.lookups:
+            for own in [None] if rows is None else rows:
+                yield vectors, own, slice(column, column + vectors.shape[1])
+                column += vectors.shape[1]
 
     def add_product(self, weights: np.ndarray, scores: np.ndarray) -> None:
         """scores += self @ weights, where the rows of both are padded."""
@@ -73,10 +71,9 @@ class FoldedMatrix:
 
     def with_arrays(self, moved: Callable[[np.ndarray], np.ndarray]) -> "FoldedMatrix":
         """The same matrix, with each of its arrays stored where `moved` puts it."""
-        lookups = (
-            (moved(vectors), rows if rows is None else moved(rows), widths) for vectors, rows, widths in self.lookups
+        return FoldedMatrix(
+            [VectorLookup(moved(vectors), rows if rows is None else moved(rows)) for vectors, rows in self.lookups]
         )
-        return FoldedMatrix(list(itertools.starmap(VectorLookup, lookups)))
 
     def min(self) -> float:
         return min(float(lookup.vectors.min()) for lookup in self.lookups)

@@ -22,6 +22,7 @@ class Union(Features):
         self._shares_words = sum(part.reads_words for part in parts) > 1
         self.learns = any(part.learns for part in parts)
         self.transitions = any(part.transitions for part in parts)
+        self.penalty_factor = max(part.penalty_factor for part in parts)
         self.penalties = next((part.penalties for part in parts if part.penalties), {})
 
     def check(self) -> None:

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from loglinear.features.base import Features, Names
+from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.features.vocabulary import Vocabulary
+from loglinear.features.word_features import WordFeatures
 from loglinear.kernels.strings import Strings
 
 _OWN, _LOWER, _TITLE = range(3)
@@ -18,19 +19,18 @@ _WHOLE = 64
 _ATTRIBUTES = [
     *((_OWN, 0, bits) for bits in (4, 6, 10, _WHOLE)),
     *((_OWN, distance, bits) for distance in (-1, 1) for bits in (4, 6, 10, _WHOLE)),
-    *((_OWN, distance, bits) for distance in (-2, 2) for bits in (6,)),
-    *((form, 0, bits) for form in (_LOWER, _TITLE) for bits in (6, _WHOLE)),
+    *((form, 0, bits) for form in (_LOWER, _TITLE) for bits in (6, 10, _WHOLE)),
 ]
+_FORMS, _DISTANCES, _ = np.array(_ATTRIBUTES).T
 
 
-class Clusters(Features):
+class Clusters(WordFeatures):
     """Prefixes of the cluster paths of a token and its neighbours, and of the token in lower case and title case.
 
     Word i of `words` has the path `paths[clusters[i]]`, which is a string of 0 and 1 that starts at the root.
     """
 
     kind = "clusters"
-    reads_words = True
 
     def __init__(self, words: Vocabulary, clusters: np.ndarray, paths: list[str]) -> None:
         if clusters.shape != (len(words),) or not len(words) or not 0 <= clusters.min() <= clusters.max() < len(paths):
@@ -48,17 +48,24 @@ class Clusters(Features):
         if batch.starts is None:
             raise ValueError("Brown clusters are features of tokens, so they need a tagger, not a classifier")
         types = batch.word_types("clusters need")
-        # The column after the last word's stands for the places beyond a sequence's ends.
-        clusters = np.full((3, len(types.words) + 1), len(self.paths) + 1)
-        clusters[:, :-1] = self._clusters_of([word.lstrip(" ") for word in types.words])
-        forms, distances, _ = zip(*_ATTRIBUTES, strict=True)
-        words = types.at(range(-2, 3))[np.add(distances, 2)].T
-        spellings, fingerprints = self._spellings
         # An attribute's number among the spellings depends on the word alone, so it is found once for each word.
-        by_word = clusters[list(forms)].T + np.arange(len(forms)) * (len(self.paths) + 2)
-        numbers = by_word.reshape(-1).take(words * len(forms) + np.arange(len(forms))).reshape(-1)
-        ids = names.nodes.ids_by_fingerprint(fingerprints.take(numbers), lambda new: spellings.take(numbers[new]))
-        return Encoded(Rows.uniform(ids.reshape(batch.size, len(forms))))
+        words, numbers = types.at((-1, 0, 1))[_DISTANCES + 1].T, self._numbers(types.words)
+        return self._encoded(numbers.reshape(-1).take(words * len(_ATTRIBUTES) + np.arange(len(_ATTRIBUTES))), names)
+
+    def of_words(self, words: list[str], names: Names) -> dict[int, Encoded]:
+        numbers = self._numbers(words)
+        return {distance: self._encoded(numbers[:, distance == _DISTANCES], names) for distance in (-1, 0, 1)}
+
+    def _numbers(self, words: list[str]) -> np.ndarray:
+        """[word, attribute]: its number among the spellings. A last row is for the places beyond a sequence's ends."""
+        clusters = np.full((3, len(words) + 1), len(self.paths) + 1)
+        clusters[:, :-1] = self._clusters_of([word.lstrip(" ") for word in words])
+        return clusters[_FORMS].T + np.arange(len(_ATTRIBUTES)) * (len(self.paths) + 2)
+
+    def _encoded(self, numbers: np.ndarray, names: Names) -> Encoded:
+        (spellings, fingerprints), flat = self._spellings, numbers.reshape(-1)
+        ids = names.nodes.ids_by_fingerprint(fingerprints.take(flat), lambda new: spellings.take(flat[new]))
+        return Encoded(Rows.uniform(ids.reshape(numbers.shape)))
 
     def _clusters_of(self, words: list[str]) -> np.ndarray:
         """[form, word]: the cluster, or `len(paths)` if there is none. A word in capitals is read in title case."""

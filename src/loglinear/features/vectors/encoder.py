@@ -60,6 +60,7 @@ class Encoder(Features):
 
     kind = "encoder"
     is_supplement = True
+    penalty_factor = 3
     rows_to_fit = _ROWS_TO_MEASURE
 
     def __init__(

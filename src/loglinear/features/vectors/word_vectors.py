@@ -6,26 +6,28 @@ from typing import Any, Self
 
 import numpy as np
 
-from loglinear.features.base import Features, Names
+from loglinear.features.base import Names
 from loglinear.features.batch import Batch
 from loglinear.features.encoded import Encoded, Rows
 from loglinear.features.folded import FoldedMatrix, VectorLookup
 from loglinear.features.table.frames import documents_of
 from loglinear.features.vectors.scale import Scale
+from loglinear.features.word_features import WordFeatures
 from loglinear.kernels.offsets import offsets_of
 from loglinear.text.tokenizer import Tokenizer
 
 MOST_DIMENSIONS = 128  # More gained nothing on development data.
+_SCALE_OF_NEIGHBOURS = 0.6
 
 
-class WordVectors(Features):
+class WordVectors(WordFeatures):
     """Dense features that depend on one word at a time. A subclass supplies `vectors_of`.
 
     A token sees its own word's vector, and the first `neighbour_dimensions` of the words on either side. A classifier's
     document sees the mean vector of its words. Fitting sets the `scale`.
     """
 
-    reads_words = True
+    penalty_factor = 3
     rows_to_fit = 1 << 16
     # This is false in a model of format version 1, which took a classifier's whole document for one word.
     splits_documents = True
@@ -56,10 +58,17 @@ class WordVectors(Features):
         if batch.starts is None:
             return Encoded(matrix=self.scale.applied(self._of_documents(batch)))
         types = batch.word_types(f"{self.name} vectors need")
-        vectors = np.zeros((len(types.words) + 1, self.dimensions), np.float32)  # The last is beyond a sequence's ends.
-        vectors[:-1] = self.scale.applied(self.vectors_of(types.words))
-        widths = self._widths()
-        return Encoded(matrix=FoldedMatrix([VectorLookup(vectors, types.at(list(widths)), list(widths.values()))]))
+        by_distance = self.of_words(types.words, names)
+        lookups = [VectorLookup(by_distance[0].matrix, types.at([0]))]
+        if self.neighbour_dimensions:
+            lookups.append(VectorLookup(by_distance[1].matrix, types.at([-1, 1])))
+        return Encoded(matrix=FoldedMatrix(lookups))
+
+    def of_words(self, words: list[str], names: Names) -> dict[int, Encoded]:
+        own = np.zeros((len(words) + 1, self.dimensions), np.float32)
+        own[:-1] = self.scale.applied(self.vectors_of(words))
+        beside = own[:, : self.neighbour_dimensions] * np.float32(_SCALE_OF_NEIGHBOURS)
+        return {distance: Encoded(matrix=beside if distance else own) for distance in self._widths()}
 
     def _widths(self) -> dict[int, int]:
         """The number of dimensions that a token sees of the word at each distance."""

@@ -24,13 +24,12 @@ class CRFModel(Tagger):
     score_meaning = "the path's score"
 
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
-        encoded, starts = self.encode(batch), batch.bounds()
-        node = self.node_scores(encoded, batch)
+        (node, edges), starts = self.scores(batch), batch.bounds()
         if self._ends is not None:
             add_ends(node, starts, self._ends)
         if mask is not None:
             node += mask
-        return DenseInference(node, starts, self.transitions, self.edge_scores(encoded))
+        return DenseInference(node, starts, self.transitions, edges)
 
     @cached_property
     def transitions(self) -> Transitions:

@@ -62,8 +62,7 @@ class MEMMModel(MarkovTagger):
         return (row.astype(np.int64) * padded(len(self.states)) + label).astype(np.uint32)
 
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
-        encoded, starts = self.encode(batch), batch.bounds()
-        raw, edges = self.node_scores(encoded, batch), self.edge_scores(encoded)
+        (raw, edges), starts = self.scores(batch), batch.bounds()
         node = raw.copy() if mask is None else raw + mask
         add_ends(node, starts, self.end_constraints)
         if self._dictionary and not relaxed:

@@ -16,15 +16,18 @@ from loglinear.chain.likely_spans import check_threshold, likely_spans
 from loglinear.chain.recoding import Recoding, summed_by_label
 from loglinear.chain.schemes import SpanRules
 from loglinear.errors import InputError, Setting, check_choice
+from loglinear.features.base import Features
 from loglinear.features.batch import Batch, batches
 from loglinear.features.encoded import Encoded
-from loglinear.features.union import parts_of
+from loglinear.features.union import Union, parts_of
+from loglinear.features.word_features import WordFeatures
 from loglinear.kernels.batching import map_batches
 from loglinear.kernels.offsets import owners, split
 from loglinear.kernels.simd import padded
 from loglinear.models.base import Model
 from loglinear.models.labels import check_exhausted, labels_for, number_labels
 from loglinear.models.taggers.constraints import Constraints, legal_paths
+from loglinear.models.taggers.word_scores import WordScores
 from loglinear.weights.table import WeightTable
 
 Result = TypeVar("Result")
@@ -99,6 +102,24 @@ class Tagger(Model):
     def inference(self, batch: Batch, mask: np.ndarray | None, relaxed: bool) -> Inference:
         """Score a batch, adding `mask` to its node scores. `relaxed` turns off pruning, which may lose every path."""
         raise NotImplementedError
+
+    def scores(self, batch: Batch) -> tuple[np.ndarray, Edges]:
+        """The scores of each [token, state], padded with -inf, and those of pairs that depend on the input."""
+        if batch.encoded or not self._by_word:
+            encoded = self.encode(batch)
+            return self.node_scores(encoded, batch), self.edge_scores(encoded)
+        (word_scores, others), types = self._by_word, batch.word_types("features of words need")
+        encoded = others.encode(batch._replace(types=types), self.names) if others else Encoded()
+        word_scores.add(types, node := self.node_scores(encoded, batch))
+        return node, self.edge_scores(encoded)
+
+    @cached_property
+    def _by_word(self) -> tuple[WordScores, Features | None] | None:
+        """What keeps the scores of the `WordFeatures`, and the other features, if the two can be parted."""
+        others = [part for part in parts_of(self.features) if not isinstance(part, WordFeatures)]
+        if len(others) == len(parts_of(self.features)) or any(part.column_count for part in others):
+            return None
+        return WordScores(self), Union(others) if len(others) > 1 else others[0] if others else None
 
     def predict(
         self,
@@ -327,8 +348,7 @@ class Tagger(Model):
 
     def local_scores(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """For one sequence, the scores of its first label, and [step, previous label, label] of the others."""
-        encoded, labels = self.encode(batch), len(self.states)
-        node, edges = self.node_scores(encoded, batch), self.edge_scores(encoded)
+        (node, edges), labels = self.scores(batch), len(self.states)
         if "last" in self.tables:
             node[-1, :labels] += self.dense("last")[0]
         own = np.zeros((batch.size - 1, labels, node.shape[1]))

@@ -138,12 +138,10 @@ class SolverRecipe(Recipe, ABC):
         """The L1 and L2 penalties. The `features` may suggest the second, which a margin raises."""
         c2 = self.c2
         if isinstance(c2, str) and c2 == "auto":
-            suggested = features.penalties if features else {}
-            c2 = (
-                0.0
-                if self.prior == "exponential"
-                else round(suggested.get(self.penalty_key, 1.0) * (1 + margin / 3), 6)
-            )
+            c2 = 1 + margin / 3
+            if features and self.penalty_key in features.penalties:
+                c2 *= features.penalties[self.penalty_key] * features.penalty_factor
+            c2 = 0.0 if self.prior == "exponential" else round(c2, 6)
         check_number("c1", self.c1)
         check_number("c2", c2)
         return float(self.c1), float(c2)
