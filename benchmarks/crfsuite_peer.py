@@ -40,3 +40,18 @@ def to_objective(X: Any, y: Any, objective: float, repeats: int = 2, **parameter
 def dicts(template: Any, X: list[Any]) -> list[list[dict[str, str]]]:
     """What a template spells, as the dicts that python-crfsuite's users write."""
     return [[dict(name.partition(":")[::2] for name in item) for item in template.attributes(tokens)] for tokens in X]
+
+
+def tutorial_features(words: list[str]) -> list[dict[str, Any]]:
+    """The features of sklearn-crfsuite's tutorial, without those of parts of speech."""
+    items = [
+        {"bias": 1.0, "suffix3": word[-3:], "suffix2": word[-2:], "digits": word.isdigit()} for word in words
+    ]
+    for t, item in enumerate(items):
+        for distance, place in ((-1, "before"), (0, "own"), (1, "after")):
+            if 0 <= t + distance < len(words):
+                word = words[t + distance]
+                item[place], item[f"{place} title"], item[f"{place} upper"] = word.lower(), word.istitle(), word.isupper()
+            else:
+                item[f"nothing {place}"] = True
+    return items
