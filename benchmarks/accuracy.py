@@ -72,7 +72,9 @@ def spacy(folder: Path, dev: bool) -> Iterator[str]:
     """spaCy's recogniser on CoNLL-2003. It stops early on the development split, which we do not use."""
     from benchmarks import spacy_peer
 
-    train, held_out, test = (corpora.entities(folder, split) for split in ("train", "testa", "testa" if dev else "testb"))
+    train, held_out, test = (
+        corpora.entities(folder, split) for split in ("train", "testa", "testa" if dev else "testb")
+    )
     with tempfile.TemporaryDirectory() as scratch:
         seconds, nlp = timed(lambda: spacy_peer.trained(train, held_out, Path(scratch)))
     yield _speed_row("spaCy", test, seconds, lambda: spacy_peer.tagged(nlp, test))

@@ -3,8 +3,9 @@
 import gzip
 import json
 import tarfile
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from loglinear.formats.sequences.reader import read_sentences
 
@@ -14,6 +15,33 @@ Data = tuple[list[Any], list[Any]]
 def sentences(path: Path, format: str | None = None, **options: Any) -> Data:
     read = list(read_sentences(path, format, **options))
     return [each.tokens for each in read], [each.labels for each in read]
+
+
+class Tagged(NamedTuple):
+    X: list[list[str]]
+    y: list[list[str]]
+    documents: list[Any]
+
+
+def entities(folder: Path, split: str) -> Tagged:
+    """CoNLL-2003's words, with its IOB1 labels turned into the IOB2 that spaCy needs."""
+    read = list(read_sentences(folder / f"conll2003/eng.{split}.gz"))
+    y = [
+        [
+            "B" + own[1:] if own[0] == "I" and own[1:] != before[1:] else own
+            for before, own in pairwise(["O", *each.labels])
+        ]
+        for each in read
+    ]
+    return Tagged([[token[0] for token in each.tokens] for each in read], y, [each.document for each in read])
+
+
+def restaurants(folder: Path, dev: bool) -> tuple[Tagged, Tagged]:
+    """MIT restaurant's training and test sets. For development, every fourth training sentence is the test."""
+    X, y = sentences(folder / "mit-restaurant/train.txt.gz")
+    if not dev:
+        return Tagged(X, y, []), Tagged(*sentences(folder / "mit-restaurant/test.txt.gz"), [])
+    return Tagged(*([own for at, own in enumerate(side) if at % 4] for side in (X, y)), []), Tagged(X[::4], y[::4], [])
 
 
 def chunking(folder: Path, split: str) -> Data:

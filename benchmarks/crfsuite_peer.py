@@ -44,14 +44,16 @@ def dicts(template: Any, X: list[Any]) -> list[list[dict[str, str]]]:
 
 def tutorial_features(words: list[str]) -> list[dict[str, Any]]:
     """The features of sklearn-crfsuite's tutorial, without those of parts of speech."""
-    items = [
-        {"bias": 1.0, "suffix3": word[-3:], "suffix2": word[-2:], "digits": word.isdigit()} for word in words
-    ]
+    items = [{"bias": 1.0, "suffix3": word[-3:], "suffix2": word[-2:], "digits": word.isdigit()} for word in words]
     for t, item in enumerate(items):
         for distance, place in ((-1, "before"), (0, "own"), (1, "after")):
             if 0 <= t + distance < len(words):
                 word = words[t + distance]
-                item[place], item[f"{place} title"], item[f"{place} upper"] = word.lower(), word.istitle(), word.isupper()
+                item[place], item[f"{place} title"], item[f"{place} upper"] = (
+                    word.lower(),
+                    word.istitle(),
+                    word.isupper(),
+                )
             else:
                 item[f"nothing {place}"] = True
     return items

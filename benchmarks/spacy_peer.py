@@ -28,7 +28,11 @@ def trained(training: Tagged, dev: Tagged, folder: Path) -> Any:
     for name, data in (("train", training), ("dev", dev)):
         DocBin(docs=_docs(vocabulary, data, labelled=True)).to_disk(folder / f"{name}.spacy")
     init_config(lang="en", pipeline=["ner"], optimize="efficiency").to_disk(folder / "config.cfg")
-    train(folder / "config.cfg", folder, overrides={f"paths.{name}": f"{folder}/{name}.spacy" for name in ("train", "dev")})
+    train(
+        folder / "config.cfg",
+        folder,
+        overrides={f"paths.{name}": f"{folder}/{name}.spacy" for name in ("train", "dev")},
+    )
     return spacy.load(folder / "model-best")
 
 
