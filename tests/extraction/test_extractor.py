@@ -173,7 +173,7 @@ def test_features_of_label_pairs_take_the_general_way():
     extractor = ll.Extractor(ll.CRF(ll.Template("U:%x[0,0|shape]\nB1:%x[-1,0|shape]\nB"))).fit(TEXTS, SPANS)
     expected = extractor.tagger_.predict_spans(labelled_tokens(TEXTS, SPANS)[0])
     for ours, theirs in zip(extractor.predict(TEXTS), expected, strict=True):
-        assert [(s.label, s.probability) for s in ours] == [(s.type, s.probability) for s in theirs]
+        assert [(s.label, s.probability) for s in ours] == [(s.label, s.probability) for s in theirs]
 
 
 def test_entities_are_freed(parser):

@@ -47,7 +47,7 @@ def test_regex_keeps_its_flags_and_ignores_groups_and_empty_matches():
     assert tokenizer("AB-b") == ["AB", "b"]
 
 
-@pytest.mark.parametrize("pattern", ["(", str.split, b"a", re.compile(b"a")])
+@pytest.mark.parametrize("pattern", ["(", 3, b"a", re.compile(b"a")])
 def test_bad_tokenizer(pattern):
     with pytest.raises(ValueError, match="regular expression"):
         Tokenizer(pattern)

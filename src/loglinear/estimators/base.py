@@ -86,7 +86,7 @@ class Estimator(BaseEstimator):
         self.to_model().save(path)
 
 
-def load(path: FilePath, features: Any = None) -> Estimator:
+def load(path: FilePath, features: Any = None, tokenizer: Any = None) -> Estimator:
     """Open a saved model as a fitted estimator. No code in the file is run.
 
     Parameters
@@ -95,6 +95,8 @@ def load(path: FilePath, features: Any = None) -> Estimator:
         A model of loglinear, CRFsuite, CRF++, Wapiti or LIBLINEAR.
     features : optional
         The model's features that are Python code, which a file never holds.
+    tokenizer : function, optional
+        An extractor's tokenizer, if that is a function.
 
     Examples
     --------
@@ -103,7 +105,7 @@ def load(path: FilePath, features: Any = None) -> Estimator:
     >>> ll.load("tiny.model").predict([["a", "b"]])
     [['X', 'Y']]
     """
-    model = open_model(path, features)
+    model = open_model(path, features, tokenizer)
     try:
         return estimator_of(model)
     except MALFORMED as error:

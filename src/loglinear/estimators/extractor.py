@@ -1,26 +1,28 @@
 """The extractor, which learns from texts with spans of characters."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags
 
+from loglinear.errors import InputError, Setting
 from loglinear.estimators.base import Estimator, estimator_of, keep_fit, training_options, warm_start_of
 from loglinear.estimators.crf import CRF
 from loglinear.estimators.ragged import RaggedList
 from loglinear.estimators.tagger import TaggerEstimator
+from loglinear.explain.extraction import explain_text
+from loglinear.explain.listing import Listing
 from loglinear.metrics.spans import score_spans
 from loglinear.models.base import FittedModel
 from loglinear.models.entities import Entity
 from loglinear.models.extractor import ExtractorModel
 from loglinear.text.batches import text_batches
-from loglinear.text.slips import check_gold_spans
-from loglinear.text.spans import each_record, spans_for, texts_and_spans, tidy_spans
-from loglinear.training import Corpus, train, tune
+from loglinear.text.spans import each_record, spans_for, tidy_spans
+from loglinear.training import Corpus, WarmStart, train, tune
+from loglinear.training.recipes.base import SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
 from loglinear.training.tuning import C2_GRID
 
@@ -33,11 +35,15 @@ class Extractor(Estimator):
     ----------
     tagger : CRF, MEMM or HMM, optional
         The model that labels the tokens, by default `CRF()`. A copy of it is fitted, and kept as `tagger_`.
-    tokenizer : str or compiled pattern, optional
-        A regular expression that matches one token. The default suits any mixture of scripts.
-    misaligned : {"unknown", "expand", "error"}
-        What to do with a training span that cuts a token or overlaps another: count its tokens' labels as unknown,
-        widen it to whole tokens and keep the outer of nested spans, or refuse it. One warning lists such spans.
+    tokenizer : str, compiled pattern or function, optional
+        A regular expression that matches one token, or a function that gives a text's tokens as strings or as
+        (start, end). A function is never saved, so give it to `load` too. The default suits any mixture of scripts.
+    split_sentences : bool or "auto", default="auto"
+        Whether to split a text into sentences before tagging it. "auto" does if the training texts are single ones.
+    cross_paragraphs : bool or "auto", default="auto"
+        Whether a span may cross a blank line. "auto" allows it if a span in the training data does.
+    class_weight : dict or "balanced", optional
+        A weight for each type of span, in place of the tagger's own. A weight above 1 raises the type's recall.
 
     Examples
     --------
@@ -48,8 +54,11 @@ class Extractor(Estimator):
     """
 
     tagger: TaggerEstimator | None = None
-    tokenizer: str | re.Pattern[str] | None = None
-    misaligned: str = "unknown"
+    tokenizer: Any = None
+    _: KW_ONLY
+    split_sentences: bool | str = "auto"
+    cross_paragraphs: bool | str = "auto"
+    class_weight: Mapping[str, float] | str | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,8 +106,20 @@ class Extractor(Estimator):
         texts, spans = texts_and_spans(texts, spans)
         tagger, corpus = self._given_tagger(), Corpus(texts, spans, sample_weight, where, None, unlabelled, teacher)
         held_out = None if dev is None else Corpus(dev[0], dev[1], None, *dev[2:])
-        with training_options(self, tagger) as options:
-            keep_fit(self, train(self.to_recipe(), corpus, options, start=warm_start_of(self, tagger), dev=held_out))
+        return self._train(corpus, warm_start_of(self, tagger), held_out)
+
+    def partial_fit(
+        self, texts: Iterable[str], spans: Iterable[Any], sample_weight: Any = None, where: Sequence[str] | None = None
+    ) -> Self:
+        """Learn from more texts without the earlier ones, adding any new types of span, as `CRF.partial_fit` does."""
+        if not isinstance(self.to_recipe().tagger, SolverRecipe):
+            raise ValueError("partial_fit needs a CRF or an MEMM; fit an HMM again on all of the texts")
+        start = WarmStart(vars(self).get("model_"), "update", vars(self).get("curvature_"))
+        return self._train(Corpus(texts, spans, sample_weight, where), start)
+
+    def _train(self, corpus: Corpus, start: WarmStart | None, dev: Corpus | None = None) -> Self:
+        with training_options(self, self._given_tagger()) as options:
+            keep_fit(self, train(self.to_recipe(), corpus, options, start=start, dev=dev))
         self.tagger_.history_ = vars(self).get("history_", [])
         return self
 
@@ -128,9 +149,12 @@ class Extractor(Estimator):
         return self.tagger or CRF()
 
     def to_recipe(self) -> ExtractorRecipe:
-        return ExtractorRecipe(
-            tagger=self._given_tagger().to_recipe(), tokenizer=self.tokenizer, misaligned=self.misaligned
-        )
+        tagger = self._given_tagger().to_recipe()
+        if self.class_weight is not None:
+            if not isinstance(tagger, SolverRecipe):
+                raise InputError(Setting("class_weight"), " does not apply to an HMM, which is fitted by counting")
+            tagger = replace(tagger, class_weight=self.class_weight)
+        return ExtractorRecipe.from_settings(vars(self) | {"tagger": tagger})
 
     def to_model(self) -> ExtractorModel:
         model = super().to_model()
@@ -144,9 +168,30 @@ class Extractor(Estimator):
     @classmethod
     def from_model(cls, model: FittedModel) -> Self:
         assert isinstance(model, ExtractorModel)
-        return cls(clone(estimator_of(model.tagger)), model.tokenizer.pattern, **model.record.parameters).set_model(
-            model
-        )
+        tagger = clone(estimator_of(model.tagger))
+        return cls(tagger, model.tokenizer.parameter, **model.record.parameters).set_model(model)
+
+    @classmethod
+    def from_tagger(cls, tagger: TaggerEstimator, tokenizer: Any = None) -> Self:
+        """A fitted extractor that puts a tagger of sentences to work on raw text, with no training.
+
+        Parameters
+        ----------
+        tagger : CRF, MEMM or HMM
+            A fitted tagger of words or of characters. If its labels mark no spans, each token is a span.
+        tokenizer : str, compiled pattern or function, optional
+            By default text is cut as the tagger's training data was, which the tagger's vocabulary shows.
+
+        Examples
+        --------
+        >>> import loglinear as ll
+        >>> crf = ll.CRF().fit([["Ana", "'s", "dog", "."]], [["B-PER", "O", "O", "O"]])
+        >>> [span[:4] for span in ll.Extractor.from_tagger(crf).predict(["Ana's dog. Ana's cat."])[0]]
+        [(0, 3, 'PER', 'Ana'), (11, 14, 'PER', 'Ana')]
+        """
+        if not isinstance(tagger, TaggerEstimator):
+            raise ValueError(f"tagger must be a fitted CRF, MEMM or HMM, not {tagger!r:.60}")
+        return cls.from_model(ExtractorModel.from_tagger(tagger.to_model(), tokenizer))
 
     def predict(self, texts: Iterable[str], threshold: float | None = None) -> list[list[Entity]]:
         """Each text's spans, in order, with their `start`, `end`, `label`, `text` and `probability`.
@@ -155,6 +200,24 @@ class Extractor(Estimator):
         overlap, the more probable is kept. The default threshold is that of the tagger when it was fitted.
         """
         return RaggedList(self.to_model().predict(texts, getattr(self.tagger_, "n_jobs", -1), threshold))
+
+    def predict_nbest(self, texts: Iterable[str], n: int) -> list[list[tuple[list[Entity], float]]]:
+        """For each text its `n` most probable (spans, probability), best first; fewer if it has fewer labellings."""
+        return self.to_model().predict_nbest(texts, n)
+
+    def explain(self, text: str) -> Listing:
+        """Each feature's contribution to the labels of one text's tokens, with each token's `start` and `end`.
+
+        The contributions add up to the result's `score`, and its `prediction` has the spans.
+
+        Examples
+        --------
+        >>> import loglinear as ll
+        >>> explained = ll.Extractor().fit(["2 eggs"], [[(0, 1, "QTY")]]).explain("12 figs")
+        >>> explained["token"][0], explained["label"][0], explained.prediction[0].text
+        ('12', 'B-QTY', '12')
+        """
+        return explain_text(self.to_model(), text)
 
     def entropy(self, texts: Iterable[str]) -> np.ndarray:
         """How unsure the model is of each text, as the entropy of its labellings in nats."""

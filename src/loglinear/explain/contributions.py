@@ -113,7 +113,12 @@ def explain_sequence(model: Tagger, tokens: Any, labels: Any = None, document: A
 
     `document` lists all the sequences of the document, of which `tokens` is one.
     """
-    batch, count = _in_document(model, Batch.of_sequences([tokens]), document), len(model.states)
+    return explain_batch(model, _in_document(model, Batch.of_sequences([tokens]), document), labels)
+
+
+def explain_batch(model: Tagger, batch: Batch, labels: Any = None) -> Listing:
+    """Like `explain_sequence`, for a batch of one sequence."""
+    count = len(model.states)
     if labels is None:
         labels = next(iter(model.answer(batch, None, model.labels_in)))
     path = model.path_of(batch, [labels := list(labels)])
@@ -157,7 +162,13 @@ def _in_document(model: Tagger, batch: Batch, document: Any) -> Batch:
     whole = Batch.of_sequences(document, name="document", documents=np.zeros(len(document), np.int64))
     if batch.rows not in whole.sequences():
         raise ValueError("the document must list the sequence that is to be explained among its own")
-    first = int(whole.bounds()[whole.sequences().index(batch.rows)])
-    nodes, edges, matrix = model.encode(whole)[:3]
-    nodes, edges = (each and each.between(first, first + batch.size) for each in (nodes, edges))
-    return batch._replace(encoded=Encoded(nodes, edges, None if matrix is None else matrix[first : first + batch.size]))
+    return sequence_of(whole._replace(encoded=model.encode(whole)), whole.sequences().index(batch.rows))
+
+
+def sequence_of(whole: Batch, number: int) -> Batch:
+    """One sequence of an encoded batch, with the features that it has there."""
+    first, stop = whole.bounds()[number : number + 2].tolist()
+    nodes, edges, matrix = whole.encoded[:3]
+    nodes, edges = (each and each.between(first, stop) for each in (nodes, edges))
+    encoded = Encoded(nodes, edges, None if matrix is None else matrix[first:stop])
+    return Batch.of_sequences([whole.rows[first:stop]])._replace(encoded=encoded)

@@ -34,8 +34,8 @@ _REFUSED = {
 }
 
 
-def open_model(path: FilePath, features: Any = None) -> FittedModel:
-    """The fitted model in a file, without scikit-learn. `features` gives back any that are Python code.
+def open_model(path: FilePath, features: Any = None, tokenizer: Any = None) -> FittedModel:
+    """The fitted model in a file, without scikit-learn. `features` and `tokenizer` give back its Python code.
 
     The file may be ours, or a model of CRFsuite, CRF++ (as text), Wapiti or LIBLINEAR.
 
@@ -46,7 +46,7 @@ def open_model(path: FilePath, features: Any = None) -> FittedModel:
     """
     data = read_if_it_starts(path, MAGIC, *_FOREIGN)
     try:
-        return parse_model(data, features)
+        return parse_model(data, features, tokenizer)
     except ValueError as error:
         raise InputError(f"cannot open {path}: ", error) from None
 
@@ -61,15 +61,15 @@ def read_if_it_starts(path: FilePath, *starts: bytes) -> bytes:
         return Path(path).read_bytes() if Path(path).is_file() else head + stream.read()
 
 
-def parse_model(data: bytes, features: Any = None) -> FittedModel:
+def parse_model(data: bytes, features: Any = None, tokenizer: Any = None) -> FittedModel:
     if data.startswith(MAGIC):
-        return model_from_bytes(data, features)
+        return model_from_bytes(data, features, tokenizer)
     if not (data := data.removeprefix(BOM_UTF8)):  # An editor may have added the mark to a text model.
         raise ValueError("it is empty")
     for start, (tool, module) in _FOREIGN.items():
         if data.startswith(start):
-            if features is not None:
-                raise ValueError(f"it is a {tool} model, which takes no features=")
+            if features is not None or tokenizer is not None:
+                raise ValueError(f"it is a {tool} model, which takes no features= or tokenizer=")
             try:
                 return importlib.import_module(f"loglinear.interop.{module}").read(data)
             except ValueError as error:

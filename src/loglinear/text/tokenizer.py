@@ -1,8 +1,10 @@
 """Splitting texts into tokens, and recording where each token stands in its text."""
 
 import itertools
+import numbers
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -40,7 +42,8 @@ class Tokenizer:
 
     In scripts written without spaces each letter is a token. Combining marks and emoji sequences stay whole.
     Punctuation and symbols that touch nothing on their left are spelled with a space before them, so that a model can
-    tell a dash from a hyphen. If `pattern` is a regular expression, the tokens are its matches instead.
+    tell a dash from a hyphen. If `pattern` is a regular expression, the tokens are its matches instead. It may
+    also be a function that gives a text's tokens in order, as strings or as (start, end).
 
     >>> Tokenizer()("12B Rue d'Été - 北京")
     ['12', 'B', 'Rue', 'd', "'", 'Été', ' -', '北', '京']
@@ -48,9 +51,11 @@ class Tokenizer:
     ['12B', 'Rue', "d'Été", '北京']
     """
 
-    def __init__(self, pattern: str | re.Pattern[str] | None = None, flags: int = 0) -> None:
+    def __init__(self, pattern: Any = None, flags: int = 0) -> None:
+        self.function, pattern = (pattern, None) if callable(pattern) else (None, pattern)
         if pattern is not None and not isinstance(getattr(pattern, "pattern", pattern), str):
-            raise InputError(Setting("tokenizer"), f" must be a regular expression or None, not {pattern!r:.60}")
+            kinds = "a regular expression, a function or None"
+            raise InputError(Setting("tokenizer"), f" must be {kinds}, not {pattern!r:.60}")
         try:
             self.pattern = None if pattern is None else re.compile(pattern, flags)
         except (re.error, TypeError) as error:
@@ -61,18 +66,27 @@ class Tokenizer:
         """The tokenizer for any value of an estimator's `tokenizer` parameter."""
         return tokenizer if isinstance(tokenizer, cls) else cls(tokenizer)
 
+    @property
+    def parameter(self) -> Any:
+        """The value of an estimator's `tokenizer` parameter that gives this tokenizer."""
+        return self.function or self.pattern
+
     def __call__(self, text: str) -> list[str]:
         return self.cut([text]).words
 
     def cut(self, texts: list[str]) -> Tokens:
+        if self.function:
+            return _by_function(texts, self.function)
         return _by_kinds(texts) if self.pattern is None else _by_pattern(texts, self.pattern)
 
     def state(self) -> dict[str, Any]:
-        """The constructor's arguments."""
+        """The constructor's arguments. Of a function, which is never saved, there is only the name."""
+        if self.function:
+            return {"function": getattr(self.function, "__name__", type(self.function).__name__)}
         return {} if self.pattern is None else {"pattern": self.pattern.pattern, "flags": self.pattern.flags}
 
     def __repr__(self) -> str:
-        return f"Tokenizer({'' if self.pattern is None else repr(self.pattern)})"
+        return f"Tokenizer({'' if self.parameter is None else repr(self.parameter)})"
 
 
 def _by_pattern(texts: list[str], pattern: re.Pattern[str]) -> Tokens:
@@ -80,6 +94,36 @@ def _by_pattern(texts: list[str], pattern: re.Pattern[str]) -> Tokens:
     matches = list(itertools.chain.from_iterable(found))
     places = np.fromiter(itertools.chain.from_iterable(map(re.Match.span, matches)), np.int64)
     return Tokens(list(map(re.Match.group, matches)), offsets_of(list(map(len, found))), places.reshape(-1, 2))
+
+
+def _by_function(texts: list[str], function: Callable[[str], Iterable[Any]]) -> Tokens:
+    found = [_places_in(text, function(text)) for text in texts]
+    words = [text[start:end] for text, own in zip(texts, found, strict=True) for start, end in own]
+    places = np.array(list(itertools.chain.from_iterable(found)), np.int64).reshape(-1, 2)
+    return Tokens(words, offsets_of(list(map(len, found))), places)
+
+
+def _places_in(text: str, tokens: Any) -> list[tuple[int, int]]:
+    """The (start, end) of each token that a function gave for the text. Tokens of white space are left out."""
+    if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+        raise InputError(Setting("tokenizer"), f" must return a list of tokens, not {tokens!r:.60}")
+    places, done = [], 0
+    for token in tokens:
+        if isinstance(token, str):
+            start = text.find(token, done)
+            end = start + len(token)
+        elif isinstance(token, tuple | list) and [isinstance(at, numbers.Integral) for at in token] == [True, True]:
+            start, end = token
+        else:
+            raise InputError(
+                Setting("tokenizer"), f" must give each token as a string or (start, end), not {token!r:.60}"
+            )
+        if not done <= start <= end <= len(text):
+            problem = f" gave the token {token!r:.40}, which is not in the rest of the text, {text[done:]!r:.60}"
+            raise InputError(Setting("tokenizer"), problem, "; if it changes the spelling, let it give (start, end)")
+        if text[start:end].strip():
+            places.append((start, done := end))
+    return places
 
 
 def _by_kinds(texts: list[str]) -> Tokens:

@@ -31,5 +31,7 @@ def saved_recipe(model: FittedModel) -> tuple[Recipe, Options]:
     settings, linear = saved_settings(model), model.linear_model
     recipe = imported(entry_of(linear.kind, linear.record.estimator).recipe).from_settings(settings)
     if isinstance(model, ExtractorModel):
-        recipe = ExtractorRecipe(tagger=recipe, tokenizer=model.tokenizer.pattern, **model.record.parameters)
+        recipe = ExtractorRecipe.from_settings(
+            model.record.parameters | {"tagger": recipe, "tokenizer": model.tokenizer.parameter}
+        )
     return recipe, Options.from_settings(settings)

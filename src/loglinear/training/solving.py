@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.chain.schemes import SpanRules
 from loglinear.errors import InputError, Setting, check_number, reading_data
 from loglinear.kernels.threads import Threads
 from loglinear.models.base import Model
@@ -160,7 +161,10 @@ def _class_weights(recipe: SolverRecipe, corpus: EncodedCorpus) -> np.ndarray | 
         return weights[corpus.label_of_state]
     if not isinstance(given, Mapping):
         raise InputError(setting, f" must be 'balanced' or a dict from labels to weights, not {given!r}")
-    if (unknown := given.keys() - set(labels)) and set(labels) - given.keys():
+    rules = SpanRules(labels)  # The weight of a type of span is that of each of its labels.
+    types = {label: rules.types[own] for label, own in zip(labels, rules.type_of.tolist(), strict=True) if own >= 0}
+    given = {label: given[name] for label, name in types.items() if name in given} | dict(given)
+    if (unknown := given.keys() - {*labels, *rules.types}) and set(labels) - given.keys():
         raise InputError(setting, f" names labels that the data does not have: {sorted(unknown, key=repr)}")
     for weight in given.values():
         check_number("class_weight", weight, recipe.least_class_weight)

@@ -55,8 +55,9 @@ def tune(
     """
     options = options or Options()
     if isinstance(recipe, ExtractorRecipe):
+        recipe, corpus = recipe.prepared(corpus)
         try:
-            tuning = tune(recipe.tagger, recipe.training_corpus(corpus, options), options, c1, c2, folds, threshold)
+            tuning = tune(recipe.tagger, corpus, options, c1, c2, folds, threshold)
         except Interrupted as stop:
             raise Interrupted(recipe.with_tokenizer(stop.fit)) from None
         return tuning._replace(fit=recipe.with_tokenizer(tuning.fit))

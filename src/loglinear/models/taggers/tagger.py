@@ -39,7 +39,7 @@ Question = Callable[[Inference, Batch], Iterable[Result]]  # It gives an answer 
 class Span(NamedTuple):
     """The tokens from `start` up to, but not including, `end`, and the probability of exactly that span."""
 
-    type: str
+    label: str
     start: int
     end: int
     probability: float

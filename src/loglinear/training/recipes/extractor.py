@@ -1,19 +1,25 @@
 """The recipe of an extractor: a tagger that learns from texts with spans of characters."""
 
 import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+from loglinear.errors import InputError, Setting, check_choice
+from loglinear.features.base import Features
 from loglinear.features.defaults import DefaultFeatures
 from loglinear.features.document_context import LEAST_DOCUMENT_TOKENS
 from loglinear.features.registry import features_of
 from loglinear.features.template.ready_made import ReadyMade
 from loglinear.features.union import parts_of
+from loglinear.kernels.offsets import split
 from loglinear.models.alignment import labelled_tokens
+from loglinear.models.base import FittedModel
 from loglinear.models.extractor import ExtractorModel
+from loglinear.models.taggers.corpus_words import column_count
 from loglinear.models.taggers.tagger import Tagger
 from loglinear.text.batches import text_batches
+from loglinear.text.cutting import Cutting, abbreviations_in, has_line_breaks, longest_unsplit
 from loglinear.text.tokenizer import Tokenizer
 from loglinear.training.corpus import Corpus
 from loglinear.training.options import Options
@@ -23,51 +29,133 @@ from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.unknown_labels import learnable
 from loglinear.training.unlabelled import checked_unlabelled
 
+_RECORDED = "split_sentences", "cross_paragraphs"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExtractorRecipe(Recipe):
-    """The recipe of a tagger, and the regular expression that cuts texts into its tokens."""
+    """The recipe of a tagger, and how texts are cut into its sequences. `loglinear.Extractor` describes the fields.
+
+    `cutting` is what `prepared` decides from the training data.
+    """
 
     tagger: Recipe = field(default_factory=CRFRecipe)
-    tokenizer: str | re.Pattern[str] | None = None
-    misaligned: str = "unknown"
+    tokenizer: Any = None
+    split_sentences: bool | str = "auto"
+    cross_paragraphs: bool | str = "auto"
+    cutting: Cutting = field(default_factory=Cutting)
 
     name = "extractor"
 
-    def tokenised(self, corpus: Corpus) -> Corpus:
-        """A corpus of texts and spans as one of tokens and IOB2 labels."""
-        X, y = labelled_tokens(corpus.X, corpus.y, self.tokenizer, corpus.where, self.misaligned)
-        return replace(corpus, X=X, y=y)
+    def __post_init__(self) -> None:
+        check_choice("split_sentences", self.split_sentences, "auto", True, False)
+        check_choice("cross_paragraphs", self.cross_paragraphs, "auto", True, False)
+        if (self.split_sentences, self.cross_paragraphs) == (True, True):
+            reason = ", since a blank line ends a sentence"
+            raise InputError(Setting("split_sentences"), " rules out ", Setting("cross_paragraphs"), reason)
 
-    def training_corpus(self, corpus: Corpus, options: Options) -> Corpus:
-        """`tokenised`, for a corpus that must have something to learn from."""
-        corpus = self.tokenised(corpus)
-        if set(itertools.chain.from_iterable(corpus.y)) <= {"O", None}:
+    def prepared(self, corpus: Corpus, previous: FittedModel | None = None) -> tuple[Self, Corpus]:
+        """This recipe with the `cutting` that suits the corpus, and the corpus as one of tokens and IOB2 labels."""
+        texts, corpus = self._labelled(corpus)
+        if previous is None and set(itertools.chain.from_iterable(corpus.y)) <= {"O"}:
             raise ValueError("there is nothing to train on: no text has a span")
+        if previous:
+            _check_labels_to_go_on_from(previous.linear_model)
+        recipe = replace(self, cutting=self._cutting_for(texts, corpus, previous))
+        has_documents = previous is not None or self._has_documents(corpus.X)
+        corpus = recipe._in_sequences(texts, corpus)
         if corpus.unlabelled is not None:
-            corpus.unlabelled = self._unlabelled_tokens(checked_unlabelled(corpus.unlabelled))
-        if self._has_documents(corpus.X):
-            corpus.documents = range(len(corpus.X))
-        return learnable(corpus, self.tagger, options)
+            corpus.unlabelled = recipe._unlabelled_sequences(checked_unlabelled(corpus.unlabelled))
+        return recipe, corpus if has_documents else replace(corpus, documents=None)
 
-    def _unlabelled_tokens(self, texts: Iterator[str]) -> Iterator[list[str]]:
+    def tokenised(self, corpus: Corpus) -> Corpus:
+        """A further corpus of texts and spans, such as development data, cut as the prepared one was."""
+        return self._in_sequences(*self._labelled(corpus))
+
+    def _labelled(self, corpus: Corpus) -> tuple[list[str], Corpus]:
+        """The texts, and a corpus with one sequence for each."""
+        texts = [text for batch, _ in text_batches(corpus.X) for text in batch]
+        X, y = labelled_tokens(texts, corpus.y, self.tokenizer, corpus.where)
+        return texts, replace(corpus, X=X, y=y)
+
+    def _cutting_for(self, texts: list[str], corpus: Corpus, previous: FittedModel | None) -> Cutting:
+        has_lines = has_line_breaks(texts)
+        if isinstance(previous, ExtractorModel):
+            cutting = previous.cutting
+        else:
+            marks_lines = self._marks_lines(has_lines, corpus.teacher, previous)
+            abbreviations = abbreviations_in(texts)
+            cutting = Cutting(marks_lines, False, longest_unsplit(texts, abbreviations), abbreviations)
+        crosses = bool(self.cross_paragraphs)
+        if self.cross_paragraphs == "auto":
+            crosses = cutting.crosses_paragraphs or (has_lines and self._has_span_across_paragraphs(texts, corpus.y))
+        if self.split_sentences not in ("auto", False):
+            return replace(cutting, crosses_paragraphs=False, split_above=0)
+        if crosses or not self.split_sentences or cutting.split_above is None:
+            return Cutting(cutting.marks_lines, crosses)
+        return replace(cutting, crosses_paragraphs=False)
+
+    def _marks_lines(self, has_lines: bool, teacher: Any, previous: FittedModel | None) -> bool:
+        """Whether the tokens get a column for line breaks. A user's own functions expect tokens that are strings."""
+        parts = parts_of(previous.linear_model.features) if previous else self._features()
+        if isinstance(model := teacher.to_model() if hasattr(teacher, "to_model") else teacher, FittedModel):
+            parts = [*parts, *parts_of(model.linear_model.features)]
+        if any(column_count(part) > 1 for part in parts):
+            return True
+        adapts = any(isinstance(part, DefaultFeatures | ReadyMade) for part in parts)
+        return has_lines and adapts and not any(part.is_code for part in parts)
+
+    def _has_span_across_paragraphs(self, texts: list[str], y: list[list[Any]]) -> bool:
+        labels = list(itertools.chain.from_iterable(y))
+        barriers = Cutting(crosses_paragraphs=False).cut(Tokenizer.of(self.tokenizer), texts).barriers
+        return any(_continues_span(labels[token]) for token in barriers.tolist())
+
+    def _in_sequences(self, texts: list[str], corpus: Corpus) -> Corpus:
+        """The corpus cut as the model will cut a text, but never inside a span. Each text is a document."""
+        if not self.cutting.marks_lines and self.cutting.split_above is None:
+            return replace(corpus, documents=range(len(texts)))
+        cut, labels = self.cutting.cut(Tokenizer.of(self.tokenizer), texts), list(itertools.chain(*corpus.y))
+        cut = cut.with_cuts(cut.cuts[[not _continues_span(labels[token]) for token in cut.cuts.tolist()]])
+        owners, weights = cut.owners or range(len(texts)), corpus.sample_weight
+        if cut.owners and isinstance(weights, Iterable):
+            if len(weights := list(weights)) != len(texts):
+                raise InputError(Setting("sample_weight"), " must have one number for each text")
+            weights = [weights[number] for number in owners]
+        return replace(corpus, X=cut.sequences(), y=split(labels, cut.starts), sample_weight=weights, documents=owners)
+
+    def _unlabelled_sequences(self, texts: Iterator[str]) -> Iterator[list[Any]]:
         tokenizer = Tokenizer.of(self.tokenizer)
         for batch, _ in text_batches(texts):
-            yield from tokenizer.cut(batch).sequences()
+            yield from self.cutting.cut(tokenizer, batch).sequences()
+
+    def _features(self) -> list[Features]:
+        return parts_of(features_of(self.tagger.features)) if isinstance(self.tagger, TaggerRecipe) else []
 
     def _has_documents(self, X: list[list[str]]) -> bool:
         """Whether ready-made features should see each text as a document. Short texts seldom repeat a name."""
-        if not isinstance(self.tagger, TaggerRecipe):
-            return False
-        parts = parts_of(features_of(self.tagger.features))
         lengths = list(map(len, X))
         in_long_texts = sum(length for length in lengths if length >= LEAST_DOCUMENT_TOKENS)
         return 2 * in_long_texts > sum(lengths) and any(
-            part.is_ready_made or isinstance(part, DefaultFeatures | ReadyMade) for part in parts
+            part.is_ready_made or isinstance(part, DefaultFeatures | ReadyMade) for part in self._features()
         )
 
     def with_tokenizer(self, fit: Fit) -> Fit:
         """The tagger's fit as that of an extractor."""
         assert isinstance(fit.model, Tagger)
-        record = replace(fit.model.record, estimator="Extractor", parameters={"misaligned": self.misaligned})
-        return fit._replace(model=ExtractorModel(fit.model, Tokenizer.of(self.tokenizer), record))
+        parameters = {name: getattr(self, name) for name in _RECORDED}
+        record = replace(fit.model.record, estimator="Extractor", parameters=parameters)
+        return fit._replace(model=ExtractorModel(fit.model, Tokenizer.of(self.tokenizer), record, self.cutting))
+
+
+def _continues_span(label: str | None) -> bool:
+    return label is not None and label.startswith("I-")
+
+
+def _check_labels_to_go_on_from(tagger: FittedModel) -> None:
+    if isinstance(tagger, Tagger) and not (
+        tagger.record.scheme != "iob1"
+        and all(str(label).startswith(("B-", "I-")) for label in {*tagger.labels} - {"O"})
+    ):
+        raise ValueError(
+            "spans are learnt as IOB2 labels, which this model's are not; go on training the tagger itself, on tokens"
+        )
