@@ -20,7 +20,8 @@ from loglinear.models.base import FittedModel
 from loglinear.models.entities import Entity
 from loglinear.models.extractor import ExtractorModel
 from loglinear.text.batches import text_batches
-from loglinear.text.spans import each_record, spans_for, tidy_spans
+from loglinear.text.slips import check_gold_spans
+from loglinear.text.spans import each_record, spans_for, texts_and_spans, tidy_spans
 from loglinear.training import Corpus, WarmStart, train, tune
 from loglinear.training.recipes.base import SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
@@ -38,6 +39,9 @@ class Extractor(Estimator):
     tokenizer : str, compiled pattern or function, optional
         A regular expression that matches one token, or a function that gives a text's tokens as strings or as
         (start, end). A function is never saved, so give it to `load` too. The default suits any mixture of scripts.
+    misaligned : {"unknown", "expand", "error"}
+        What to do with a training span that cuts a token or overlaps another: count its tokens' labels as unknown,
+        widen it to whole tokens and keep the outer of nested spans, or refuse it. One warning lists such spans.
     split_sentences : bool or "auto", default="auto"
         Whether to split a text into sentences before tagging it. "auto" does if the training texts are single ones.
     cross_paragraphs : bool or "auto", default="auto"
@@ -55,6 +59,7 @@ class Extractor(Estimator):
 
     tagger: TaggerEstimator | None = None
     tokenizer: Any = None
+    misaligned: str = "unknown"
     _: KW_ONLY
     split_sentences: bool | str = "auto"
     cross_paragraphs: bool | str = "auto"
@@ -109,13 +114,17 @@ class Extractor(Estimator):
         return self._train(corpus, warm_start_of(self, tagger), held_out)
 
     def partial_fit(
-        self, texts: Iterable[str], spans: Iterable[Any], sample_weight: Any = None, where: Sequence[str] | None = None
+        self,
+        texts: Iterable[str],
+        spans: Iterable[Any] | None = None,
+        sample_weight: Any = None,
+        where: Sequence[str] | None = None,
     ) -> Self:
         """Learn from more texts without the earlier ones, adding any new types of span, as `CRF.partial_fit` does."""
         if not isinstance(self.to_recipe().tagger, SolverRecipe):
             raise ValueError("partial_fit needs a CRF or an MEMM; fit an HMM again on all of the texts")
         start = WarmStart(vars(self).get("model_"), "update", vars(self).get("curvature_"))
-        return self._train(Corpus(texts, spans, sample_weight, where), start)
+        return self._train(Corpus(*texts_and_spans(texts, spans), sample_weight, where), start)
 
     def _train(self, corpus: Corpus, start: WarmStart | None, dev: Corpus | None = None) -> Self:
         with training_options(self, self._given_tagger()) as options:

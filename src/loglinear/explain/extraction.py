@@ -12,7 +12,7 @@ def explain_text(model: ExtractorModel, text: str) -> Listing:
     """List each feature's part in the score of the text's predicted labels, with the characters of its token."""
     if not isinstance(text, str):
         raise ValueError(f"explain takes one text, not {text!r:.60}")
-    tagger, cut = model.tagger, model.cutting.cut(model.tokenizer, [text])
+    tagger, cut = model.tagger, model.cut([text])
     whole = Batch.of_sequences(cut.sequences(), documents=np.zeros(len(cut.starts) - 1, np.int64))
     whole, parts = whole._replace(encoded=tagger.encode(whole)), []
     for number, labels in enumerate(model.ask(cut, tagger.labels_in)):

@@ -72,7 +72,7 @@ class ExtractorModel(FittedModel):
         return over_texts(functools.partial(self._predict, threshold), texts, n_jobs)
 
     def _predict(self, threshold: float | None, texts: list[str], _: int) -> list[list[Entity]]:
-        cut = self.cutting.cut(self.tokenizer, texts)
+        cut = self.cut(texts)
         sources = _sources(texts, cut)
 
         def answer(chain: Inference, batch: Batch) -> list[list[Entity]]:
@@ -101,9 +101,12 @@ class ExtractorModel(FittedModel):
         """Call `answer` on the texts' sequences, and `combine` on the answers of each text."""
         results: list[Result] = []
         for batch, _ in text_batches(texts):
-            cut = self.cutting.cut(self.tokenizer, batch)
+            cut = self.cut(batch)
             results += map(combine, cut.by_text(self.ask(cut, functools.partial(answer, _sources(batch, cut), cut))))
         return results
+
+    def cut(self, texts: list[str]) -> CutTexts:
+        return self.cutting.cut(texts, self.tokenizer.cut(texts))
 
     def ask(self, cut: CutTexts, question: Question[Result]) -> list[Result]:
         """Like `Tagger.ask`, with each text as a document, and with no span crossing a barrier."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from loglinear.text.sentences import (
     starts_after_stops,
     with_plain_line_breaks,
 )
-from loglinear.text.tokenizer import Tokenizer, Tokens
+from loglinear.text.tokenizer import Tokens
 
 _NO_TOKENS = np.empty(0, np.int64)
 _OPENS = np.array(["none", "line", "paragraph"], object)
@@ -69,12 +69,14 @@ class Cutting:
     split_above: int | None = None  # a text of more characters than this is split into sentences
     abbreviations: frozenset[str] = frozenset()  # further words whose full stop ends no sentence
 
-    def cut(self, tokenizer: Tokenizer, texts: list[str]) -> CutTexts:
-        tokens, joined = tokenizer.cut(texts), with_plain_line_breaks(SEPARATOR.join(texts))
+    def cut(self, texts: list[str], tokens: Tokens) -> CutTexts:
+        joined = with_plain_line_breaks(SEPARATOR.join(texts))
         rows: list[Any] = tokens.words
         lines = paragraphs = _NO_TOKENS
+        line_positions: list[int] = []
         if "\n" in joined:
-            lines, paragraphs = (_tokens_at(each, texts, tokens) for each in line_starts(joined))
+            line_positions, after_blanks = line_starts(joined)
+            lines, paragraphs = _tokens_at(line_positions, texts, tokens), _tokens_at(after_blanks, texts, tokens)
         if self.marks_lines:
             opens = np.zeros(len(rows) + 1, np.int8)
             opens[lines], opens[paragraphs], opens[tokens.starts] = 1, 2, 2
@@ -83,7 +85,9 @@ class Cutting:
         if self.split_above is None or len(joined) <= self.split_above or max(map(len, texts)) <= self.split_above:
             return whole
         positions = [start for start, _ in starts_after_stops(joined, self.abbreviations)]
-        if len(lines):
+        if self.split_above:  # Records, unlike prose, are never wrapped.
+            positions += line_positions
+        elif len(lines):
             for text, first in zip(texts, _first_positions(texts).tolist(), strict=False):
                 positions += (first + start for start in starts_after_line_breaks(with_plain_line_breaks(text)))
         if not positions:
@@ -96,8 +100,9 @@ class Cutting:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        above = None if state.get("split_above") is None else int(state["split_above"])
-        return cls(**state | {"split_above": above, "abbreviations": frozenset(state.get("abbreviations", ()))})
+        saved = cls(**state)
+        above = None if saved.split_above is None else int(saved.split_above)
+        return replace(saved, split_above=above, abbreviations=frozenset(saved.abbreviations))
 
 
 def _first_positions(texts: list[str]) -> np.ndarray:

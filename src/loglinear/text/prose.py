@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Self
 
@@ -28,32 +29,50 @@ _SPELLINGS = {
     "»": ('"',),
 }
 _ENGLISH_CLITICS = ("n't", "'s", "'m", "'d", "'re", "'ve", "'ll")
+# A treebank may write these as two words, though they have no apostrophe.
+_CONTRACTIONS = "can|not gon|na wan|na got|ta out|ta do|nt does|nt did|nt ca|nt wo|nt is|nt have|nt i|m i|ve that|s"
 # A corpus keeps hyphenated words whole if at least this share of its vocabulary has a hyphen between letters.
 _LEAST_HYPHENATED = 0.0075
 _HYPHENATED = re.compile(r"[^\W\d]-[^\W\d]")
 _INITIALS = re.compile(r"(?:[^\W\d]{1,2}\.){2,}")
-_ADDRESS = re.compile(r"(?:\w{1,20}://|www\.)\S*[\w/]|[\w.+-]{1,64}@[\w.-]*\w")
-_PIECE = re.compile(r"w+|(.)\1*", re.DOTALL)
+# Links, e-mail addresses, telephone numbers, and numbers that open with a mark.
+_WHOLE = re.compile(
+    r"(?:\w{1,20}://|www\.)\S*[\w/]|[\w.+-]{1,64}@[\w.-]*\w|(?:\d{3}-)?\d{3}-\d{4}(?!\w)|^[.+]\d+(?![\w]|[.,:]\d)"
+)
+# In a chunk whose letters and digits are all spelled w: a word, an ellipsis, a run of some marks, or one mark.
+_PIECE = re.compile(r"w+|\.{3,}|[!?]+|([-*=_`'+$])\1*|.", re.DOTALL)
 _MOST_PIECES = 12  # in a word of the vocabulary
 
 
 class ProseTokenizer(Tokenizer):
     """Splits prose as a corpus does: punctuation and clitics stand apart, and abbreviations and numbers stay whole.
 
-    `words` are the corpus's tokens that have punctuation in them, each of which stays whole.
+    `words` are the corpus's tokens that have punctuation in them, each of which stays whole. `contractions` are
+    cut at their bar, as in "can|not".
 
     >>> ProseTokenizer(["n't", "Corp."])("“Acme Corp. won’t re-sell 1,200 U.S. cars.”")
     ['"', 'Acme', 'Corp.', 'wo', "n't", 're-sell', '1,200', 'U.S.', 'cars', '.', '"']
     """
 
-    def __init__(self, words: Iterable[str] = (), joins_hyphens: bool = True, lower_case: bool = False) -> None:
+    def __init__(
+        self,
+        words: Iterable[str] = (),
+        joins_hyphens: bool = True,
+        lower_case: bool = False,
+        contractions: Iterable[str] = (),
+    ) -> None:
         super().__init__()
         self.words, self.joins_hyphens, self.lower_case = frozenset(words), bool(joins_hyphens), bool(lower_case)
+        self.contractions = list(contractions)
+        self._cuts = {each.replace("|", ""): each.index("|") for each in self.contractions}
         self._folded = {word.lower() for word in self.words}
         short = [word for word in self._folded if word.count("'") == 1 and word.replace("'", "").isalpha()]
         # A final apostrophe marks an elision, as in French "l'", only on a word of a few letters.
         self._elisions = {word for word in short if word[-1] == "'" and len(word) <= 7}
         self._clitics = {word for word in short if word[0] == "'" and len(word) <= 3} | ({"n't"} & self._folded)
+        # Where hyphens stand apart, one that follows a prefix such as "anti" does not.
+        prefixes = Counter(word.partition("-")[0] for word in self._folded if _HYPHENATED.search(word))
+        self._prefixes = {prefix for prefix, count in prefixes.items() if count > 1}
         self._spellings = {
             mark: known[0]
             for mark, others in _SPELLINGS.items()
@@ -69,7 +88,12 @@ class ProseTokenizer(Tokenizer):
         words = [word for word in vocabulary if not word.isalnum() and not any(map(str.isdigit, word))]
         hyphenated = sum(1 for word in words if _HYPHENATED.search(word))
         joins_hyphens = "-" not in words or hyphenated >= _LEAST_HYPHENATED * len(vocabulary)
-        return cls(words, joins_hyphens, all(word == word.lower() for word in vocabulary))
+        contractions = [
+            each
+            for each in _CONTRACTIONS.split()
+            if each.replace("|", "") not in vocabulary and "n't" in vocabulary and each.partition("|")[2] in vocabulary
+        ]
+        return cls(words, joins_hyphens, all(word == word.lower() for word in vocabulary), contractions)
 
     @property
     def parameter(self) -> Self:
@@ -88,7 +112,7 @@ class ProseTokenizer(Tokenizer):
             before, at = len(words), 0
             for chunk in text.split():
                 at = text.find(chunk, at)
-                if chunk.isalnum():
+                if chunk.isalnum() and chunk.lower() not in self._cuts:
                     words.append(chunk)
                     places += at, at + len(chunk)
                 else:
@@ -114,14 +138,12 @@ class ProseTokenizer(Tokenizer):
     def _ends(self, chunk: str) -> Iterator[int]:
         """The end of each token. A token is a run of pieces, each of which is a word or a repeated mark."""
         kinds = "".join("w" if each.isalnum() or unicodedata.category(each)[0] == "M" else each for each in chunk)
-        bounds = [0]
-        for piece in _PIECE.finditer(kinds):
-            bounds += [piece.end()] if piece[0][0] in "w.-!?*=_`'" else range(piece.start() + 1, piece.end() + 1)
+        bounds = [0, *(piece.end() for piece in _PIECE.finditer(kinds))]
         pieces, first = [chunk[a:b] for a, b in itertools.pairwise(bounds)], 0
         while first < len(pieces):
             start, stop = bounds[first], first + 1
-            if address := _ADDRESS.match(chunk, start):
-                while bounds[stop] < address.end():
+            if whole := _WHOLE.match(chunk, start):
+                while bounds[stop] < whole.end():
                     stop += 1
             elif kinds[start] == "w":
                 while stop + 1 < len(pieces) and kinds[bounds[stop + 1]] == "w" and self._joins(pieces, first, stop):
@@ -144,14 +166,16 @@ class ProseTokenizer(Tokenizer):
         if left[-1].isdigit() and right[0].isdigit() and mark in (",", ".", ":", "/"):
             return True
         if mark in ("-", "/"):
-            return self.joins_hyphens or (at == first + 1 and len(left) == 1 and left.isalpha() and mark == "-")
+            return self.joins_hyphens or (at == first + 1 and mark == "-" and left.lower() in self._prefixes)
         if mark == "." and right[0].isupper() and left.islower() and len(left) > 2:
             return False  # The space after a sentence is missing.
         return mark in ("'", ".", "&", "_")
 
     def _without_clitics(self, word: str) -> list[int]:
         """The ends of a word's parts, once any elided article and any clitic stand apart."""
-        if "'" not in word or len(folded := word.lower()) != len(word):
+        if (folded := word.lower()) in self._cuts:
+            return [self._cuts[folded], len(word)]
+        if "'" not in word or len(folded) != len(word):
             return [len(word)]
         elided = folded.index("'") + 1
         clitic = len(word) - 3 if folded.endswith("n't") else folded.rindex("'")
@@ -162,10 +186,11 @@ class ProseTokenizer(Tokenizer):
         return [len(word)]
 
     def state(self) -> dict[str, Any]:
-        return {"words": sorted(self.words), "joins_hyphens": self.joins_hyphens, "lower_case": self.lower_case}
+        settings = {name: getattr(self, name) for name in ("joins_hyphens", "lower_case", "contractions")}
+        return {"words": sorted(self.words), **settings}
 
     def __repr__(self) -> str:
-        return f"ProseTokenizer(<{len(self.words):,} words>, {self.joins_hyphens}, {self.lower_case})"
+        return f"ProseTokenizer(<{len(self.words):,} words>, joins_hyphens={self.joins_hyphens})"
 
 
 def _is_abbreviation(word: str) -> bool:

@@ -72,7 +72,9 @@ def starts_after_line_breaks(text: str) -> Iterator[int]:
     lines = [line.rstrip() for line in text.split("\n")]
     # A few longer lines, such as those with a link, do not show that the text is not wrapped.
     lengths = sorted(filter(None, map(len, lines)), reverse=True)
-    width = lengths[len(lengths) // 10] if lengths else 0
+    # Lines of which none opens in lower case or ends a sentence are a list, however even their lengths.
+    is_prose = any(line.lstrip()[:1].islower() or ends_like_a_sentence(line) for line in lines)
+    width = lengths[len(lengths) // 10] if is_prose else 0
     number = 0
     for line_break in _LINE_BREAK.finditer(text):
         count = line_break[0].count("\n")

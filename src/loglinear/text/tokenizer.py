@@ -52,7 +52,9 @@ class Tokenizer:
     """
 
     def __init__(self, pattern: Any = None, flags: int = 0) -> None:
-        self.function, pattern = (pattern, None) if callable(pattern) else (None, pattern)
+        self.function: Callable[[str], Iterable[Any]] | None = None
+        if callable(pattern):
+            self.function, pattern = pattern, None
         if pattern is not None and not isinstance(getattr(pattern, "pattern", pattern), str):
             kinds = "a regular expression, a function or None"
             raise InputError(Setting("tokenizer"), f" must be {kinds}, not {pattern!r:.60}")

@@ -74,7 +74,7 @@ def train(
             return _solve(solving, dev)
     assert isinstance(corpus, Corpus)
     if isinstance(recipe, ExtractorRecipe):
-        recipe, corpus = recipe.prepared(corpus, start.model if start else None)
+        recipe, corpus = recipe.prepared(corpus, options, start.model if start else None)
         with reading_data("development"):
             dev = dev and recipe.tokenised(dev)
         try:

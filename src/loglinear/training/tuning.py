@@ -55,7 +55,7 @@ def tune(
     """
     options = options or Options()
     if isinstance(recipe, ExtractorRecipe):
-        recipe, corpus = recipe.prepared(corpus)
+        recipe, corpus = recipe.prepared(corpus, options)
         try:
             tuning = tune(recipe.tagger, corpus, options, c1, c2, folds, threshold)
         except Interrupted as stop:

@@ -1,5 +1,7 @@
 """What a tagger's features show of the tokens that it was trained on."""
 
+import numpy as np
+
 from loglinear.features.base import Features, Names
 from loglinear.features.batch import Batch
 from loglinear.features.template.template import Template
@@ -36,19 +38,25 @@ def corpus_words(tagger: Tagger) -> set[str]:
     for spelling in (_PROBE, _PROBE.lower()):
         if names := [name for name in alone & among_others if name.endswith(spelling)]:
             prefix = min(names, key=lambda name: (len(name), name)).removesuffix(spelling)
-            found = {name[len(prefix) :] for name in tagger.names.nodes.names() if name.startswith(prefix)} - {""}
+            found = {name[len(prefix) :] for name in _names_that_extend(prefix, tagger.names.nodes)}
             # A feature that folds the case must not be taken for a corpus without capitals.
             return found if spelling == _PROBE else found | {word.capitalize() for word in found}
     return set()
 
 
+def _names_that_extend(prefix: str, vocabulary: Vocabulary) -> list[str]:
+    """A model may have millions of names, so they are compared as bytes, and only those that match are spelled."""
+    strings, wanted = vocabulary.strings, prefix.encode()
+    ids = np.flatnonzero(np.diff(strings.offsets) > len(wanted))
+    for at, byte in enumerate(wanted):
+        ids = ids[strings.data[strings.offsets[ids] + at] == byte]
+    return vocabulary.names(ids)
+
+
 def _attributes(tagger: Tagger, tokens: list[str]) -> set[str]:
     """The names of the attributes that the probe has among these tokens."""
-    names, at, found = (
-        Names(Vocabulary(growing=True), Vocabulary(growing=True), tagger.states),
-        tokens.index(_PROBE),
-        [],
-    )
+    names, at = Names(Vocabulary(growing=True), Vocabulary(growing=True), tagger.states), tokens.index(_PROBE)
+    found: list[str] = []
     for part in parts_of(tagger.features):
         if part.kind in ("template", "custom", "symbols"):
             rows = part.encode(Batch.of_sequences([tokens]), names).nodes

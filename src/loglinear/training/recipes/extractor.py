@@ -13,14 +13,14 @@ from loglinear.features.registry import features_of
 from loglinear.features.template.ready_made import ReadyMade
 from loglinear.features.union import parts_of
 from loglinear.kernels.offsets import split
-from loglinear.models.alignment import labelled_tokens
+from loglinear.models.alignment import token_labels
 from loglinear.models.base import FittedModel
 from loglinear.models.extractor import ExtractorModel
 from loglinear.models.taggers.corpus_words import column_count
 from loglinear.models.taggers.tagger import Tagger
 from loglinear.text.batches import text_batches
 from loglinear.text.cutting import Cutting, abbreviations_in, has_line_breaks, longest_unsplit
-from loglinear.text.tokenizer import Tokenizer
+from loglinear.text.tokenizer import Tokenizer, Tokens
 from loglinear.training.corpus import Corpus
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import Fit, Recipe
@@ -29,7 +29,7 @@ from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.unknown_labels import learnable
 from loglinear.training.unlabelled import checked_unlabelled
 
-_RECORDED = "split_sentences", "cross_paragraphs"
+_RECORDED = "misaligned", "split_sentences", "cross_paragraphs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,7 @@ class ExtractorRecipe(Recipe):
 
     tagger: Recipe = field(default_factory=CRFRecipe)
     tokenizer: Any = None
+    misaligned: str = "unknown"
     split_sentences: bool | str = "auto"
     cross_paragraphs: bool | str = "auto"
     cutting: Cutting = field(default_factory=Cutting)
@@ -54,31 +55,33 @@ class ExtractorRecipe(Recipe):
             reason = ", since a blank line ends a sentence"
             raise InputError(Setting("split_sentences"), " rules out ", Setting("cross_paragraphs"), reason)
 
-    def prepared(self, corpus: Corpus, previous: FittedModel | None = None) -> tuple[Self, Corpus]:
+    def prepared(self, corpus: Corpus, options: Options, previous: FittedModel | None = None) -> tuple[Self, Corpus]:
         """This recipe with the `cutting` that suits the corpus, and the corpus as one of tokens and IOB2 labels."""
-        texts, corpus = self._labelled(corpus)
-        if previous is None and set(itertools.chain.from_iterable(corpus.y)) <= {"O"}:
+        texts, tokens, corpus = self._labelled(corpus)
+        if previous is None and set(itertools.chain.from_iterable(corpus.y)) <= {"O", None}:
             raise ValueError("there is nothing to train on: no text has a span")
         if previous:
             _check_labels_to_go_on_from(previous.linear_model)
-        recipe = replace(self, cutting=self._cutting_for(texts, corpus, previous))
+        recipe = replace(self, cutting=self._cutting_for(texts, tokens, corpus, previous))
+        recipe = recipe._with_features_of_lines()
         has_documents = previous is not None or self._has_documents(corpus.X)
-        corpus = recipe._in_sequences(texts, corpus)
+        corpus = recipe._in_sequences(texts, tokens, corpus)
         if corpus.unlabelled is not None:
             corpus.unlabelled = recipe._unlabelled_sequences(checked_unlabelled(corpus.unlabelled))
-        return recipe, corpus if has_documents else replace(corpus, documents=None)
+        return recipe, learnable(corpus if has_documents else replace(corpus, documents=None), self.tagger, options)
 
     def tokenised(self, corpus: Corpus) -> Corpus:
         """A further corpus of texts and spans, such as development data, cut as the prepared one was."""
         return self._in_sequences(*self._labelled(corpus))
 
-    def _labelled(self, corpus: Corpus) -> tuple[list[str], Corpus]:
-        """The texts, and a corpus with one sequence for each."""
+    def _labelled(self, corpus: Corpus) -> tuple[list[str], Tokens, Corpus]:
+        """The texts, their tokens, and a corpus with one sequence for each."""
         texts = [text for batch, _ in text_batches(corpus.X) for text in batch]
-        X, y = labelled_tokens(texts, corpus.y, self.tokenizer, corpus.where)
-        return texts, replace(corpus, X=X, y=y)
+        tokens = Tokenizer.of(self.tokenizer).cut(texts)
+        y = token_labels(texts, corpus.y, split(tokens.places, tokens.starts), corpus.where, self.misaligned)
+        return texts, tokens, replace(corpus, X=tokens.sequences(), y=y)
 
-    def _cutting_for(self, texts: list[str], corpus: Corpus, previous: FittedModel | None) -> Cutting:
+    def _cutting_for(self, texts: list[str], tokens: Tokens, corpus: Corpus, previous: FittedModel | None) -> Cutting:
         has_lines = has_line_breaks(texts)
         if isinstance(previous, ExtractorModel):
             cutting = previous.cutting
@@ -88,7 +91,7 @@ class ExtractorRecipe(Recipe):
             cutting = Cutting(marks_lines, False, longest_unsplit(texts, abbreviations), abbreviations)
         crosses = bool(self.cross_paragraphs)
         if self.cross_paragraphs == "auto":
-            crosses = cutting.crosses_paragraphs or (has_lines and self._has_span_across_paragraphs(texts, corpus.y))
+            crosses = cutting.crosses_paragraphs or (has_lines and _has_span_across_paragraphs(texts, tokens, corpus.y))
         if self.split_sentences not in ("auto", False):
             return replace(cutting, crosses_paragraphs=False, split_above=0)
         if crosses or not self.split_sentences or cutting.split_above is None:
@@ -105,16 +108,18 @@ class ExtractorRecipe(Recipe):
         adapts = any(isinstance(part, DefaultFeatures | ReadyMade) for part in parts)
         return has_lines and adapts and not any(part.is_code for part in parts)
 
-    def _has_span_across_paragraphs(self, texts: list[str], y: list[list[Any]]) -> bool:
-        labels = list(itertools.chain.from_iterable(y))
-        barriers = Cutting(crosses_paragraphs=False).cut(Tokenizer.of(self.tokenizer), texts).barriers
-        return any(_continues_span(labels[token]) for token in barriers.tolist())
+    def _with_features_of_lines(self) -> Self:
+        """Name the default features, which would take a token with a column for line breaks for a list of features."""
+        if not self.cutting.marks_lines or not isinstance(self.tagger, TaggerRecipe):
+            return self
+        parts = ["words" if isinstance(part, DefaultFeatures) else part for part in self._features()]
+        if "words" not in parts:
+            return self
+        return replace(self, tagger=replace(self.tagger, features=parts if len(parts) > 1 else "words"))
 
-    def _in_sequences(self, texts: list[str], corpus: Corpus) -> Corpus:
+    def _in_sequences(self, texts: list[str], tokens: Tokens, corpus: Corpus) -> Corpus:
         """The corpus cut as the model will cut a text, but never inside a span. Each text is a document."""
-        if not self.cutting.marks_lines and self.cutting.split_above is None:
-            return replace(corpus, documents=range(len(texts)))
-        cut, labels = self.cutting.cut(Tokenizer.of(self.tokenizer), texts), list(itertools.chain(*corpus.y))
+        cut, labels = self.cutting.cut(texts, tokens), list(itertools.chain.from_iterable(corpus.y))
         cut = cut.with_cuts(cut.cuts[[not _continues_span(labels[token]) for token in cut.cuts.tolist()]])
         owners, weights = cut.owners or range(len(texts)), corpus.sample_weight
         if cut.owners and isinstance(weights, Iterable):
@@ -126,7 +131,7 @@ class ExtractorRecipe(Recipe):
     def _unlabelled_sequences(self, texts: Iterator[str]) -> Iterator[list[Any]]:
         tokenizer = Tokenizer.of(self.tokenizer)
         for batch, _ in text_batches(texts):
-            yield from self.cutting.cut(tokenizer, batch).sequences()
+            yield from self.cutting.cut(batch, tokenizer.cut(batch)).sequences()
 
     def _features(self) -> list[Features]:
         return parts_of(features_of(self.tagger.features)) if isinstance(self.tagger, TaggerRecipe) else []
@@ -145,6 +150,14 @@ class ExtractorRecipe(Recipe):
         parameters = {name: getattr(self, name) for name in _RECORDED}
         record = replace(fit.model.record, estimator="Extractor", parameters=parameters)
         return fit._replace(model=ExtractorModel(fit.model, Tokenizer.of(self.tokenizer), record, self.cutting))
+
+
+def _has_span_across_paragraphs(texts: list[str], tokens: Tokens, y: list[list[Any]]) -> bool:
+    labels, barriers = (
+        list(itertools.chain.from_iterable(y)),
+        Cutting(crosses_paragraphs=False).cut(texts, tokens).barriers,
+    )
+    return any(_continues_span(labels[token]) for token in barriers.tolist())
 
 
 def _continues_span(label: str | None) -> bool:
