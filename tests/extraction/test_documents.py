@@ -185,14 +185,16 @@ def test_partial_fit_adds_a_type_and_forgets_nothing():
 
 
 def test_class_weight_by_type():
-    texts, spans = ["a b"] * 3, [[(0, 3, "X")], [(0, 3, "X")], [(0, 3, "Y")]]
+    texts, spans = ["a b"] * 5, [[(0, 3, "X")]] * 2 + [[(0, 3, "Y")], [(0, 3, "Z")], []]
     by_type = ll.Extractor(ll.CRF(c2=0.1), class_weight={"Y": 9}).fit(texts, spans)
     assert by_type.predict(texts) == ll.Extractor(ll.CRF(c2=0.1, class_weight={"B-Y": 9, "I-Y": 9})).fit(
         texts, spans
     ).predict(texts)
-    assert found(by_type, "a b") == [("Y", "a b")] != found(ll.Extractor().fit(texts, spans), "a b")
-    with pytest.raises(ValueError, match=r"does not have: \['Z'\]"):
-        ll.Extractor(class_weight={"Z": 9}).fit(texts, spans)
+    plain = ll.Extractor(ll.CRF(c2=0.1)).fit(texts, spans)
+    before, after = (each.tagger_.log_probability([["a", "b"]], [["B-Y", "I-Y"]])[0] for each in (plain, by_type))
+    assert after > before + 0.1
+    with pytest.raises(ValueError, match=r"does not have: \['W'\]"):
+        ll.Extractor(class_weight={"W": 9}).fit(texts, spans)
 
 
 def test_a_function_as_the_tokenizer(tmp_path):
