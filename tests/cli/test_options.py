@@ -75,7 +75,7 @@ VALUES = {
 }
 # These say where or how quickly the work is done, or seed whatever is random. Other tests cover them.
 OF_THE_RUN = {"--help", "--output", "--format", "--jobs", "--quiet", "--seed", "--spill", "--checkpoint", "--scheduler"}
-OF_THE_RUN |= {"--report", "--plot"}
+OF_THE_RUN |= {"--report", "--mistakes", "--plot"}
 # These are obeyed, but the data above cannot show it, in the formats named or, if none is, in any.
 SO_ALREADY = {
     "train": {"--partial": "", "--all-transitions": "", "--seen-states": "", "--all-states": ""},

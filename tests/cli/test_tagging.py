@@ -248,7 +248,8 @@ def test_an_extractors_report_has_missed_entities_and_their_confusion(run):
 def test_an_extractor_reads_the_text_under_a_named_key(run):
     Path("a.jsonl").write_text('{"text": "other words", "body": "to Rome", "label": [[3, 7, "CITY"]]}\n')
     run("train a.jsonl -o model --text body")
-    assert json.loads(run("predict model a.jsonl").out) == {"text": "to Rome", "label": [[3, 7, "CITY"]]}
+    record = json.loads(run("predict model a.jsonl").out)
+    assert (record["text"], record["label"], record["input_text"]) == ("to Rome", [[3, 7, "CITY"]], "other words")
     assert json.loads(run("predict model --text t", '{"t": "to Oslo"}').out)["text"] == "to Oslo"
     run("predict model a.jsonl --text t", fails="line 1: expected a string under the key 't'")
 

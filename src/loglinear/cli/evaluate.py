@@ -40,6 +40,9 @@ def evaluate(
     report: Annotated[
         str | None, Option(metavar="FILE", help="Also write an HTML page, with calibration and mistakes.")
     ] = None,
+    mistakes: Annotated[
+        str | None, Option(metavar="FILE", help="Also write every mistake as a table, in CSV or in .tsv.")
+    ] = None,
     *,
     options: EvaluateOptions,
     reading: ReadingOptions,
@@ -47,7 +50,7 @@ def evaluate(
     """Score a model, or a file of predictions, on labelled data."""
     from loglinear.tasks.evaluating import evaluate_on_files, score_predictions, score_tables
 
-    check_outputs([*files, predictions, *options.input_files()], report)
+    check_outputs([*files, predictions, *options.input_files()], report, mistakes)
     if len(files) == 1:
         options.refuse(options.given(), "needs a model")
         if report:
@@ -64,6 +67,10 @@ def evaluate(
         from loglinear.reports.page import write_page
 
         write_page(report, evaluation, f"{files[0]} on {', '.join(files[1:])}")
+    if mistakes:
+        from loglinear.reports.mistakes import write_mistakes
+
+        write_mistakes(mistakes, evaluation)
     if as_json:
         print(json.dumps(evaluation.scores.as_dict(), ensure_ascii=False))
     else:

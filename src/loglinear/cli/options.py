@@ -32,6 +32,7 @@ READING = (
     Flag("counts", None, "Events start with a count."),
     Flag("decimal", "MARK", "CSV: the decimal mark, a point or a comma."),
     Flag("thousands", "MARK", "CSV: the mark between groups of three digits."),
+    Flag("offsets", "UNIT", "Spans: offsets count characters, utf-16 or graphemes."),
 )
 COLUMNS = Flag("columns", "NAMES", "CoNLL-U's input columns. Default: FORM.", parse=comma_separated)
 WEIGHT = Flag("weight", "COLUMN", "The column of each row's weight.")

@@ -16,7 +16,12 @@ from loglinear.tasks.outputs import check_outputs
 @with_flags(
     *shared.READING,
     Flag("gold", None, "Text, events, slashed: lines have labels. Default: those with a known one."),
-    Flag("probabilities", None, "Add the probability of each label, or of every class.", ("--probabilities", "-p")),
+    Flag(
+        "probabilities",
+        None,
+        "Add the probability of each label or span, or of every class.",
+        ("--probabilities", "-p"),
+    ),
     Flag("nbest", "N", "The N best paths, each under '# rank probability'."),
     Flag("sample", "N", "N random paths."),
     Flag("spans", None, "JSON lines of entities, each with its probability."),
@@ -28,7 +33,7 @@ from loglinear.tasks.outputs import check_outputs
     *shared.DECODING,
     shared.LEXICONS,
     Flag("dictionary", "FILE", "Segmenting: words to keep whole."),
-    Flag("to", "TOOL", "Extracting: doccano, prodigy or label-studio."),
+    Flag("to", "TOOL", "Extracting: doccano, prodigy, label-studio, spacy or brat. Default: the input's."),
     shared.JOBS,
     replace(shared.SEED, help="The seed of --sample. Default: 0."),
 )

@@ -126,11 +126,7 @@ def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = Fal
     if reading.task == "classify":
         return _rows(paths, reading)
     if reading.task == "extract":
-        from loglinear.formats.span_data import read_span_records
-
-        records = [record for path in paths for record in read_span_records(path, reading.encoding, text=reading.text)]
-        texts, spans, where = ([record[i] for record in records] for i in range(3))
-        return Dataset(reading, texts, spans, None, where, "spans")
+        return read_spans(paths, reading)
     dataset = Dataset(replace(reading), None, None)
     sentences = _sentences_into(paths, dataset)
     head = list(itertools.islice(sentences, _SENTENCES_SEARCHED_FOR_MARKS))
@@ -139,6 +135,16 @@ def read_dataset(paths: Sequence[FilePath], reading: Reading, lazily: bool = Fal
         part = map(operator.itemgetter(i), copy)
         setattr(dataset, names[i], part if lazily else list(part))
     return dataset
+
+
+def read_spans(paths: Sequence[FilePath], reading: Reading, predictions: bool = False) -> Dataset:
+    """Read texts with the spans of their annotators or, with `predictions`, with those of a model."""
+    from loglinear.formats.span_data import read_span_files
+
+    layout = reading.span_layout()
+    records = read_span_files(paths, reading.encoding, layout, predictions)
+    texts, spans, where = ([record[i] for record in records] for i in range(3))
+    return Dataset(replace(reading, text=layout.text, controls=layout.controls), texts, spans, None, where, "spans")
 
 
 def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:

@@ -64,7 +64,7 @@ class Evidence:
 def _holds_spans(file: Evidence) -> bool:
     from loglinear.formats.span_data import is_span_data
 
-    return file.is_file and example_format(file.path) == "jsonl" and is_span_data(file.path, file.encoding)
+    return is_span_data(file.path, file.encoding)
 
 
 def _is_table_by_name(file: Evidence) -> bool:

@@ -11,7 +11,7 @@ FORMAT_OPTIONS = {
     "slashed": ("partial", "pins", "gold"),
     "slashed-characters": ("gold",),
     "crfsuite": ("partial", "pins"),
-    "spans": ("text",),
+    "spans": ("text", "offsets"),
     "csv": ("label", "text", "weight", "ignore", "header", "decimal", "thousands"),
     "jsonl": ("label", "text", "weight", "ignore"),
     "libsvm": (),

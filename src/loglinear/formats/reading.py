@@ -12,6 +12,7 @@ from loglinear.formats.rows.reader import EXAMPLE_FORMATS, read_examples
 from loglinear.formats.sequences.reader import SEQUENCE_FORMATS, each_sentence, sentence_batches
 from loglinear.formats.sequences.sentence import Sentence, SentenceRequest, TokenLayout
 from loglinear.formats.sources import reader_named, source_name
+from loglinear.formats.spans.records import SpanLayout
 
 TASKS = dict.fromkeys(SEQUENCE_FORMATS, "tag") | dict.fromkeys(EXAMPLE_FORMATS, "classify") | {"spans": "extract"}
 OF_CHARACTERS = ("segmented", "slashed-characters")
@@ -44,6 +45,8 @@ class Reading:
     spaced: bool = False  # whether the cells of a token held spaces, so that TABs alone parted them
     delimiter: str | None = None  # of CSV
     decimals: dict[str, str] = field(default_factory=dict)  # each CSV column's decimal mark, as in `RowLayout`
+    offsets: str | None = None  # the unit of spans, if the user gave one
+    controls: list[str] = field(default_factory=list)  # as in `SpanLayout`
     # These are not saved. They come from the user, from the training data as it is read, or from a model.
     given: tuple[str, ...] = ()  # the options that the user gave for this file
     label_type: str | None = None  # "int", "bool" or "text", for a classifier
@@ -63,6 +66,10 @@ class Reading:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         known = {each.name for each in fields(cls)}.difference(_TRANSIENT)
         return cls(**{name: value for name, value in state.items() if name in known})
+
+    def span_layout(self) -> SpanLayout:
+        """How to read spans. The training file's key of the text is used where a record has it."""
+        return SpanLayout(self.text, "text" in self.given, self.offsets, self.controls)
 
     def sentences(self, path: FilePath, labelled: bool = True) -> Iterator[Sentence]:
         """The sentences of a file, one at a time."""

@@ -1,9 +1,11 @@
 """Scores of spans: one is correct if its start, end and type all are."""
 
+import bisect
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from loglinear.metrics.counts import Confusion, Matches, number_labels, share
 
@@ -66,6 +68,41 @@ def score_spans(gold: SpanLists, predicted: SpanLists) -> SpanScores:
     }
     wrong_records = {span[0] for span in wanted ^ found}
     return SpanScores(by_type, share(len(gold) - len(wrong_records), len(gold)))
+
+
+class SpanMistake(NamedTuple):
+    """A gold span, a predicted span, or one of each. `kind` is missed, spurious, wrong boundary or wrong type."""
+
+    kind: str
+    gold: tuple[Any, ...] | None
+    predicted: tuple[Any, ...] | None
+
+
+def span_mistakes(gold: Iterable[Sequence[Any]], predicted: Iterable[Sequence[Any]]) -> list[SpanMistake]:
+    """The mistakes in one record, in order. Each span that is not right is in exactly one of them.
+
+    Spans with the same offsets are paired first, then overlapping spans of one type, and then any that overlap.
+
+    >>> span_mistakes([(0, 8, "CITY")], [(4, 8, "CITY")])
+    [SpanMistake(kind='wrong boundary', gold=(0, 8, 'CITY'), predicted=(4, 8, 'CITY'))]
+    """
+    wanted, found = ({tuple(span[:3]) for span in side} for side in (gold, predicted))
+    missed, spurious = wanted - found, found - wanted
+    others, pairs = sorted(spurious), []
+    reach = list(itertools.accumulate((span[1] for span in others), max))
+    for span in missed:
+        for other in others[bisect.bisect_right(reach, span[0]) : bisect.bisect_left(others, (span[1],))]:
+            if (shared := min(span[1], other[1]) - max(span[0], other[0])) > 0:
+                pairs.append((span[:2] != other[:2], span[2] != other[2], -shared, span, other))
+    mistakes = []
+    for is_shifted, _, _, span, other in sorted(pairs):
+        if span in missed and other in spurious:
+            missed.remove(span)
+            spurious.remove(other)
+            mistakes.append(SpanMistake("wrong boundary" if is_shifted else "wrong type", span, other))
+    mistakes += [SpanMistake("missed", span, None) for span in missed]
+    mistakes += [SpanMistake("spurious", None, span) for span in spurious]
+    return sorted(mistakes, key=lambda mistake: mistake.gold or mistake.predicted or ())
 
 
 def span_confusion(gold: SpanLists, predicted: SpanLists) -> Confusion:

@@ -14,6 +14,7 @@ from loglinear.kernels.offsets import offsets_of
 from loglinear.metrics.spans import SpanScores, span_confusion
 from loglinear.models.classifier import Classifier
 from loglinear.models.taggers.tagger import Tagger
+from loglinear.reports.mistakes import row_text
 from loglinear.tasks.evaluating import EvaluationResult, confusion_table, score_tables
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
@@ -70,13 +71,7 @@ def _rows(model: Classifier, evaluation: EvaluationResult) -> _Decisions:
     data = evaluation.data
 
     def describe(i: int) -> Any:
-        if data.kind == "table":
-            text = ", ".join(f"{name}={column[i]}" for name, column in data.X.items())
-        elif data.kind == "matrix":
-            text = " ".join(f"{k + 1}:{v:g}" for k, v in zip(data.X[[i]].indices, data.X[[i]].data, strict=True))
-        else:
-            text = " ".join(str(data.X[i]).split())
-        return data.where[i], data.y[i], evaluation.predicted[i], (_start(text, 2 * _CHARACTERS), "", "")
+        return data.where[i], data.y[i], evaluation.predicted[i], (_start(row_text(data, i), 2 * _CHARACTERS), "", "")
 
     right = np.array(data.y, object) == np.array(evaluation.predicted, object)
     return _Decisions(model.predict_proba(data.X).max(axis=1), right, describe)

@@ -14,15 +14,17 @@ from loglinear.errors import InputError, InputWarning, Setting
 from loglinear.explain.listing import Listing
 from loglinear.features.batch import words_of
 from loglinear.files import FilePath
-from loglinear.formats.datasets import Dataset, naming_places, read_dataset, word_digests
+from loglinear.formats.datasets import Dataset, naming_places, read_dataset, read_spans, word_digests
 from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.sources import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
+from loglinear.metrics.spans import known_spans
 from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
 from loglinear.tasks.file_layout import reading_for_model, reading_for_training
 from loglinear.tasks.options import EvaluateOptions, ReadingOptions
 from loglinear.tasks.saved_models import adjusted_model
+from loglinear.text.slips import check_gold_spans
 
 if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
     from loglinear.models.extractor import ExtractorModel
@@ -76,6 +78,8 @@ def evaluate_on_files(
     """
     model = adjusted_model(model, options, reading.encoding)
     data = read_dataset(paths, reading_for_model(model, paths[0], reading))
+    if data.kind == "spans":
+        check_gold_spans(data.X, data.y, data.where)
     evaluation = evaluate_dataset(model, data, options.positive)
     if unknown := _gold_labels(data) - set(map(str, model.labels)):  # They may be misspelt, or a row of totals.
         warnings.warn(
@@ -98,7 +102,7 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
     with naming_places(data.where):
         if task == "extract":
             spans = cast("ExtractorModel", model).predict(data.X)
-            return EvaluationResult(data, spans, score_spans(data.y, spans), model)
+            return _scored_spans(data, spans, model)
         if isinstance(model, Classifier):
             chances = model.predict_proba(data.X)
             best = [names[label] for label in chances.argmax(axis=1).tolist()]
@@ -110,11 +114,16 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
     return EvaluationResult(data, paths, score_tags(data.y, paths, **_known_words(tagger, data)), model)
 
 
+def _scored_spans(data: Dataset, predicted: list[Any], model: FittedModel | None = None) -> EvaluationResult:
+    gold, predicted = known_spans(data.y, predicted)
+    return EvaluationResult(replace(data, y=gold), predicted, score_spans(gold, predicted), model)
+
+
 def _gold_labels(data: Dataset) -> set[Any]:
     if data.reading.task == "classify":
         return set(data.y)
     labels = set(itertools.chain.from_iterable(data.y))
-    return {span[2] for span in labels} if data.kind == "spans" else labels
+    return {span[2] for span in labels} - {None} if data.kind == "spans" else labels
 
 
 def _few(labels: Collection[str]) -> str:
@@ -162,16 +171,25 @@ def score_predictions(
         return EvaluationResult(replace(data, y=gold), data.y, score_tags(gold, data.y))
     if reading.format in ("csv", "jsonl"):
         reading = replace(reading, label="prediction")
+    if reading.task == "extract":
+        check_gold_spans(data.X, data.y, data.where)
+        return _scored_spans(data, _predicted_spans(data, predictions))
     other = read_dataset([predictions], reading)
-    if reading.task == "extract" and other.X != data.X:
-        spans = dict(zip(other.X, other.y, strict=True))  # They may have been sorted by uncertainty.
-        if missing := [where for text, where in zip(data.X, data.where, strict=True) if text not in spans]:
-            raise ValueError(f"{missing[0]}: {source_name(predictions)} has no such text")
-        other.y = [spans[text] for text in data.X]
     weighted = partial(score_classes, weights=data.weights)
-    scorer: Any = {"tag": score_tags, "classify": weighted, "extract": score_spans}[reading.task]
+    scorer: Any = {"tag": score_tags, "classify": weighted}[reading.task]
     with naming_places(data.where):
         return EvaluationResult(data, other.y, scorer(data.y, other.y))
+
+
+def _predicted_spans(data: Dataset, path: FilePath) -> list[Any]:
+    """The spans that a file of predictions has for each text of the data. It may have been sorted by uncertainty."""
+    other = read_spans([path], replace(data.reading, given=()), predictions=True)
+    if other.X == data.X:
+        return other.y
+    spans = dict(zip(other.X, other.y, strict=True))
+    if missing := [where for text, where in zip(data.X, data.where, strict=True) if text not in spans]:
+        raise ValueError(f"{missing[0]}: {source_name(path)} has no such text")
+    return [spans[text] for text in data.X]
 
 
 def headline(scores: Scores) -> dict[str, float]:

@@ -18,7 +18,7 @@ from loglinear.models.base import FittedModel, Model
 from loglinear.tasks import model_inputs
 from loglinear.tasks.options import ReadingOptions
 
-_ALIASES = {"tsv": "csv", "conll": "columns"}
+_ALIASES = {"brat": "spans", "tsv": "csv", "conll": "columns"}
 _COLUMN_OPTIONS = ("text", "weight", "ignore", "header", "counts")
 
 

@@ -50,6 +50,7 @@ class ReadingOptions(OptionGroup):
     counts: bool | None = None
     decimal: str | None = None
     thousands: str | None = None
+    offsets: str | None = None
     partial: bool = False
     gold: bool | None = None
     pins: bool = False
@@ -157,7 +158,7 @@ class OutputOptions(OptionGroup):
     uncertain_first: bool = False
     decode: str = "viterbi"
     dictionary: str | None = None
-    to: str = "doccano"
+    to: str | None = None
 
     def allow_only(self, names: Iterable[str], situation: str | Setting) -> None:
         """Refuse any other option of this class, as not applying to the `situation`."""

@@ -1,9 +1,7 @@
 """Writing a file's input back with a model's predictions, a batch at a time."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import starmap
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import numpy as np
@@ -13,8 +11,7 @@ from loglinear.features.table.averages import one_warning_of_unseen_cells
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places, row_name
 from loglinear.formats.reading import Reading
-from loglinear.formats.rows.json_lines import read_objects
-from loglinear.formats.sources import TextBlock, bad_line, read_blocks, suffix_of
+from loglinear.formats.sources import TextBlock, read_blocks, suffix_of
 from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
 from loglinear.tasks.file_layout import reading_for_model
@@ -56,13 +53,14 @@ def predict_on_files(
     model = adjusted_model(model, options, reading.encoding)
     if not options.sample:
         options.refuse(["random_state"], "applies only with ", Setting("sample"))
-    for path in paths:
-        layout = reading_for_model(model, path, reading)
+    files = [(path, reading_for_model(model, path, reading)) for path in paths]
+    if files and files[0][1].task == "extract":
+        _extract(cast("ExtractorModel", model), files, options, out)
+        return
+    for path, layout in files:
         with one_warning_of_unseen_cells():
             if isinstance(model, Classifier):
                 _classify(model, path, layout, options, out)
-            elif layout.task == "extract":
-                _extract(cast("ExtractorModel", model), path, layout, options, out)
             else:
                 for text in tagged_batches(cast("Tagger", model), path, layout, options):
                     out.write(text)
@@ -96,48 +94,29 @@ def _classify(model: Classifier, path: FilePath, reading: Reading, options: Pred
         out.flush()
 
 
-def _extract(model: "ExtractorModel", path: FilePath, reading: Reading, options: PredictOptions, out: TextIO) -> None:
-    from loglinear.formats.span_data import span_lines
+def _extract(
+    model: "ExtractorModel", files: list[tuple[FilePath, Reading]], options: PredictOptions, out: TextIO
+) -> None:
+    """The records of all the files are written as one, since Label Studio imports a single list."""
+    from loglinear.formats.spans.writing import SpanWriter
+    from loglinear.formats.texts import TextRecord, record_blocks
 
-    options.allow_only(("to", "uncertain_first", "spans"), "an extractor, whose spans come with their probabilities")
-    blocks: Iterable[list[str]] = _texts(path, reading)
+    options.allow_only(("to", "probabilities", "uncertain_first", "spans"), "an extractor")
+    reading = files[0][1]
+    offsets = reading.offsets if "offsets" in reading.given else None
+    writer = SpanWriter(options.to, offsets, options.probabilities, reading.span_layout())
+    blocks: Iterable[list[TextRecord]] = (
+        block for path, own in files for block in record_blocks(path, own, whole=options.to == "brat")
+    )
     if options.uncertain_first:
-        texts = [text for block in blocks for text in block]
-        blocks = [least_certain_first(texts, model.entropy(texts))]
+        records = [record for block in blocks for record in block]
+        texts = [record.text for record in records]
+        blocks = [least_certain_first(records, model.entropy(texts))]
 
-    def records() -> Iterator[tuple[str, Any]]:
-        for texts in blocks:
-            yield from zip(texts, model.predict(texts, options.threads), strict=True)
+    def answers() -> Iterator[tuple[str, Any, dict[str, Any]]]:
+        for block in blocks:
+            found = model.predict([record.text for record in block], options.threads)
+            yield from ((record.text, spans, record.fields) for record, spans in zip(block, found, strict=True))
             out.flush()
 
-    out.writelines(span_lines(records(), options.to))
-
-
-def _texts(path: FilePath, reading: Reading) -> Iterator[list[str]]:
-    """The texts for an extractor, a block at a time."""
-    from loglinear.formats.span_data import text_to_label
-
-    is_named = "text" in reading.given
-
-    def text_of(place: int | str, record: dict[str, Any]) -> str:
-        # The training file's key is used where a record has it. What `predict` writes has the usual one.
-        fields = record["data"] if isinstance(record.get("data"), dict) else record
-        try:
-            return text_to_label(record, reading.text if is_named or reading.text in fields else None)
-        except ValueError as error:
-            raise bad_line(path, place, error) from None
-
-    def text_in(line: int, text: str) -> str:
-        """The text of a line that may be JSON or raw text, since a pipe has no name to tell which."""
-        try:
-            return text_of(line, json.loads(text)) if text.startswith("{") else text
-        except (ValueError, RecursionError):
-            return text
-
-    if is_named or suffix_of(path) in (".json", ".jsonl"):
-        pieces = (TextBlock(path, *block) for block in read_blocks(path, reading.encoding))
-        for piece in pieces if path == "-" else [path]:
-            yield list(starmap(text_of, read_objects(piece, reading.encoding)))
-        return
-    for first, block in read_blocks(path, reading.encoding):
-        yield list(starmap(text_in, enumerate(block[:-1].split("\n"), first)))
+    out.writelines(writer.lines(answers()))

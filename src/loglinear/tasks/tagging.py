@@ -76,7 +76,7 @@ def _whole_documents(batches: Iterable[list[Sentence]]) -> Iterator[list[Sentenc
     yield held
 
 
-def least_certain_first(items: list[str], entropy: np.ndarray) -> list[str]:
+def least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:
     """The items in order of falling entropy."""
     return [items[i] for i in np.argsort(-entropy, kind="stable")]
 

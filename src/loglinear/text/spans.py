@@ -108,7 +108,9 @@ def looks_like_span(value: Any) -> bool:
     """Whether a value from a file is meant as a span, be it a valid one or not."""
     if isinstance(value, dict):
         return any(start in value for start, _ in _OFFSET_KEYS)
-    return isinstance(value, list) and len(value) >= 3 and isinstance(value[2], str)
+    return (
+        isinstance(value, list) and len(value) >= 3 and isinstance(value[0], int | float) and isinstance(value[2], str)
+    )
 
 
 def as_marked(span: Any) -> Marked:
