@@ -32,6 +32,7 @@ _PATHS = {
         "metrics.score_spans",
         "metrics.score_tags",
         "pretrained.pretrained.Pretrained",
+        "metrics.score_thresholds",
         "training.distribution.conditional_entropy",
         "training.distribution.entropy",
         "training.distribution.maxent_distribution",
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
     from loglinear.metrics import score_classes as score_classes
     from loglinear.metrics import score_spans as score_spans
     from loglinear.metrics import score_tags as score_tags
+    from loglinear.metrics import score_thresholds as score_thresholds
     from loglinear.pretrained.pretrained import Pretrained as Pretrained
     from loglinear.training.distribution import conditional_entropy as conditional_entropy
     from loglinear.training.distribution import entropy as entropy

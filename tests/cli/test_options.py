@@ -44,6 +44,10 @@ VALUES = {
     "--features": {"segmented": "words", "slashed-characters": "words", "": "characters"},
     "--lexicon": "c=words",
     "--embeddings": "vectors",
+    "--pretrained": "vectors",
+    "--encoder": "./missing",
+    "--unlabelled": "words",
+    "--threshold": "1",
     "--dictionary": "words",
     "--tokenizer": ".",
     "--cross": "k,t",
@@ -78,7 +82,13 @@ OF_THE_RUN = {"--help", "--output", "--format", "--jobs", "--quiet", "--seed", "
 OF_THE_RUN |= {"--report", "--mistakes", "--plot"}
 # These are obeyed, but the data above cannot show it, in the formats named or, if none is, in any.
 SO_ALREADY = {
-    "train": {"--partial": "", "--all-transitions": "", "--seen-states": "", "--all-states": ""},
+    "train": {
+        "--partial": "",
+        "--all-transitions": "",
+        "--seen-states": "",
+        "--all-states": "",
+        "--threshold": "columns spans",
+    },
     "predict": {
         "--uncertain-first": "",
         "--gold": "",

@@ -14,6 +14,10 @@ from distributed import Client, LocalCluster
 from reference import toy_items, toy_rows, toy_words
 
 import loglinear as ll
+from loglinear.formats.reading import Reading
+from loglinear.tasks.options import TrainOptions
+from loglinear.tasks.training import train_on_files
+from loglinear.training.dask.files import dataset_on_cluster
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -81,6 +85,15 @@ def test_the_command_line_reads_on_the_workers(client):
     command = ["train", "a.txt", "-o", "model", "--tol", "1e-6", "--scheduler", client.scheduler.address]
     subprocess.run([sys.executable, "-m", "loglinear", *command], check=True)
     assert ll.load("model").objective_ == pytest.approx(ll.CRF().fit(X, y).objective_, rel=1e-5)
+
+
+def test_the_workers_read_documents(client):
+    Path("a.txt").write_text("-DOCSTART- O\n\nmr O\nLee B-X\n\nsee O\nLee B-X\n\nsee O\nIt O\n\n" * 5)
+    with dataset_on_cluster(client.scheduler.address, ["a.txt"], Reading("columns")) as data:
+        first, second = (part.compute() for part in data.documents)
+    assert (len(first), len(second)) == (9, 6) and set(first).isdisjoint(second)
+    model = train_on_files(["a.txt"], "model", TrainOptions(scheduler=client.scheduler.address)).model
+    assert "Uelsewhere-1lower:mr" in model.names.nodes.names()
 
 
 @pytest.mark.parametrize(

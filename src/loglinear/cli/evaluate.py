@@ -24,6 +24,7 @@ def _is_model(path: str) -> bool:
 
 @with_flags(
     Flag("positive", "LABEL", "The class of the ROC and PR areas. Default: the rarer of two."),
+    Flag("by_threshold", None, "Also score the spans that reach each of several probabilities."),
     *shared.READING,
     shared.WEIGHT,
     *shared.DECODING,
@@ -48,7 +49,7 @@ def evaluate(
     reading: ReadingOptions,
 ) -> None:
     """Score a model, or a file of predictions, on labelled data."""
-    from loglinear.tasks.evaluating import evaluate_on_files, score_predictions, score_tables
+    from loglinear.tasks.evaluating import evaluate_on_files, score_predictions, score_tables, threshold_table
 
     check_outputs([*files, predictions, *options.input_files()], report, mistakes)
     if len(files) == 1:
@@ -71,7 +72,11 @@ def evaluate(
         from loglinear.reports.mistakes import write_mistakes
 
         write_mistakes(mistakes, evaluation)
+    figures, tables = evaluation.scores.as_dict(), score_tables(evaluation.scores)
+    if rows := evaluation.by_threshold:
+        figures["by_threshold"] = [{"threshold": threshold} | each.as_dict() for threshold, each in rows.items()]
+        tables["By threshold"] = threshold_table(rows)
     if as_json:
-        print(json.dumps(evaluation.scores.as_dict(), ensure_ascii=False))
+        print(json.dumps(figures, ensure_ascii=False))
     else:
-        show(score_tables(evaluation.scores))
+        show(tables)

@@ -15,6 +15,13 @@ def _label_pairs(values: list[str]) -> list[tuple[str, str]]:
     return pairs(values, "--forbid", None, "two labels with a space between them")
 
 
+def _threshold(values: list[str]) -> float | str:
+    try:
+        return values[-1] if values[-1] in ("auto", "none") else float(values[-1])
+    except ValueError:
+        raise ValueError(f"--threshold takes a probability, auto or none, not {values[-1]!r}") from None
+
+
 ModelFile = Annotated[
     str, Argument(metavar="MODEL", help="A model of ours, or of CRFsuite, CRF++, Wapiti or LIBLINEAR.")
 ]
@@ -47,9 +54,10 @@ PENALTIES = (
     Flag("c2", "X", "The L2 penalty. Default: what suits the features, or 1."),
 )
 DECODING = (
-    Flag("scheme", "NAME", "Keep predictions well formed: auto, iob2, iobes, bmes or none."),
+    Flag("scheme", "NAME", "Keep predictions well formed: auto, iob1, iob2, iobes, bmes or none."),
     Flag("forbidden", "'A B'", "Never predict the label B after A.", ("--forbid",), _label_pairs),
     Flag("beam", "N", "MEMM, HMM: keep the N best states at each token."),
+    Flag("threshold", "P", "Predict the spans this probable. Or none; with --tune, auto.", parse=_threshold),
 )
 JOBS = Flag("n_jobs", "N", "The number of threads. Default: one for each core.", ("--jobs",))
 SEED = Flag("random_state", "N", "The seed of whatever is random.", ("--seed",))

@@ -80,12 +80,16 @@ def progress(quiet: bool = False) -> Iterator[Callable[[Any], None]]:
     from rich.live import Live
     from rich.spinner import Spinner
 
+    from loglinear.progress import silenced
+
     console, logged = Console(file=getattr(sys.stderr, "unguarded", sys.stderr), quiet=quiet), 0.0
     spinner = Spinner("dots", "Reading", style="status.spinner")
 
     def report(step: Any) -> None:
         nonlocal logged
         dev = "" if step.dev_error is None else f", dev error {step.dev_error:.2%}"
+        if (f1 := getattr(step, "dev_f1", None)) is not None:
+            dev = f", dev F1 {f1:.2%}"
         line = f"Iteration {step.iteration}: objective {step.objective:,.2f}{dev}, {step.seconds:.1f} s"
         spinner.update(text=line)
         if not console.is_terminal and not quiet and abs(step.seconds - logged) >= 10:
@@ -94,5 +98,6 @@ def progress(quiet: bool = False) -> Iterator[Callable[[Any], None]]:
 
     # Rich can print what is written meanwhile above its live line, which suits only what is bound for the screen.
     shares_screen = sys.stdout.isatty() and not quiet
-    with Live(spinner, console=console, transient=True, redirect_stdout=shares_screen, redirect_stderr=not quiet):
+    live = Live(spinner, console=console, transient=True, redirect_stdout=shares_screen, redirect_stderr=not quiet)
+    with live, silenced(quiet):
         yield report

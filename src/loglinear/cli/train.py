@@ -1,7 +1,7 @@
 """`loglinear train`"""
 
 import time
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -9,6 +9,9 @@ from loglinear.cli import options as shared
 from loglinear.cli.flags import Flag, comma_separated, pairs, with_flags
 from loglinear.cli.terminal import announce_compiling, progress, say, show
 from loglinear.tasks.options import ReadingOptions, TrainOptions
+
+if TYPE_CHECKING:
+    from loglinear.training.tuning import Tuning
 
 
 def _column_pairs(values: list[str]) -> list[tuple[str, str]]:
@@ -36,6 +39,11 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
     shared.LEXICONS,
     Flag("ignore_case", None, "Match lexicons whatever the case."),
     Flag("embeddings", "FILE", "Word vectors, as word2vec or GloVe text."),
+    Flag("pretrained", "NAME", "Knowledge of words: en, es, zh, multilingual, a Hugging Face model, or a file."),
+    Flag("encoder", "NAME", "A frozen transformer's vectors. Prediction then needs it too."),
+    Flag("unlabelled", "FILE", "Learn word vectors from raw lines, or from the training format."),
+    Flag("unlabelled_format", "NAME", "lines, columns, conllu or slashed. Default: what the first lines show."),
+    Flag("teacher", "NAME|MODEL", "Also learn from the labels that this encoder or model gives --unlabelled."),
     Flag("tokenizer", "REGEX", "Spans: what a token is."),
     Flag("misaligned", "NAME", "Spans that cut a token or overlap: unknown (the default), expand or error."),
     Flag("bins", "N", "Tables: bins of a column of numbers; 0 keeps numbers."),
@@ -49,6 +57,7 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
     Flag("min_count", "N", "Leave out features that occur fewer than N times."),
     Flag("all_states", None, "Weigh every feature for every label, as CRF++ does.", ("--all-states/--seen-states",)),
     Flag("all_transitions", None, "CRFsuite weighs only those seen.", ("--all-transitions/--seen-transitions",)),
+    Flag("iobes", None, "Weigh the ends of spans apart, inside the model. Default: with no --template."),
     Flag("buckets", "N", "Hash feature names into N buckets, which bounds the model's size."),
     Flag("order", "1|2", "MEMM, HMM: how many earlier labels count."),
     Flag("tag_dictionary", "N", "MEMM: a word seen N times takes only the labels that it had. HMM: 0 turns it off."),
@@ -57,6 +66,7 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
     Flag("alpha", "X", "Naive Bayes: added to every count. Default: 1."),
     Flag("kind", None, "Naive Bayes: features are there or not.", ("--bernoulli",), means="bernoulli"),
     *shared.PENALTIES,
+    Flag("margin", "X", "CRF: how far true labels should win by. Default: 6, or 0 with --template or --c2."),
     Flag("class_weight", "LABEL=X", "A label's weight; or balanced.", parse=_class_weights),
     Flag("solver", "NAME", "auto, lbfgs, dual, newton, bfgs, dfp, cg, gd, sgd, gis, iis or perceptron."),
     Flag("max_iter", "N", "Stop after N iterations."),
@@ -99,7 +109,7 @@ def train(
         say(f"Interrupted. The model so far is {stop.path}; --warm-start goes on from it.")
         raise Exit(130) from None
     if tuning:
-        show({"Cross-validated penalties": tuning.scores, "Chosen": "--c1 {:g} --c2 {:g}".format(*tuning.best)})
+        show({"Cross-validated penalties": tuning.scores, "Chosen": _chosen(tuning)})
     if quiet:
         return
     record, layout = model.record, model.record.reading or {}
@@ -112,6 +122,13 @@ def train(
     if decisions := _decisions(layout):
         say(decisions)
     say(f"Saved {output}: {facts}, in {time.perf_counter() - started:.1f} s.")
+
+
+def _chosen(tuning: "Tuning") -> str:
+    """The options that, in place of --tune, train the same model."""
+    (c1, c2), (margin, threshold) = tuning.best, (getattr(tuning.recipe, x, None) for x in ("margin", "threshold"))
+    settings = {"margin": margin, "c1": c1, "c2": c2, "threshold": threshold}
+    return " ".join(f"--{name} {value:g}" for name, value in settings.items() if value not in (None, "auto"))
 
 
 def _decisions(reading: dict[str, Any]) -> str:

@@ -101,12 +101,14 @@ class Dataset:
 
 
 @contextmanager
-def naming_places(where: Sequence[str] | Places, dev: Sequence[str] | Places = ()) -> Iterator[None]:
-    """Make an error name the file and line of an example, not its number. `dev` names development examples."""
+def naming_places(
+    where: Sequence[str] | Places, dev: Sequence[str] | Places = (), unlabelled: Sequence[str] | Places = ()
+) -> Iterator[None]:
+    """Make an error name the file and line of a training, development or unlabelled example, not its number."""
     try:
         yield
     except InputError as error:
-        names = dev if error.data == "development" else where
+        names = {None: where, "development": dev, "unlabelled": unlabelled}[error.data]
         if error.place is None or error.place.example >= len(names):
             raise
 

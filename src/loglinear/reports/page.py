@@ -15,7 +15,7 @@ from loglinear.metrics.spans import SpanScores, span_confusion
 from loglinear.models.classifier import Classifier
 from loglinear.models.taggers.tagger import Tagger
 from loglinear.reports.mistakes import row_text
-from loglinear.tasks.evaluating import EvaluationResult, confusion_table, score_tables
+from loglinear.tasks.evaluating import EvaluationResult, confusion_table, score_tables, threshold_table
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
 _CALIBRATION = "<small>Below the dashed line, the model is surer than it should be.</small>"
@@ -169,6 +169,8 @@ def write_page(path: FilePath, evaluation: EvaluationResult, title: str = "Evalu
         assert isinstance(model, Tagger)
         confusion, decisions = scores.confusion, _tokens(model, evaluation)
     tables["Confusion"] = confusion_table(confusion.labels, confusion.counts)
+    if evaluation.by_threshold:
+        tables["By threshold"] = threshold_table(evaluation.by_threshold)
     sections = {name: table._repr_html_() for name, table in tables.items()}
     sections["Calibration"] = _calibration(decisions)
     if extracts:

@@ -52,11 +52,18 @@ def describe(fitted: FittedModel, top: int | None = None, label: Any = None) -> 
         "model": (record.estimator or model.kind) + " of order 2" * (model.names.order == 2),
         "trained by": record.source or record.solver,
         "labels": f"{len(model.labels)}: {' '.join(map(str, model.labels))}",
+        "states": f"{len(model.states)}: {' '.join(model.states)}" if getattr(model, "iobes", None) else None,
         "features": ", ".join(features),
         "weights": f"{sum(np.count_nonzero(table.values) for table in model.tables.values()):,}",
         "scheme": getattr(model, "scheme", None),
+        "threshold": getattr(model, "threshold", None),
         "iterations": record.n_iter,
-    } | {name: getattr(record, name) for name in ("c1", "c2", "objective", "converged")}
+        "c1": record.c1,
+        "c2": record.c2,
+        "margin": record.margin or None,
+        "objective": record.objective,
+        "converged": record.converged,
+    }
     lines = (f"{name:12}{cell_text(value)}" for name, value in facts.items() if value is not None)
     sections = {"Model": "\n".join(lines)}
     if text := template_text(model):
@@ -69,6 +76,6 @@ def describe(fitted: FittedModel, top: int | None = None, label: Any = None) -> 
     if "pairs" in model.tables and (pairs := model.tables["pairs"]).size:
         best = np.argsort(-pairs.values, kind="stable")[: 2 * top]
         ends = {"from": pairs.attributes()[best], "to": pairs.cells[best]}
-        columns: dict[str, Any] = {name: [model.labels[i] for i in ids] for name, ids in ends.items()}
+        columns: dict[str, Any] = {name: [model.states[i] for i in ids] for name, ids in ends.items()}
         sections["Strongest transitions"] = Listing(columns | {"weight": model.as_weights(pairs.values[best])}).text()
     return sections | {"Strongest features": top_features(model, top, label).text()}

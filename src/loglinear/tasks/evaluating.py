@@ -19,9 +19,11 @@ from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.sources import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
 from loglinear.metrics.spans import known_spans
+from loglinear.metrics.thresholds import THRESHOLDS, score_thresholds
 from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
 from loglinear.tasks.file_layout import reading_for_model, reading_for_training
+from loglinear.tasks.model_inputs import ready_made_name
 from loglinear.tasks.options import EvaluateOptions, ReadingOptions
 from loglinear.tasks.saved_models import adjusted_model
 from loglinear.text.slips import check_gold_spans
@@ -50,6 +52,7 @@ class EvaluationResult(NamedTuple):
     predicted: list[Any]
     scores: Scores
     model: FittedModel | None = None
+    by_threshold: dict[float, Matches] | None = None
 
 
 def evaluate_on_files(
@@ -67,7 +70,7 @@ def evaluate_on_files(
     paths : list of paths
         The labelled files.
     options : EvaluateOptions
-        Changes to the model, and the positive class.
+        Changes to the model, the positive class, and whether to score each threshold.
     reading : ReadingOptions
         How to read the files, where that differs from how the model's training data was read.
 
@@ -77,6 +80,8 @@ def evaluate_on_files(
         `score_tables` lays out its `scores`, and `loglinear.reports.page.write_page` writes it as HTML.
     """
     model = adjusted_model(model, options, reading.encoding)
+    if options.by_threshold and (isinstance(model, Classifier) or not _tagger(model).span_rules.has_spans):
+        raise InputError(Setting("by_threshold"), " needs a model whose labels mark spans, as B-PER and I-PER do")
     data = read_dataset(paths, reading_for_model(model, paths[0], reading))
     if data.kind == "spans":
         check_gold_spans(data.X, data.y, data.where)
@@ -85,7 +90,17 @@ def evaluate_on_files(
         warnings.warn(
             InputWarning(f"the model has no label {_few(unknown)}, so it is always wrong there"), stacklevel=2
         )
-    return evaluation
+    return evaluation._replace(by_threshold=_by_threshold(model, data)) if options.by_threshold else evaluation
+
+
+def _tagger(model: FittedModel) -> "Tagger":
+    return cast("Tagger", model.linear_model)
+
+
+def _by_threshold(model: FittedModel, data: Dataset) -> dict[float, Matches]:
+    if data.reading.task == "extract":
+        return score_thresholds(data.y, cast("ExtractorModel", model).predict(data.X, threshold=THRESHOLDS[0]))
+    return score_thresholds(data.y, _tagger(model).predict_spans(data.X, None, data.documents, THRESHOLDS[0]))
 
 
 def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = None) -> EvaluationResult:
@@ -134,7 +149,7 @@ def _known_words(model: "Tagger", data: Dataset) -> dict[str, Any]:
     """The arguments that tell `score_tags` which words the model saw in training, if that is known."""
     digests, words = model.record.words, list(data.words)
     spellings = [words]
-    if digests is None and (model.kind == "hmm" or model.record.parameters.get("features") == "words"):
+    if digests is None and (model.kind == "hmm" or ready_made_name(model) == "words"):
         prefix = "U=" if model.kind == "hmm" else "Uword:"
         digests = word_digests(name[len(prefix) :] for name in model.names.nodes.names() if name.startswith(prefix))
         if model.kind != "hmm":
@@ -225,6 +240,14 @@ def score_tables(scores: Scores) -> dict[str, Listing]:
     if isinstance(scores, ClassScores):
         tables["Confusion"] = confusion_table(scores.confusion.labels, scores.confusion.counts)
     return tables
+
+
+def threshold_table(by_threshold: dict[float, Matches]) -> Listing:
+    """The scores of the spans that reach each threshold, as a table to show."""
+    columns: dict[str, Any] = {"threshold": [f"{threshold:.2f}" for threshold in by_threshold]}
+    for name in ("precision", "recall", "f1"):
+        columns[_TITLES.get(name, name)] = [f"{getattr(each, name):.2%}" for each in by_threshold.values()]
+    return Listing(columns | {"predicted": [round(each.predicted) for each in by_threshold.values()]})
 
 
 def confusion_table(labels: Sequence[Any], counts: np.ndarray) -> Listing:

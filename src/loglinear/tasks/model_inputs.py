@@ -21,12 +21,21 @@ def natural_format(fitted: FittedModel) -> str:
     model = fitted.linear_model
     first = parts_of(model.features)[0]
     if model.kind != "classifier":
-        if model.record.parameters.get("features") == "characters" and "" in cast("Tagger", model).span_rules.types:
+        if ready_made_name(model) == "characters" and "" in cast("Tagger", model).span_rules.types:
             return "segmented"
         return "crfsuite" if first.kind == "items" else "columns"
     if isinstance(first, Matrix):
         return "csv" if first.columns else "libsvm"
     return {"table": "csv", "text": "text", "features": "events"}[row_kind(model)]
+
+
+def ready_made_name(model: Model) -> str | None:
+    """The name of the ready-made set that is among a tagger's features, if one is."""
+    from loglinear.features.template.ready_made import SETS
+    from loglinear.features.template.template import Template
+
+    texts = [part.text for part in parts_of(model.features) if isinstance(part, Template)]
+    return next((name for name, each in SETS.items() for text in texts if text.startswith(each.first_column)), None)
 
 
 def reads_documents(model: FittedModel) -> bool:
@@ -62,7 +71,6 @@ def labels_that_are_features(model: Model) -> list[str]:
 
 def token_width(model: Model) -> tuple[int | None, bool]:
     """How many columns of a token a tagger reads, if that is known, and whether its training data had no more."""
-    from loglinear.features.template.ready_made import SETS
     from loglinear.features.template.template import Template
 
     parts = parts_of(model.features)
@@ -73,4 +81,4 @@ def token_width(model: Model) -> tuple[int | None, bool]:
     templates = [part for part in parts if isinstance(part, Template)]
     width = max((column for template in templates for column in template.columns), default=0) + 1
     # A ready-made template reads every column of its training data.
-    return width, any(template.text.startswith(each.first_column) for template in templates for each in SETS.values())
+    return width, ready_made_name(model) is not None

@@ -28,11 +28,12 @@ class OptionGroup:
     def input_files(self) -> list[str]:
         """The files that the options name, which no output may replace."""
         given = self.given()
-        named = [given[name] for name in _FILE_OPTIONS if name in given]
+        values = [given[name] for name in _FILE_OPTIONS if name in given]
+        named = [path for value in values for path in (value if isinstance(value, list | tuple) else [value])]
         return [*named, *given.get("lexicons", {}).values()]
 
 
-_FILE_OPTIONS = "dev", "test", "template", "embeddings", "dictionary"
+_FILE_OPTIONS = "dev", "test", "template", "embeddings", "dictionary", "pretrained", "unlabelled", "teacher"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,6 +66,8 @@ class FeatureOptions(OptionGroup):
     lexicons: Mapping[str, str] | None = None  # the file of each word list, by name
     ignore_case: bool = False
     embeddings: str | None = None
+    pretrained: list[str] | None = None
+    encoder: str | None = None
     documents: bool | None = None
     tokenizer: str | None = None
     bins: int | None = None
@@ -84,6 +87,7 @@ class DecodingOptions(OptionGroup):
     scheme: str | None = None  # "none" turns a model's scheme off
     forbidden: Sequence[tuple[str, str]] | None = None
     beam: int | None = None
+    threshold: float | Literal["auto", "none"] | None = None  # "auto" is for tuning; "none" turns a model's off
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,6 +97,8 @@ class ParameterOptions(DecodingOptions):
     min_count: float | None = None
     all_states: bool | None = None
     all_transitions: bool | None = None
+    iobes: bool | None = None
+    margin: float | None = None
     buckets: int | None = None
     order: int | None = None
     tag_dictionary: int | None = None
@@ -119,6 +125,9 @@ class TrainOptions(FeatureOptions, ParameterOptions):
 
     model: str | None = None
     misaligned: str | None = None
+    unlabelled: list[str] | None = None
+    unlabelled_format: str | None = None
+    teacher: str | None = None  # an encoder's name, or a model's file
     dev: str | None = None
     tune: bool = False
     holdout: float | None = None
@@ -183,3 +192,4 @@ class EvaluateOptions(SavedModelOptions):
     """How to score a model. `positive` is the class whose ROC and PR areas are wanted."""
 
     positive: str | None = None
+    by_threshold: bool = False

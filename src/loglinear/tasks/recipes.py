@@ -11,13 +11,13 @@ from loglinear.formats.datasets import Dataset
 from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.rows.label_types import typed_labels
 from loglinear.formats.word_lists import read_word_list
-from loglinear.registry import MODELS, imported
+from loglinear.registry import MODELS, features_class, imported
 from loglinear.tasks.options import FeatureOptions, ParameterOptions, TrainOptions
 from loglinear.training import Options
 from loglinear.training.recipes.base import Recipe, SolverRecipe
 from loglinear.training.recipes.extractor import ExtractorRecipe
 
-_OF_TOKENS = ("template", "features", "lexicons", "embeddings", "ignore_case")
+_OF_TOKENS = ("template", "features", "lexicons", "embeddings", "ignore_case", "pretrained", "encoder")
 # The options of features that apply to each kind of data.
 FEATURE_OPTIONS = {
     "sequences": (*_OF_TOKENS, "documents"),
@@ -83,6 +83,8 @@ def with_parameters(
             options.refuse([name], "applies only with ", Setting("solver"), f" {' or '.join(solvers)}")
     if options.scheme == "none":
         chosen["scheme"] = None
+    if options.threshold in ("auto", "none"):
+        chosen["threshold"] = None
     if options.class_weight and not isinstance(options.class_weight, str):
         labels = typed_labels(list(map(str, options.class_weight)), label_type)
         chosen["class_weight"] = dict(zip(labels, options.class_weight.values(), strict=True))
@@ -126,6 +128,11 @@ def _features(model: str, data: Dataset, options: TrainOptions) -> Any:
         from loglinear.formats.word_vectors import read_embeddings
 
         extras.append(Embeddings(*read_embeddings(options.embeddings, encoding)))
+    if options.pretrained:
+        from loglinear.pretrained.pretrained import Pretrained
+
+        extras += map(Pretrained, options.pretrained)
+    extras += [features_class("encoder")(options.encoder)] if options.encoder is not None else []
     if not parts and not extras and data.kind == "spans":
         return None
     parts = (parts or ["characters" if data.reading.format in OF_CHARACTERS else "words"]) + extras

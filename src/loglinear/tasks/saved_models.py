@@ -25,6 +25,8 @@ def adjusted_model(model: FittedModel | FilePath, options: SavedModelOptions, en
         raise InputError(Setting(stray[0]), f" does not apply to this {linear.kind}")
     if options.scheme:
         changes["scheme"] = {"auto": linear.record.scheme, "none": None}.get(options.scheme, options.scheme)
+    if options.threshold == "none":
+        changes["threshold"] = None
     if options.forbidden:
         labels: dict[str, Any] = {str(label): label for label in linear.labels}
         added = [[labels.get(each, each) for each in pair] for pair in options.forbidden]

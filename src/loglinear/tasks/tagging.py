@@ -131,13 +131,17 @@ def _output_function(model: "Tagger", reading: Reading, options: PredictOptions)
     for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
         if getattr(options, name):
             options.allow_only((name, "uncertain_first"), Setting(name))
+            options.refuse(["threshold"] * (name in ("nbest", "sample")), "does not apply to ", Setting(name))
             return answer
     if reading.format in OF_CHARACTERS:
         options.allow_only(("dictionary", "uncertain_first"), "segmenting")
+        options.refuse(["threshold"], "does not apply to segmenting")
         if options.dictionary:
             from loglinear.features.lexicon import Lexicon
 
             dictionary = Lexicon(read_word_list(options.dictionary, reading.encoding))
         return segmented
     options.allow_only(("probabilities", "entropy", "decode", "uncertain_first"), "tagging")
+    if options.decode != "viterbi":
+        options.refuse(["threshold"], "does not apply to ", Setting("decode", options.decode))
     return labelled

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from loglinear.chain.schemes import SpanRules
 from loglinear.errors import InputError, Setting
 from loglinear.explain.listing import Listing
 from loglinear.files import FilePath
@@ -38,9 +39,9 @@ Progress = Callable[[Step], bool | None]
 _C1_GRID = (1, 0.3, 0.1, 0.03, 0)
 # Each option, and those that cannot be used with it.
 _CONFLICTS = {
-    "scheduler": ("cv", "holdout", "tune"),
+    "scheduler": ("cv", "holdout", "tune", "teacher"),
     "cv": ("holdout", "warm_start"),
-    "tune": ("dev", "warm_start", "checkpoint"),
+    "tune": ("dev", "warm_start", "checkpoint", "teacher"),
     "holdout": ("warm_start",),
     "n_states": ("scheduler", "cv", "holdout", "partial", "warm_start"),
 }
@@ -52,6 +53,14 @@ class TrainingResult(NamedTuple):
     model: FittedModel
     held_out: Listing | None
     tuning: Tuning | None
+
+
+class SpanStep(Step):
+    """An iteration of a fit whose development data marks spans, so that its `dev_error` is 1 − F1."""
+
+    @property
+    def dev_f1(self) -> float | None:
+        return None if self.dev_error is None else 1 - self.dev_error
 
 
 class Unfinished(KeyboardInterrupt):
@@ -99,10 +108,12 @@ def train_on_files(
             held_out = _held_out_scores(recipe, training, data, supplements, options) if _holds_out(options) else None
         if held_out is not None and on_held_out:
             on_held_out(held_out)
+        if progress and dev is not None and _marks_spans(dev):
+            training = replace(training, callback=lambda step: progress(SpanStep(*step)))
         try:
-            with naming_places(data.where, () if dev is None else dev.where):
+            with naming_places(data.where, () if dev is None else dev.where, supplements.places):
                 corpus = supplements.corpus_of(data)
-                tuning = tune(recipe, corpus, training, *_grids(options)) if options.tune else None
+                tuning = tune(recipe, corpus, training, **_grids(options)) if options.tune else None
                 start, dev_corpus = WarmStart(earlier) if earlier else None, None if dev is None else corpus_of(dev)
                 fit = tuning.fit if tuning else train(recipe, corpus, training, start=start, dev=dev_corpus)
         except Interrupted as stop:
@@ -129,6 +140,12 @@ def cross_validate(
         return _held_out_scores(recipe, training, data, supplements, options)
 
 
+def _marks_spans(data: Dataset) -> bool:
+    if data.reading.task != "tag":
+        return data.reading.task == "extract"
+    return SpanRules(sorted({label for labels in data.y for label in labels if isinstance(label, str)})).has_spans
+
+
 def _holds_out(options: TrainOptions) -> bool:
     return options.cv is not None or options.holdout is not None
 
@@ -139,6 +156,8 @@ def _prepare(
 ) -> Iterator[tuple[Dataset, Recipe, Options, Supplements, FittedModel | None]]:
     """What a fit needs, ending with any model to go on from. A cluster stays connected meanwhile."""
     _refuse_conflicts(options, asked)
+    if "-" in paths and "-" in (options.unlabelled or ()):
+        raise InputError("standard input cannot be both the training data and ", Setting("unlabelled"))
     if options.n_states is not None:
         options = replace(options, model=options.model or "hmm")
     if earlier := open_model(options.warm_start) if options.warm_start else None:
@@ -166,6 +185,11 @@ def _refuse_conflicts(options: TrainOptions, reading: ReadingOptions) -> None:
         options.refuse(["c2", "tune"], "does not apply to the perceptron")
     if not options.dev:
         options.refuse(["patience"], "applies only with ", Setting("dev"))
+    if options.threshold == "auto" and not options.tune:
+        raise InputError(Setting("threshold", "auto"), " applies only with ", Setting("tune"))
+    if not options.unlabelled:
+        options.refuse(["teacher"], "needs text to label; give that with ", Setting("unlabelled"))
+        options.refuse(["unlabelled_format"], "applies only with ", Setting("unlabelled"))
     if options.warm_start:
         of_features = ["buckets", *options.given(FeatureOptions)]
         options.refuse(of_features, "cannot be used with ", Setting("warm_start"), ", which keeps the model's features")
@@ -208,11 +232,12 @@ def _needs_text_labels(model: Model, data: Dataset) -> bool:
     return not all(isinstance(label, str) for label in model.labels)
 
 
-def _grids(options: TrainOptions) -> tuple[Sequence[float], Sequence[float]]:
-    """The values of c1 and c2 to try. Tuning chooses c2 or, if that is given, c1."""
+def _grids(options: TrainOptions) -> dict[str, Any]:
+    """The values of c1, c2 and the threshold to try. Tuning chooses c2 or, if that is given, c1."""
+    thresholds = {"threshold": None if options.threshold == "none" else options.threshold}
     if options.c2 is None:
-        return [options.c1 or 0.0], C2_GRID
-    return _C1_GRID if options.c1 is None else [options.c1], [options.c2]
+        return {"c1": [options.c1 or 0.0], "c2": C2_GRID} | thresholds
+    return {"c1": _C1_GRID if options.c1 is None else [options.c1], "c2": [options.c2]} | thresholds
 
 
 def _with_reading(model: FittedModel, data: Dataset, earlier: FittedModel | None) -> FittedModel:
@@ -233,7 +258,7 @@ def _held_out_scores(
     totals = _class_totals(data) if data.reading.task == "classify" else {}
     positive = min(sorted(totals, reverse=True), key=totals.__getitem__) if len(totals) == 2 else None
     for kept, test in parts:
-        with naming_places(kept.where):
+        with naming_places(kept.where, unlabelled=supplements.places):
             model = train(recipe, supplements.corpus_of(kept), training).model
         has_areas = positive is not None and len(_class_totals(test)) == 2
         rows.append(headline(evaluate_dataset(model, test, positive if has_areas else None).scores))

@@ -37,6 +37,7 @@ def dataset_on_cluster(address: str, paths: Sequence[FilePath], reading: Reading
     paths = [str(Path(path).absolute()) for path in paths]
     with Client(address) as client:
         kind = "sequences"
+        has_documents = reading.task == "tag" and client.submit(_marks_documents, paths, reading, pure=False).result()
         if reading.task == "classify":
             facts = client.gather(client.map(_kind_and_reading, paths, reading=reading))
             kind, reading = facts[0]
@@ -45,10 +46,14 @@ def dataset_on_cluster(address: str, paths: Sequence[FilePath], reading: Reading
             reading = replace(reading, width=max(each.width or 0 for _, each in facts) or None)
         shares = -(-sum(client.nthreads().values()) // len(paths)) or 1
         parts = [
-            delayed(_read_share, nout=3)(path, reading, share, shares) for path in paths for share in range(shares)
+            delayed(_read_share, nout=4)(path, reading, share, shares) for path in paths for share in range(shares)
         ]
-        X, y, weights = (_Partitions(part[i] for part in parts) for i in range(3))
-        yield Dataset(reading, X, y, weights, kind=kind)
+        X, y, weights, documents = (_Partitions(part[i] for part in parts) for i in range(4))
+        yield Dataset(reading, X, y, weights, kind=kind, documents=documents if has_documents else None)
+
+
+def _marks_documents(paths: list[str], reading: Reading) -> bool:
+    return read_dataset(paths, reading, lazily=True).documents is not None
 
 
 def _kind_and_reading(path: FilePath, reading: Reading) -> tuple[str, Reading]:
@@ -56,7 +61,15 @@ def _kind_and_reading(path: FilePath, reading: Reading) -> tuple[str, Reading]:
     return data.kind, data.reading
 
 
-def _read_share(path: str, reading: Reading, share: int, shares: int) -> tuple[Any, Any, Any]:
+def _read_share(path: str, reading: Reading, share: int, shares: int) -> tuple[Any, Any, Any, Any]:
     data = read_dataset([path], reading)
-    data = data.take(np.arange(len(data) * share // shares, len(data) * (share + 1) // shares))
-    return data.X, data.targets, data.weights
+    data = data.take(np.arange(*(_cut(data, len(data) * each // shares) for each in (share, share + 1))))
+    return data.X, data.targets, data.weights, data.documents or [None] * len(data)
+
+
+def _cut(data: Dataset, place: int) -> int:
+    """The first place, from this one on, that parts no document."""
+    ids = data.documents or ()
+    while 0 < place < len(ids) and ids[place] is not None and ids[place] == ids[place - 1]:
+        place += 1
+    return place
