@@ -261,3 +261,15 @@ def test_a_tagger_saved_from_python_does_not_take_prose_for_a_token(run, tagger)
         run("predict model", prose, fails="--format slashed")
     assert run("predict model --format slashed", "Li ran\n").out == "Li/PER ran/O\n"
     assert run("predict model --format columns", "Li NNP\n").out == "Li NNP PER\n\n"
+
+
+def test_uncertain_first_goes_by_entropy_per_token_and_puts_repeats_last(run, columns):
+    run("train train.txt -o model")
+    crf, X = ll.load("model"), [each.tokens for each in ll.read_sentences("test.txt")]
+    X = list(map(list, dict.fromkeys(map(tuple, X))))
+    per_token = crf.entropy(X) / list(map(len, X))
+    assert crf.uncertainty([*X, []]).tolist() == pytest.approx([*per_token, 0])
+    expected = [X[i] for i in (-per_token).argsort(kind="stable")] + [X[per_token.argmax()]]
+    text = "".join("".join(map("{0[0]} {0[1]}\n".format, tokens)) + "\n" for tokens in [*X, expected[0]])
+    Path("sorted.txt").write_text(run("predict model --uncertain-first", text).out)
+    assert [each.tokens for each in ll.read_sentences("sorted.txt")] == expected

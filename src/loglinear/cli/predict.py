@@ -27,7 +27,7 @@ from loglinear.tasks.outputs import check_outputs
     Flag("spans", None, "JSON lines of entities, each with its probability."),
     Flag("entropy", None, "Put each sentence's entropy above it."),
     Flag("explain", None, "List each feature's contribution."),
-    Flag("uncertain_first", None, "Sort by entropy, to label those next."),
+    Flag("uncertain_first", None, "Sort by entropy per token, to label those next. Repeats go last."),
     Flag("decode", "NAME", "viterbi, or posterior for the most labels right."),
     Flag("pins", None, "Obey the label column: a label, A|B, or ? for any."),
     *shared.DECODING,

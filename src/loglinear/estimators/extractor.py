@@ -232,6 +232,10 @@ class Extractor(Estimator):
         """How unsure the model is of each text, as the entropy of its labellings in nats."""
         return self.to_model().entropy(texts)
 
+    def uncertainty(self, texts: Iterable[str]) -> np.ndarray:
+        """Each text's entropy per token. The highest are those most worth the work of labelling."""
+        return self.to_model().uncertainty(texts)
+
     def score(self, texts: Iterable[str], spans: Iterable[Any] | None = None) -> float:
         """The F1 of the predicted spans. A span is right if its start, end and label all are."""
         texts, spans = texts_and_spans(texts, spans)

@@ -121,8 +121,12 @@ class TaggerEstimator(Estimator):
         return self.to_model().predict_spans(X, allowed, documents, threshold)
 
     def entropy(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
-        """The entropy, in nats, of each sequence's paths. The highest are those most worth labelling."""
+        """The entropy, in nats, of each sequence's paths. It grows with the sequence's length."""
         return self.to_model().entropy(X, allowed, documents)
+
+    def uncertainty(self, X: Sequences, allowed: Sequences | None = None, *, documents: Documents = None) -> np.ndarray:
+        """Each sequence's entropy per token. The highest are those most worth the work of labelling."""
+        return self.to_model().uncertainty(X, allowed, documents)
 
     def sample(
         self,

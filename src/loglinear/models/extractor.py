@@ -95,6 +95,15 @@ class ExtractorModel(FittedModel):
         """How unsure the model is of each text: the entropy, in nats, of its ways of being labelled."""
         return np.array(self._per_text(texts, lambda sources, cut, chain, batch: chain.entropy(), sum), float)
 
+    def uncertainty(self, texts: Iterable[str]) -> np.ndarray:
+        """Each text's entropy per token, in nats."""
+
+        def answer(sources: list[str], cut: CutTexts, chain: Inference, batch: Batch) -> np.ndarray:
+            return np.column_stack([chain.entropy(), np.diff(chain.starts)])
+
+        entropy, tokens = np.reshape(self._per_text(texts, answer, sum), (-1, 2)).T
+        return entropy / np.maximum(tokens, 1)
+
     def _per_text(
         self, texts: Iterable[str], answer: Callable[..., Iterable[Any]], combine: Callable[[list[Any]], Result]
     ) -> list[Result]:

@@ -111,7 +111,7 @@ def _extract(
     if options.uncertain_first:
         records = [record for block in blocks for record in block]
         texts = [record.text for record in records]
-        blocks = [least_certain_first(records, model.entropy(texts))]
+        blocks = [least_certain_first(records, model.uncertainty(texts), texts)]
 
     def answers() -> Iterator[tuple[str, Any, dict[str, Any]]]:
         for block in blocks:

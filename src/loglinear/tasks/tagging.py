@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from loglinear.tasks.options import PredictOptions
 
 if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
     from loglinear.models.taggers.tagger import Tagger
+
+Item = TypeVar("Item")
 
 
 def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: PredictOptions) -> Iterator[str]:
@@ -44,7 +46,7 @@ def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: P
         with naming_places(Places(len(sentences), lambda index: sentences[index].where)):
             texts = list(answer(sentences, X, allowed, documents))
             if options.uncertain_first:
-                return "".join(least_certain_first(texts, model.entropy(X, allowed, documents)))
+                return "".join(least_certain_first(texts, model.uncertainty(X, allowed, documents), X))
         if options.spans or options.explain or len(sentences) == len(batch):
             return "".join(texts)
         answers, extra = iter(texts), {"Probability": ["1.000000"]} if options.probabilities else {}
@@ -76,9 +78,11 @@ def _whole_documents(batches: Iterable[list[Sentence]]) -> Iterator[list[Sentenc
     yield held
 
 
-def least_certain_first(items: list[Any], entropy: np.ndarray) -> list[Any]:
-    """The items in order of falling entropy."""
-    return [items[i] for i in np.argsort(-entropy, kind="stable")]
+def least_certain_first(items: list[Item], uncertainty: np.ndarray, inputs: list[Any]) -> list[Item]:
+    """The items in order of falling uncertainty. Those whose input is a repeat come last, since they teach nothing."""
+    firsts: dict[str, int] = {}
+    is_repeat = [firsts.setdefault(repr(each), place) != place for place, each in enumerate(inputs)]
+    return [items[i] for i in np.lexsort((-uncertainty, is_repeat))]
 
 
 def _output_function(model: "Tagger", reading: Reading, options: PredictOptions) -> Callable[..., Iterable[str]]:

@@ -175,6 +175,14 @@ class Tagger(Model):
         """The entropy of each sequence's paths, in nats."""
         return np.array(self.ask(X, allowed, documents, lambda chain, _: chain.entropy()))
 
+    def uncertainty(self, X: Sequences, allowed: Sequences | None = None, documents: Documents = None) -> np.ndarray:
+        """Each sequence's entropy per token, in nats."""
+
+        def answer(chain: Inference, _: Batch) -> np.ndarray:
+            return chain.entropy() / np.maximum(np.diff(chain.starts), 1)
+
+        return np.array(self.ask(X, allowed, documents, answer))
+
     def log_probability(
         self, X: Sequences, y: Sequences, allowed: Sequences | None = None, documents: Documents = None
     ) -> np.ndarray:
