@@ -93,7 +93,7 @@ def test_the_workers_read_documents(client):
         first, second = (part.compute() for part in data.documents)
     assert (len(first), len(second)) == (9, 6) and set(first).isdisjoint(second)
     model = train_on_files(["a.txt"], "model", TrainOptions(scheduler=client.scheduler.address)).model
-    assert "Uelsewhere-1lower:mr" in model.names.nodes.names()
+    assert "Uelsewhere:capitalised" in model.names.nodes.names()
 
 
 @pytest.mark.parametrize(
