@@ -13,7 +13,6 @@ import numpy as np
 
 import loglinear as ll
 from benchmarks import corpora
-from loglinear.features.batch import words_of
 from loglinear.tasks.tagging import least_certain_first
 
 _POOL, _SEEDS = 4000, 3
@@ -23,11 +22,6 @@ _ORDERS: dict[str, Callable[[Any, list[Any]], Any]] = {
     "By `entropy`": lambda model, X: np.argsort(-model.entropy(X), kind="stable"),
     "`--uncertain-first`": lambda model, X: least_certain_first(list(range(len(X))), model.uncertainty(X), X),
 }
-
-
-def _words(path: Path) -> corpora.Data:
-    X, y = corpora.sentences(path)
-    return list(map(words_of, X)), y
 
 
 def _as_texts(X: list[Any], y: list[Any]) -> corpora.Data:
@@ -43,10 +37,10 @@ def _as_texts(X: list[Any], y: list[Any]) -> corpora.Data:
 
 
 def _tasks(folder: Path) -> Iterator[tuple[str, Any, corpora.Data, corpora.Data]]:
-    crf, (X, y) = ll.CRF(n_jobs=1), _words(folder / "mit-restaurant/train.txt.gz")
-    yield "CoNLL-2003, F1", crf, *(_words(folder / f"conll2003/eng.{split}.gz") for split in ("train", "testa"))
+    crf = ll.CRF(n_jobs=1)
+    yield "CoNLL-2003, F1", crf, *(corpora.entities(folder, split)[:2] for split in ("train", "testa"))
     yield "English UPOS, accuracy", crf, *(corpora.english(folder, split, "UPOS") for split in ("train", "dev"))
-    parts = _as_texts(X[:-1500], y[:-1500]), _as_texts(X[-1500:], y[-1500:])
+    parts = (_as_texts(X, y) for X, y, _ in corpora.restaurants(folder, dev=True))
     yield "MIT restaurant, extractor, F1", ll.Extractor(crf), *parts
 
 

@@ -83,11 +83,12 @@ def test_scores_come_from_whole_documents(run, trained):
     scores = json.loads(run("evaluate m test.txt --json --report page.html").out)
     (crf, X, documents), gold = trained, [each.labels for each in ll.read_sentences("test.txt")]
     f1 = ll.score_tags(gold, crf.predict(X, documents=documents)).f1
-    assert (scores["f1"], scores["sequences"]) == (f1, 60) and f1 > 0.9
+    assert (scores["f1"], scores["sequences"]) == (f1, 60) and f1 > ll.score_tags(gold, crf.predict(X)).f1
     held_out = (run(f"train train.txt -o other --cv 2 {own}").out for own in ("", "--no-documents"))
     with_documents, without = (float(out.splitlines()[-2].split()[1]) for out in held_out)
     assert with_documents > without + 0.05
-    assert run("compare train.txt --test test.txt --models crf,hmm").out.splitlines()[1].endswith(f"{f1:.4f}")
+    row = run("compare train.txt --test test.txt --models crf,hmm").out.splitlines()[1]
+    assert float(row.split()[-1]) == pytest.approx(f1, abs=1e-4)
 
 
 def test_every_mode_of_predict_sees_documents(run, trained):

@@ -273,3 +273,13 @@ def test_uncertain_first_goes_by_entropy_per_token_and_puts_repeats_last(run, co
     text = "".join("".join(map("{0[0]} {0[1]}\n".format, tokens)) + "\n" for tokens in [*X, expected[0]])
     Path("sorted.txt").write_text(run("predict model --uncertain-first", text).out)
     assert [each.tokens for each in ll.read_sentences("sorted.txt")] == expected
+
+
+def test_an_extractor_sorts_texts_by_entropy_per_token(run):
+    Path("a.jsonl").write_text('{"text": "to Rome", "label": [[3, 7, "CITY"]]}\n' * 3)
+    run("train a.jsonl -o model")
+    extractor, texts = ll.load("model"), ["to to to to to to Rome", "Zug", ""]
+    entropy = extractor.entropy(texts)
+    assert entropy[0] > entropy[1] and extractor.uncertainty(texts).tolist() == pytest.approx(entropy / [7, 1, 1])
+    lines = run("predict model --uncertain-first", "\n".join(texts[:2])).out.splitlines()
+    assert [json.loads(line)["text"] for line in lines] == texts[1::-1]

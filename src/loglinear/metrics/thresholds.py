@@ -42,8 +42,7 @@ def score_thresholds(
     """
     check_same_length(gold, predicted, "predicted records")
     wanted, found = _gold_spans(gold), [(record, span) for record, spans in enumerate(predicted) for span in spans]
-    # A tagger's span has a type, and an extractor's a label.
-    keys = ((record, s.start, s.end, s.type if hasattr(s, "type") else s.label) for record, s in found)
+    keys = ((record, span.start, span.end, span.label) for record, span in found)
     right, probabilities = np.array([key in wanted for key in keys], bool), np.array([s.probability for _, s in found])
     kept = {threshold: right[probabilities >= threshold] for threshold in thresholds}
     return {threshold: Matches(int(own.sum()), len(own), len(wanted)) for threshold, own in kept.items()}
