@@ -8,7 +8,7 @@ import numpy as np
 
 from loglinear.chain.schemes import SpanRules
 from loglinear.metrics.counts import Matches, number_labels
-from loglinear.metrics.spans import check_same_length
+from loglinear.metrics.spans import check_same_length, known_spans
 
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
@@ -41,19 +41,21 @@ def score_thresholds(
     (1.0, 0.0)
     """
     check_same_length(gold, predicted, "predicted records")
-    wanted, found = _gold_spans(gold), [(record, span) for record, spans in enumerate(predicted) for span in spans]
+    if isinstance(next(chain.from_iterable(gold), ()), tuple | list):
+        gold, predicted = known_spans(gold, predicted)
+        wanted = {(record, *span[:3]) for record, spans in enumerate(gold) for span in spans}
+    else:
+        wanted = _spans_of_labels(gold)
+    found = [(record, span) for record, spans in enumerate(predicted) for span in spans]
     keys = ((record, span.start, span.end, span.label) for record, span in found)
     right, probabilities = np.array([key in wanted for key in keys], bool), np.array([s.probability for _, s in found])
     kept = {threshold: right[probabilities >= threshold] for threshold in thresholds}
     return {threshold: Matches(int(own.sum()), len(own), len(wanted)) for threshold, own in kept.items()}
 
 
-def _gold_spans(gold: Sequence[Sequence[Any]]) -> set[tuple[Any, ...]]:
-    """The (record, start, end, type) of each span."""
-    flat = list(chain.from_iterable(gold))
-    if not flat or isinstance(flat[0], tuple | list):
-        return {(record, *span[:3]) for record, spans in enumerate(gold) for span in spans}
-    labels, (path,) = number_labels(flat)
+def _spans_of_labels(gold: Sequence[Sequence[Any]]) -> set[tuple[Any, ...]]:
+    """The (record, start, end, label) of each span."""
+    labels, (path,) = number_labels(list(chain.from_iterable(gold)))
     rules, starts = SpanRules(labels), np.cumsum([0, *map(len, gold)])
     first, stop, kinds = rules.find(path, starts)
     records = starts.searchsorted(first, "right") - 1
