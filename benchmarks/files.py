@@ -100,6 +100,8 @@ def _rows(folder: Path, scratch: Path) -> Iterator[Row]:
     for name, text in (("Adult", _unzipped(folder / "adult/adult-train.csv.gz")), ("50 real numbers", dense)):
         for size in _sizes(text, "\n", path):
             yield from _csv(f"{name}, {size} rows", path)
+    path.write_text(large := _unzipped(folder / "adult/adult-train.csv.gz") * 10, "utf-8")
+    yield from _csv(f"Adult ten times over, {len(large) / 1e6:.0f} MB", path)
 
 
 def _csv(name: str, path: Path) -> Iterator[Row]:

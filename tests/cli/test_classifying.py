@@ -15,6 +15,8 @@ FILES = {
     "a.tsv": "sky\tlabel\ngrey\train\nblue\tsun\n",
     "a.jsonl": '{"text": "grey sky", "label": "rain"}\n{"text": "blue sky", "label": "sun"}\n',
     "a.txt --format text": "rain\tgrey sky\nsun\tblue sky\n",
+    "b.txt": "__label__rain grey sky\nblue sky __label__sun\n",
+    "c.csv": "__label__rain , grey sky\n__label__sun , blue sky\n",
     "a.events": "rain grey wind:2\nsun blue\n",
     "b.events --counts": "3 rain grey\n3 sun blue\n",
     "a.libsvm": "-1 1:2\n+1 2:2\n",
@@ -108,7 +110,7 @@ def test_respelt_labels_columns_and_categories(run):
     clean, typed = (run("predict model -p", text).out for text in ("sky,wind\ngrey,9\n", "SKY, Wind\n Grey ,9\n"))
     assert typed == clean.replace("sky,wind", "SKY,Wind").replace("grey", "Grey")
     Path("b.csv").write_text("sky,wind,label\ngrey,9,Rain\ngrey,high,rain\n")
-    run("evaluate model a.csv b.csv", fails="b.csv, record 2, column 'wind'")
+    run("evaluate model a.csv b.csv", fails="b.csv, line 3, column 'wind'")
     assert "'rain' and 'Rain' are two classes" in run("train a.csv b.csv -o model").err
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import pytest
+from table_samples import convert_table
 
 import loglinear as ll
 from loglinear.formats.format_options import FORMAT_OPTIONS
@@ -52,6 +53,9 @@ CASES = {
         '{"f": ["a"], "label": "lo"}\n{"f": {"b": 2}, "label": "hi"}\n',
         ['{"f": ["a"]}\n', '{"f": {"b": 1}}\n'],
     ),
+    "parquet": Case("parquet", "n,k,y\n1,a,lo\n9,b,hi\n", ["1,a\n", "9.5,b\n", ",007\n"], "n,k\n"),
+    "xlsx": Case("xlsx", "n,k,y\n1,a,lo\n9,b,hi\n", ["1,a\n", "9.5,b\n", ",007\n"], "n,k\n"),
+    "fasttext": Case("fasttext", "__label__lo refund\n__label__hi please\n", ["__label__lo please\n", "refund\n"]),
     "libsvm": Case("libsvm", "1 1:1\n2 2:1\n", ["1:1\n", "2 2:1\n", "1:1 9:1\n"]),
     "text": Case("text", "lo\trefund\nhi\tplease\n", ["refund\tplease\n", "lo\tplease\n", "refund\n"]),
     "events": Case("events", "lo a b\nhi c\n", ["lo a\n", "hi c\n", "? b\n", "a c\n", "c\n"]),
@@ -75,7 +79,7 @@ CASES = {
         ['{"text": "to Oslo"}\n', '{"text": "to Rome", "label": [[3, 7, "C"]]}\n', '{"data": {"text": "Rome"}}\n'],
     ),
 }
-ROWS = ("csv", "jsonl", "libsvm", "text", "events", "folders")
+ROWS = ("csv", "parquet", "xlsx", "fasttext", "jsonl", "libsvm", "text", "events", "folders")
 
 
 def write(name, content):
@@ -102,6 +106,7 @@ def test_every_format_has_a_case():
 def test_a_record_is_predicted_alike_alone_and_among_others(run, name, model):
     case = CASES[name]
     write("train", case.training)
+    convert_table("train", case.format)
     run(f"train train -o model --format {case.format} --model {model} {case.options}")
     lines_of_text = case.format in ("segmented", "slashed", "slashed-characters")
     detail = "--to prodigy" if case.format == "spans" else "" if lines_of_text else "-p"
@@ -112,6 +117,7 @@ def test_a_record_is_predicted_alike_alone_and_among_others(run, name, model):
             write(path, {str(number): record for number, record in enumerate(records)})
             return [line.partition(",")[2] for line in run(f"predict model {path} -p").out.splitlines()[1:]]
         write(path, case.header + "".join(records))
+        convert_table(path, case.format)
         return run(f"predict model {path} {detail}").out.splitlines()[bool(case.header) :]
 
     alone, draws = {record: answers([record]) for record in case.records}, random.Random(0)

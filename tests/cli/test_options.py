@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from table_samples import convert_table
 
 import loglinear as ll
 from loglinear.cli import app, main
@@ -27,9 +28,11 @@ DATA = {
     "jsonl": "".join(json.dumps(dict(zip(("k", "n", "t", "label"), row, strict=True))) + "\n" for row in ROWS),
     "libsvm": "1 1:1\n2 2:1\n2 1:1 2:2\n" * 2,
     "text": "A\tred hat\nB\tblue cap\nB\tblue hat\n" * 2,
+    "fasttext": "__label__A red hat\n__label__B blue cap\n__label__B blue hat\n" * 2,
     "folders": {"A/1": "red hat", "A/2": "red cap", "B/1": "blue cap", "B/2": "blue hat"},
     "events": "A red\nB blue\nB blue red:2\n" * 2,
 }
+DATA["parquet"] = DATA["xlsx"] = DATA["csv"]
 # A value for each option that is not its default. Some formats need their own.
 VALUES = {
     "--encoding": "utf-16",
@@ -94,7 +97,7 @@ SO_ALREADY = {
         "--gold": "",
         "--counts": "events",
         "--spans": "spans",
-        "--label": "conllu csv jsonl",
+        "--label": "conllu csv parquet xlsx jsonl",
     },
 }
 
@@ -133,6 +136,7 @@ def files(run, format):
     for name, text in content.items() if isinstance(content, dict) else [("", content)]:
         Path("data", name).parent.mkdir(parents=True, exist_ok=True)
         Path("data", name).write_text(text, "utf-8")
+    convert_table("data", format)
     for name, text in {"template": "U:%x[0,0]\n", "words": "a\nRome\n北\n", "vectors": "a 1 2\nRome 2 1\n"}.items():
         Path(name).write_text(text, "utf-8")
     run(f"train data --format {format} -o model")
@@ -156,7 +160,8 @@ def test_an_option_changes_the_result_or_is_refused(outcome, format):
         plain = outcome(line)
         assert plain
         for flag, option in options_of(command).items():
-            if flag in OF_THE_RUN:
+            # Beside a file that is not text, the encoding is still that of any word list.
+            if flag in OF_THE_RUN or (flag == "--encoding" and format in ("parquet", "xlsx")):
                 continue
             value = VALUES.get(flag, "2")
             value = value.get(format, value[""]) if isinstance(value, dict) else value

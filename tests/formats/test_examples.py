@@ -30,6 +30,9 @@ def written(examples, *results):
         TABLE.replace("1.5", '"1,5"'),
         TABLE.replace(",", " , "),
         TABLE.replace("\n", ",\r\n\r\n,,,\r\n"),
+        "Sales\n" + TABLE,
+        "\n,,\nSales in May,,\n,,\n" + TABLE,
+        "code,size,sold,,\n007,1.5,yes,,see below\nNA,2,no,,\n",
         "sep=;\r\n" + TABLE.replace(",", ";").replace(".", ","),
         "\ufeffsep=|\n" + TABLE.replace(",", "|"),
         TABLE.replace("\nNA", "\n\ufeffNA"),
@@ -122,8 +125,10 @@ def test_csv_output_stays_text(saved):
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("a.csv", "Sales\n" + TABLE, {}, "line 1.*title"),
-        ("a.csv", "Sales,,\n" + TABLE, {}, "line 1.*title"),
+        ("a.csv", "Sales,May\n" + TABLE, {}, "line 1.*title"),
+        ("a.csv", "a,,c\n1,2,3\n", {}, "line 1: column 1 has no name"),
+        ("a.csv", "a,b,\n1,2,3\n", {}, "line 1: column 2 has no name.*label"),
+        ("a.csv", 'a,b\n"1\n1",2\n\n3,4\n5,6,\n', {}, "line 6: found 3"),
         ("a.csv", TABLE + TABLE, {}, "line 4.*repeated"),
         ("a.csv", TABLE + "1,2\n", {}, "line 4: found 2"),
         ("a.csv", TABLE + "1,2,\n", {}, "line 4.*empty"),

@@ -27,7 +27,8 @@ ModelFile = Annotated[
 ]
 _FORMATS = (
     "To tag: columns, conllu, segmented, slashed, slashed-characters, crfsuite. To extract: spans. "
-    "To classify: csv, jsonl, libsvm, text, folders, events. The file's name or the model suggests one."
+    "To classify: csv, parquet, xlsx, jsonl, libsvm, text, fasttext, folders, events. "
+    "The file's name or the model suggests one."
 )
 READING = (
     Flag("format", "NAME", _FORMATS),

@@ -9,11 +9,13 @@ import numpy as np
 
 from loglinear.errors import InputError, Place
 from loglinear.features.documents import DocumentIds, ends_of_documents
+from loglinear.features.table.text_column import TextColumn
 from loglinear.features.word_types import WordTypes
 from loglinear.kernels.offsets import split
 
 _PLAIN_SEQUENCES = frozenset({list, tuple})
 _COLUMNS = tuple, list, np.ndarray
+_TABLE_COLUMNS = list, np.ndarray, TextColumn
 
 
 class Batch(NamedTuple):
@@ -41,7 +43,7 @@ class Batch(NamedTuple):
         """A batch of a classifier's input. An array, sparse matrix, data frame or dict of columns is not copied."""
         if len(getattr(X, "shape", ())) == 2:
             return cls(X, None, first)
-        if isinstance(X, Mapping) and X and all(isinstance(column, list | np.ndarray) for column in X.values()):
+        if isinstance(X, Mapping) and X and all(isinstance(column, _TABLE_COLUMNS) for column in X.values()):
             return cls(X, None, first)
         if not isinstance(X, Iterable) and hasattr(X, "__array__"):
             return cls.of_rows(np.asarray(X), first)
@@ -162,6 +164,8 @@ def take_rows(rows: Any, chosen: np.ndarray) -> Any:
     """Some rows of a list, an array, a sparse matrix, a data frame or a dict of columns."""
     if hasattr(rows, "tocsr"):
         return rows.tocsr()[chosen]
+    if isinstance(rows, TextColumn):
+        return rows.take(chosen)
     if isinstance(rows, Mapping):
         return {name: take_rows(column, chosen) for name, column in rows.items()}
     if hasattr(rows, "columns"):
@@ -183,4 +187,8 @@ def joined_rows(parts: list[Any]) -> Any:
         import narwhals
 
         return narwhals.concat([narwhals.from_native(part, eager_only=True) for part in parts]).to_native()
-    return list(itertools.chain.from_iterable(parts)) if isinstance(parts[0], list) else np.concatenate(parts)
+    if all(isinstance(part, TextColumn) for part in parts):
+        return TextColumn.concatenated(parts)
+    return (
+        list(itertools.chain.from_iterable(parts)) if isinstance(parts[0], list | TextColumn) else np.concatenate(parts)
+    )

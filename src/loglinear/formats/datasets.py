@@ -204,7 +204,7 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     reading, is_new = replace(reading, label=parts[0].label, columns=parts[0].columns), reading.rows is None
     if is_new:
         if parts[0].kind == "table" and not reading.tabular and (name := _column_of_documents(parts[0])):
-            reading.text, parts[0].kind, parts[0].rows = name, "text", parts[0].rows[name]
+            reading.text, parts[0].kind, parts[0].rows = name, "text", parts[0].rows[name][:]
         reading.rows = parts[0].layout
         reading.delimiter, reading.decimals = reading.rows.delimiter, dict(reading.rows.decimals)
     parts += map(reading.examples, paths[1:])
@@ -221,10 +221,11 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
         _warn_of_respelt_labels(y)
         reading.label_type = spelt_type(y)
     starts = offsets_of(list(map(len, parts)))
+    locators = [replace(part, rows=None, records=[]) for part in parts]  # The records need not stay in memory.
 
     def place(row: int) -> str:
         part = int(starts.searchsorted(row, "right")) - 1
-        return row_name(paths[part], row - starts[part])
+        return locators[part].where(paths[part], row - starts[part])
 
     return Dataset(reading, X, y, weights, Places(len(y), place), parts[0].kind)
 

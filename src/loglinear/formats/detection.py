@@ -3,6 +3,7 @@
 To add a format, give it a line in `_RULES`. Whatever is not given by the user or decided here is never guessed.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,6 +75,13 @@ def _is_table_by_name(file: Evidence) -> bool:
     return example_format(file.path) is not None and (file.suffix != ".tsv" or of_tables or bool(file.classifier))
 
 
+def _holds_fasttext_labels(file: Evidence) -> bool:
+    """Whether most lines have a word such as `__label__sport`. Under a table's header, that is only a cell."""
+    labelled = [bool(re.search(r"(?<!\S)__label__[^\s,;]+(?!\S)", line)) for line in file.lines[:100] if line.strip()]
+    suggested = example_format(file.path)
+    return 2 * sum(labelled) > len(labelled) and (suggested is None or (suggested == "csv" and labelled[0]))
+
+
 class _Rule(NamedTuple):
     format: str | None  # None stands for the format of rows that the file's name suggests
     classifies: bool
@@ -82,6 +90,7 @@ class _Rule(NamedTuple):
 
 # The first rule that holds, and that suits the model, gives the format.
 _RULES = (
+    _Rule("fasttext", True, _holds_fasttext_labels),
     _Rule("spans", False, _holds_spans),
     _Rule(None, True, _is_table_by_name),
     _Rule("conllu", False, lambda file: file.suffix == ".conllu"),

@@ -13,9 +13,12 @@ FORMAT_OPTIONS = {
     "crfsuite": ("partial", "pins"),
     "spans": ("text", "offsets"),
     "csv": ("label", "text", "weight", "ignore", "header", "decimal", "thousands"),
+    "parquet": ("label", "text", "weight", "ignore"),
+    "xlsx": ("label", "text", "weight", "ignore", "header"),
     "jsonl": ("label", "text", "weight", "ignore"),
     "libsvm": (),
     "text": ("gold",),
+    "fasttext": (),
     "folders": (),
     "events": ("counts", "gold"),
 }

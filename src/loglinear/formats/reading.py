@@ -7,8 +7,8 @@ from typing import Any, Self
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.format_options import FORMAT_OPTIONS
-from loglinear.formats.rows.examples import Examples, RowLayout
-from loglinear.formats.rows.reader import EXAMPLE_FORMATS, read_examples
+from loglinear.formats.rows.examples import ExampleRequest, Examples, RowLayout
+from loglinear.formats.rows.reader import EXAMPLE_FORMATS, example_batches, read_examples
 from loglinear.formats.sequences.reader import SEQUENCE_FORMATS, each_sentence, sentence_batches
 from loglinear.formats.sequences.sentence import Sentence, SentenceRequest, TokenLayout
 from loglinear.formats.sources import reader_named, source_name
@@ -88,12 +88,22 @@ class Reading:
 
     def examples(self, path: FilePath, labelled: bool = True, classes: Any = ()) -> Examples:
         """The rows of a file. `classes` are a model's labels, by which a line that starts with one is told."""
-        options: dict[str, Any] = {name: getattr(self, name) for name in _OF_EXAMPLES} | {"layout": self.rows}
-        found = read_examples(path, self.format, labelled=labelled, classes=classes, n_features=self.width, **options)
+        found = read_examples(path, self.format, labelled=labelled, classes=classes, **self._example_options())
+        return self._as_the_model_takes(found, path)
+
+    def example_batches(self, path: FilePath, classes: Any) -> Iterator[Examples]:
+        """The rows that a model with these `classes` is to label, in batches of those that have arrived."""
+        request = ExampleRequest(path, labelled=False, classes=classes, **self._example_options())
+        return (self._as_the_model_takes(found, path) for found in example_batches(self.format, request))
+
+    def _example_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OF_EXAMPLES} | {"layout": self.rows, "n_features": self.width}
+
+    def _as_the_model_takes(self, found: Examples, path: FilePath) -> Examples:
         if self.rows and self.rows.kind == "text" and found.kind == "table":
             if len(found.rows) > 1:
                 choices = ", ".join(map(repr, list(found.rows)[:30]))
                 problem = f"{source_name(path)}: name the column of documents with "
                 raise InputError(problem, Setting("text"), f"; it has {choices}")
-            found.kind, (found.rows,) = "text", found.rows.values()
+            found.kind, found.rows = "text", next(iter(found.rows.values()))[:]
         return found

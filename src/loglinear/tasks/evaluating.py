@@ -16,6 +16,7 @@ from loglinear.features.batch import words_of
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Dataset, naming_places, read_dataset, read_spans, word_digests
 from loglinear.formats.reading import OF_CHARACTERS
+from loglinear.formats.rows.table_files import TABLE_FORMATS
 from loglinear.formats.sources import source_name
 from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
 from loglinear.metrics.spans import known_spans
@@ -184,8 +185,9 @@ def score_predictions(
             raise ValueError(f"give a model before {name}, or a file that ends in gold and predicted columns")
         gold = [[token[-1] for token in tokens] for tokens in data.X]
         return EvaluationResult(replace(data, y=gold), data.y, score_tags(gold, data.y))
-    if reading.format in ("csv", "jsonl"):
-        reading = replace(reading, label="prediction")
+    if reading.format in (*TABLE_FORMATS, "jsonl"):
+        written = "jsonl" if reading.format == "jsonl" else "csv"  # as `predict` writes it
+        reading = replace(reading, label="prediction", format=written)
     if reading.task == "extract":
         check_gold_spans(data.X, data.y, data.where)
         return _scored_spans(data, _predicted_spans(data, predictions))

@@ -11,6 +11,7 @@ from loglinear.formats.rows.examples import RowLayout
 from loglinear.formats.rows.label_types import type_of_labels
 from loglinear.formats.rows.number_formats import TEXT
 from loglinear.formats.rows.reader import example_format
+from loglinear.formats.rows.table_files import TABLE_FORMATS
 from loglinear.formats.sequences.reader import sequence_format
 from loglinear.formats.sequences.sentence import TokenLayout
 from loglinear.formats.sources import reader_named, suffix_of
@@ -36,6 +37,8 @@ def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOption
     task = reading.task
     format = options.format or _later_format(reading, linear, path, options.text is not None)
     format = _ALIASES.get(format, format)
+    if format != reading.format and {format, reading.format} <= set(TABLE_FORMATS):  # The columns are the same.
+        reading = replace(reading, format=format, decimal=None, thousands=None)
     if format != reading.format:
         reading = Reading(format, width=reading.width if task == "classify" else None)
         if reading.task != task:
@@ -85,7 +88,8 @@ def _later_format(trained: Reading, model: Model, path: FilePath, names_text: bo
         if "folders" in (trained.format, suggested):
             return suggested or ("text" if model_inputs.row_kind(model) == "text" else trained.format)
         is_alike = trained.suffix in (None, suffix) or suffix == ".tsv"
-        overruled = trained.named and is_alike and (trained.columns or not names_text)
+        by_content = trained.format == "fasttext" and trained.suffix == suffix
+        overruled = (trained.named or by_content) and is_alike and (trained.columns or not names_text)
         return trained.format if overruled else suggested or trained.format
     by_name = suffix == ".conllu" or (trained.format == "conllu" and not trained.named)
     return sequence_format(path) if trained.task == "tag" and path != "-" and by_name else trained.format

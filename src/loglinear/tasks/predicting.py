@@ -11,7 +11,7 @@ from loglinear.features.table.averages import one_warning_of_unseen_cells
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places, row_name
 from loglinear.formats.reading import Reading
-from loglinear.formats.sources import TextBlock, read_blocks, suffix_of
+from loglinear.formats.rows.examples import Examples
 from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
 from loglinear.tasks.file_layout import reading_for_model
@@ -22,8 +22,6 @@ from loglinear.tasks.tagging import least_certain_first, tagged_batches
 if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
     from loglinear.models.extractor import ExtractorModel
     from loglinear.models.taggers.tagger import Tagger
-
-_BY_LINE = ("text", "libsvm", "events")
 
 
 def predict_on_files(
@@ -68,30 +66,39 @@ def predict_on_files(
 
 
 def _classify(model: Classifier, path: FilePath, reading: Reading, options: PredictOptions, out: TextIO) -> None:
-    options.allow_only(("probabilities", "explain"), "a classifier")
-    blocks: Iterable[Any] = [path]
-    # JSON lines can be read in pieces only if the model knows its columns, since a record may leave some out.
-    # A `.json` file may be one list.
-    if reading.format in _BY_LINE or (reading.format == "jsonl" and reading.columns and suffix_of(path) != ".json"):
-        pieces = (TextBlock(path, *block) for block in read_blocks(path, reading.encoding))
-        blocks = (piece for piece in pieces if reading.format == "text" or piece.text.strip())
+    options.allow_only(("probabilities", "explain", "uncertain_first"), "a classifier")
+    if options.explain:
+        options.refuse(["uncertain_first"], "does not apply with ", Setting("explain"))
+    is_sorted = options.uncertain_first
+    batches = (
+        [reading.examples(path, False, model.labels)] if is_sorted else reading.example_batches(path, model.labels)
+    )
     done = 0
-    for block in blocks:
-        examples = reading.examples(block, False, model.labels)
-        with naming_places(names := Places(len(examples), partial(row_name, path, before=done))):
+    for examples in batches:
+        with naming_places(Places(len(examples), partial(examples.where, path, before=done))):
             if options.explain:
                 from loglinear.explain.contributions import explain_rows
                 from loglinear.features.batch import take_rows
 
-                for row in range(len(names)):
+                for row in range(len(examples)):
                     explained = explain_rows(model, take_rows(examples.rows, np.array([row])))
-                    out.write(f"# {names[row]}\n{explained.text()}\n\n")
+                    out.write(f"# {row_name(path, row, done)}\n{explained.text()}\n\n")
             else:
                 chances = model.predict_proba(examples.rows)
+                if is_sorted:
+                    order = _least_certain_rows(examples, chances)
+                    examples, chances = examples.in_order(order), chances[order]
                 best = [model.labels[label] for label in chances.argmax(axis=1).tolist()]
                 examples.write(out, best, chances if options.probabilities else None, model.labels)
         done += len(examples)
         out.flush()
+
+
+def _least_certain_rows(examples: Examples, chances: np.ndarray) -> list[int]:
+    entropy = -(chances * np.log(np.maximum(chances, np.finfo(float).tiny))).sum(axis=1)
+    inputs: Any = examples.records if examples.kind == "matrix" else examples.rows
+    inputs = list(zip(*inputs.values(), strict=True)) if examples.kind == "table" else inputs
+    return least_certain_first(list(range(len(examples))), entropy, inputs)
 
 
 def _extract(

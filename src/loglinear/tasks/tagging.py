@@ -14,7 +14,7 @@ from loglinear.formats.datasets import Places, naming_places
 from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.sequences.document_marks import DocumentMark
 from loglinear.formats.sequences.sentence import Sentence
-from loglinear.formats.word_lists import read_word_list
+from loglinear.formats.word_lists import read_dictionary
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.tasks.input_checks import check_sentences
 from loglinear.tasks.model_inputs import reads_documents
@@ -143,7 +143,7 @@ def _output_function(model: "Tagger", reading: Reading, options: PredictOptions)
         if options.dictionary:
             from loglinear.features.lexicon import Lexicon
 
-            dictionary = Lexicon(read_word_list(options.dictionary, reading.encoding))
+            dictionary = Lexicon(read_dictionary(options.dictionary, reading.encoding))
         return segmented
     options.allow_only(("probabilities", "entropy", "decode", "uncertain_first"), "tagging")
     if options.decode != "viterbi":

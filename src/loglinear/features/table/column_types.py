@@ -13,6 +13,7 @@ from loglinear.features.table.columns import Bins, Categories, Column, Number
 from loglinear.features.table.conversion import as_numbers, convert_distinct, parse_plain_numbers
 from loglinear.features.table.frames import Cells
 from loglinear.features.table.quantiles import bin_edges, median
+from loglinear.features.table.text_column import TextColumn, as_lines
 
 _AMOUNT = re.compile(r"(?=.*[$€£¥₹%,])[-(]?[$€£¥₹]? ?-?\d[\d,.]* ?[%$€]?\)?")
 
@@ -22,8 +23,8 @@ def learn_column(
 ) -> Column:
     """Fit a column of the class `kind`. If that is None the cells decide, and numbers are binned if `bins` is given."""
     counted = weights > 0
-    if kind is None and isinstance(cells, list) and (plain := parse_plain_numbers(cells)) is not None:
-        cells = cells if np.isnan(plain[counted]).all() or has_code(cells) else plain
+    if kind is None and isinstance(cells, list | TextColumn) and (plain := parse_plain_numbers(cells)) is not None:
+        cells = cells if np.isnan(plain[counted]).all() or has_code([as_lines(cells)]) else plain
     if kind is Categories or (kind is None and (not isinstance(cells, np.ndarray) or np.isnan(cells[counted]).all())):
         found, which = convert_distinct(category_of, cells, name, batch)
         categories = {found[each] for each in np.flatnonzero(np.bincount(which, counted)).tolist()}

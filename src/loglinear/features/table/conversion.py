@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from loglinear.errors import InputError
-from loglinear.features.batch import Batch
+from loglinear.features.batch import Batch, take_rows
 from loglinear.features.table.cells import category_of, number_of
 from loglinear.features.table.frames import Cells, Factorised
+from loglinear.features.table.text_column import TextColumn, as_lines
 from loglinear.kernels.cpython.numbers import numbers_in
 
 _MANY_CELLS = 64  # For fewer cells than this, compiled code saves no time.
@@ -30,23 +31,23 @@ def as_number(cell: Any) -> float:
 def as_numbers(cells: Cells, name: str, batch: Batch) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         return cells
-    if isinstance(cells, list) and (values := parse_plain_numbers(cells)) is not None:
+    if isinstance(cells, list | TextColumn) and (values := parse_plain_numbers(cells)) is not None:
         return values
     found, which = convert_distinct(as_number, cells, name, batch)
     return np.array(found, np.float64)[which]
 
 
-def parse_plain_numbers(cells: list[Any]) -> np.ndarray | None:
+def parse_plain_numbers(cells: list[Any] | TextColumn) -> np.ndarray | None:
     """Parse many cells at once. Return None unless each is the text of a bare number or of a missing value."""
     if len(cells) < _MANY_CELLS or type(cells[0]) is not str or number_of(cells[0]) is None:
         return None
     try:
-        values = numbers_in("\n".join(cells), "\n")
+        values = numbers_in(as_lines(cells), "\n")
     except TypeError:
         return None
     if len(values) > len(cells):
         return None
-    others = map(number_of, {cells[row] for row in np.flatnonzero(np.isnan(values)).tolist()})
+    others = map(number_of, set(take_rows(cells, np.flatnonzero(np.isnan(values)))))
     return values if all(value is not None and math.isnan(value) for value in others) else None
 
 
@@ -79,6 +80,8 @@ def convert_distinct(
     distinct: Any
     if isinstance(cells, Factorised):
         distinct, which = cells.distinct, cells.which
+    elif isinstance(cells, TextColumn):
+        distinct, which = cells.factorised()
     elif isinstance(cells, np.ndarray):
         distinct, which = np.unique(cells, return_inverse=True)
     else:

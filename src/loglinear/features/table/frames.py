@@ -11,6 +11,7 @@ import numpy as np
 from loglinear.errors import InputError, Setting
 from loglinear.features.batch import Batch
 from loglinear.features.table.cells import respelt
+from loglinear.features.table.text_column import TextColumn
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Factorised:
 
 
 # A column's cells. An array holds integers or floats, and a list may hold anything.
-Cells = np.ndarray | list[Any] | Factorised
+Cells = np.ndarray | list[Any] | TextColumn | Factorised
 
 
 def numbered_names(width: int) -> list[str]:
@@ -90,7 +91,13 @@ class TableView:
         return found
 
     def factorised_cells(self, place: int | None) -> Cells:
-        """Like `cells`, but a pandas column of strings or categories is factorised, which is faster."""
+        """Like `cells`, but a pandas column of strings or categories is factorised, and a `TextColumn` is kept."""
+        if (
+            isinstance(self._rows, Mapping)
+            and place is not None
+            and isinstance(text := self._rows[self._keys[place]], TextColumn)
+        ):
+            return text
         if self._frame is not None and place is not None:
             column = self._frame.get_column(self._keys[place]).to_native()
             if hasattr(column, "factorize") and column.dtype.name in ("str", "string", "category"):
@@ -214,7 +221,9 @@ def _check_rows(batch: Batch, kind: Any, expected: str) -> None:
         raise InputError(batch.where(row), f" is {batch.rows[row]!r:.60}; expected {expected}")
 
 
-def _as_array_if_numeric(cells: np.ndarray | list[Any]) -> np.ndarray | list[Any]:
+def _as_array_if_numeric(cells: np.ndarray | list[Any] | TextColumn) -> np.ndarray | list[Any]:
+    if isinstance(cells, TextColumn):
+        return cells[:]
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "iuf" and cells.ndim == 1:
             return cells

@@ -15,17 +15,22 @@ import pyarrow.csv
 
 from loglinear.files import FilePath
 from loglinear.formats.rows.quoting import RecordText, record_texts
-from loglinear.formats.rows.table_rows import HEAD_ROWS, NameCounter, TableRows, extent, header_position
+from loglinear.formats.rows.table_rows import HEAD_ROWS, Mapper, NameCounter, TableRows, extent, header_position
 from loglinear.formats.sources import MAX_LINE_LENGTH, Piece, bad_line, read_blocks, source_name, suffix_of
 
 _EXCEL_DELIMITER = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
 _DELIMITERS = "\t;,"  # On a tie the first wins, and the commas are decimal ones.
-_BLOCKS_IN_BATCH = 16
+_BLOCKS_IN_BATCH = 4
 _FILLED_LINE = re.compile(r"\S.*")
 
 
 def delimited_batches(
-    path: FilePath, encoding: str, header: bool, known_names: NameCounter | None, usual_delimiter: str | None
+    path: FilePath,
+    encoding: str,
+    header: bool,
+    known_names: NameCounter | None,
+    usual_delimiter: str | None,
+    run: Mapper,
 ) -> Iterator[TableRows]:
     """The rows of a CSV or TSV file. The arguments are those of `table_batches`."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
@@ -38,6 +43,8 @@ def delimited_batches(
             break
     if named := _EXCEL_DELIMITER.match(start):
         delimiter, start = named[1], start[named.end() :]
+        if not delimiter.isascii():
+            raise bad_line(path, 1, f"the delimiter must be an ASCII character, not {delimiter!r}")
     elif suffix_of(path) == ".tsv":
         delimiter = "\t"
     else:
@@ -59,10 +66,12 @@ def delimited_batches(
     first, names = head[0]
     width = _width(path, head, header)
     names = names + [""] * (width - len(names)) if header else []
-    for records in chain(held, texts):
-        if records.lines[-1] > first:
-            table, numbers = _parse(path, _from_line(records, first, header), delimiter, width, extent(names) or width)
-            yield TableRows(path, table.rename_columns(names) if names else table, names, numbers, first, delimiter)
+
+    def batch(records: RecordText) -> TableRows:
+        table, numbers = _parse(path, _from_line(records, first, header), delimiter, width, extent(names) or width)
+        return TableRows(path, table.rename_columns(names) if names else table, names, numbers, first, delimiter)
+
+    yield from run(batch, (records for records in chain(held, texts) if records.lines[-1] > first))
 
 
 def _blocks(path: FilePath, encoding: str) -> Iterator[Piece]:
@@ -141,7 +150,7 @@ def _read(text: str, delimiter: str, width: int, on_uneven_row: Callable[[Any], 
         data := copy.getvalue(),
         pa.csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=names),
         pa.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=on_uneven_row),
-        pa.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        pa.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
     )
 
 

@@ -1,14 +1,16 @@
-"""Documents: one a line after its label and a TAB, or one a file in a folder for each class."""
+"""Documents: one a line with its label, or one a file in a folder for each class."""
 
 import re
 from itertools import takewhile
 from pathlib import Path
 
 from loglinear.formats.rows.examples import CsvExamples, ExampleRequest, Examples
+from loglinear.formats.rows.exports import warn_of_left_out
 from loglinear.formats.sources import bad_line, read_blocks, read_lines
 from loglinear.text.numbers import UNSIGNED_DECIMAL
 
 _FREQUENCY = re.compile(rf"([^\t]+)\t *({UNSIGNED_DECIMAL})\s*")
+_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)([^ \t\v\f]*)[ \t]*")
 # What operating systems and editors leave among a user's files.
 _LITTER = re.compile(r"\..*|__MACOSX|(?:eh)?thumbs\.db|desktop\.ini|icon\r|~\$.*|.*~", re.IGNORECASE)
 
@@ -31,6 +33,32 @@ def read_labelled_lines(request: ExampleRequest) -> Examples:
             raise bad_line(request.path, line, "expected a label, a TAB and the text")
         result.labels.append(label.strip())
         result.rows.append(document)
+    return result
+
+
+def read_fasttext(request: ExampleRequest) -> Examples:
+    """In fastText's lines, a label is any word that starts with `__label__`. A line with none is not gold."""
+    lines: list[int] = []
+    result, total = Examples("text", [], [], [], place=lines.__getitem__), 0
+    for line, text in read_lines(request.path, request.encoding):
+        parts = _FASTTEXT_LABEL.split(text)
+        if request.labelled:
+            total += bool(text.strip())
+            if len(parts) == 1:
+                continue
+            if len(labels := dict.fromkeys(parts[1::2])) > 1:
+                problem = (
+                    f"it has {len(labels)} labels, {list(labels)!r:.60}, but a classifier learns one for each line"
+                )
+                raise bad_line(request.path, line, problem)
+            if not parts[1]:
+                raise bad_line(request.path, line, "expected a label right after __label__")
+            result.labels.append(parts[1])
+        result.rows.append("".join(parts[::2]).strip())
+        result.records.append(text)
+        lines.append(line)
+    if request.labelled:
+        warn_of_left_out(request.path, len(result), total, "lines, which have no __label__")
     return result
 
 

@@ -3,22 +3,23 @@
 import csv
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, TextIO
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TextIO
 
 import numpy as np
 
+from loglinear.features.batch import take_rows
 from loglinear.features.table.cells import respelt
 from loglinear.files import FilePath
-from loglinear.formats.sources import source_name
+from loglinear.formats.sources import place_name, source_name
 from loglinear.text.numbers import EXPONENT
 
 # What a spreadsheet would run: a leading sign, unless the cell is a plain number or just the sign. NULs part cells.
 _FORMULA = re.compile(rf"\0(?![-+][\d.,]*+{EXPONENT}?\0)\s*+[-+=@]")
 _CELLS_AT_ONCE = 1 << 14
 
-Columns = list[list[str]]
+Columns = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,9 @@ class ExampleRequest:
 class Examples:
     """Rows to classify. `labels` is empty unless they were asked for.
 
-    By `kind`, `rows` is a dict of string columns (table), a list of strings (text), a list of dicts or lists
-    (features) or a CSR matrix (matrix). `records` is the input as read. `columns` and `label` name a file's
-    columns and its label; pass them and `layout` to `read_examples` to read later files in the same way.
+    By `kind`, `rows` is a dict with a sequence of strings for each column (table), a list of strings (text), a list
+    of dicts or lists (features) or a CSR matrix (matrix). `records` is the input as read. `columns` and `label` name a
+    file's columns and its label; pass them and `layout` to `read_examples` to read later files in the same way.
     """
 
     kind: Literal["table", "text", "features", "matrix"]
@@ -102,9 +103,19 @@ class Examples:
     weights: list[float] | None = None
     columns: list[str] = field(default_factory=list)
     label: str | None = None
+    # Given a row's position, its line or other words for its place in the file.
+    place: Callable[[int], int | str] | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.records)
+
+    def where(self, path: FilePath, row: int, before: int = 0) -> str:
+        """What messages call a row of the file `path`, in which `before` rows came before these."""
+        return place_name(path, self.place(row) if self.place else f"record {before + row + 1}")
+
+    def in_order(self, order: Sequence[int]) -> Self:
+        """A copy that writes these records, in this order."""
+        return replace(self, records=[self.records[row] for row in order])
 
     @property
     def layout(self) -> RowLayout:
@@ -161,6 +172,9 @@ class CsvExamples(Examples):
 
     def __len__(self) -> int:
         return len(self.records[0])
+
+    def in_order(self, order: Sequence[int]) -> Self:
+        return replace(self, records=[take_rows(column, np.asarray(order)) for column in self.records])
 
     def _write_header(self, stream: TextIO, classes: list[str]) -> None:
         if self.header:

@@ -9,9 +9,16 @@ from typing import Any
 
 from loglinear.files import FilePath
 from loglinear.formats.rows.examples import ExampleRequest, Examples, JsonExamples
+from loglinear.formats.rows.exports import Records, gold_records, input_fields
 from loglinear.formats.sources import bad_line, parse_number, read_lines, source_name
 
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|\]|$)")
+_decode = json.JSONDecoder().decode
+
+
+def starts_a_list(text: str) -> bool:
+    """Whether JSON that starts so is one list of objects, which cannot be read a line at a time."""
+    return _LIST_OF_OBJECTS.match(text) is not None
 
 
 def read_objects(path: FilePath, encoding: str) -> Iterator[tuple[int | str, dict[str, Any]]]:
@@ -32,7 +39,7 @@ def read_objects(path: FilePath, encoding: str) -> Iterator[tuple[int | str, dic
 
 def _json(text: str, path: FilePath, line: int) -> Any:
     try:
-        return json.loads(text)
+        return _decode(text)
     except (ValueError, RecursionError) as error:
         problem = f"expected one JSON object a line, or one list of them ({getattr(error, 'msg', error)})"
         raise bad_line(path, line + getattr(error, "lineno", 1) - 1, problem) from None
@@ -67,9 +74,19 @@ def read_json_lines(request: ExampleRequest) -> Examples:
     objects = dict(read_objects(request.path, request.encoding))
     if not objects:
         raise ValueError(f"{source_name(request.path)} is empty")
-    records, label = list(objects.values()), request.label or "label"
-    request = replace(request, label=label)
-    rows = _respelt(records, request)
+    return examples_of_records(objects, request)
+
+
+def examples_of_records(objects: Records, request: ExampleRequest, listed: bool = False) -> Examples:
+    """Rows from JSON objects. `listed` says that they are an annotation tool's, where they may not show it."""
+    keys = set[str]().union(*objects.values())
+    if request.labelled:
+        fields, label = gold_records(objects, keys, request, listed)
+    else:
+        fields, label = input_fields(objects, keys, request), request.label or "label"
+    records = list(objects.values() if len(fields) == len(objects) else map(objects.__getitem__, fields))
+    request, objects = replace(request, label=label), fields
+    rows = _respelt(list(fields.values()), request)
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     # A record may leave a key out, so the keys that a model reads are never taken from the other records.
     known = list(request.layout.inputs) if request.layout and not request.columns else []
@@ -86,7 +103,7 @@ def read_json_lines(request: ExampleRequest) -> Examples:
             raise bad_line(request.path, place, f"{key!r} {problem}")
         return ["" if value is None else str(value) for value in values]
 
-    result = JsonExamples("table", None, [], records, columns=names, label=label)
+    result = JsonExamples("table", None, [], records, columns=names, label=label, place=list(objects).__getitem__)
     values = [row.get(inputs[0]) for row in rows]
     kind = "text" if request.text else request.kind or _kind(values, len(inputs))
     if kind == "features" and len(inputs) == 1:

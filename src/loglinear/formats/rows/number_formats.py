@@ -1,11 +1,14 @@
 """Decimal marks and thousands separators in CSV. Training decides them, and later files are read cell by cell."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+
+import numpy as np
 
 from loglinear.errors import InputError, Setting
 from loglinear.features.table.cells import NO_NUMBER
+from loglinear.features.table.text_column import as_lines
 from loglinear.text.numbers import EXPONENT
 
 # Given a row's position and what is wrong with it, the error to raise.
@@ -16,7 +19,7 @@ TEXT = ""  # In place of the decimal mark of a column that does not hold numbers
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACES, _APOSTROPHES = " \xa0\u202f", "'\u2019"
 _SPACERS = _SPACES + _APOSTROPHES
-_TWO_POINTS = re.compile(r"\.\d\d\d\.")
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?+(?:e[-+][0-9]++)?+\n)*+")
 _CELLS_JUDGED = 200
 
 
@@ -44,19 +47,41 @@ def stated_decimal(decimal: str | None, thousands: str | None) -> str | None:
 
 def _is_plain(text: str, thousands: str | None) -> bool:
     """Whether the only mark in these lines of cells is a single point."""
-    return not any(mark in text for mark in "," + _SPACERS + (thousands or "")) and not _TWO_POINTS.search(text)
+    return not any(mark in text for mark in "," + _SPACERS + (thousands or "")) and not _has_two_points(text)
 
 
-def _fitting_marks(cells: list[str], thousands: str | None) -> set[str] | None:
+def _has_two_points(text: str) -> bool:
+    """Whether some line has two points with three characters between them, as 1.250.000 has."""
+    if "." not in text:
+        return False
+    codes = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
+    points = codes == ord(".")
+    pairs = points[:-4] & points[4:]
+    if not pairs.any():
+        return False
+    inside = codes != ord("\n")
+    return bool((pairs & inside[1:-3] & inside[2:-2] & inside[3:-1]).any())
+
+
+def _fitting_marks(cells: Sequence[str], thousands: str | None) -> set[str] | None:
     """The decimal marks under which every cell is a number, or None if some cell is a number under neither."""
     own = None if thousands in _OTHER_MARK else thousands
     point, comma = _format(".", own).fits, _format(",", own).fits
-    text = "\n".join(cells)
+    if cells and not (point(first := cells[0]) or comma(first) or first.lower() in NO_NUMBER):
+        return None
+    text = as_lines(cells)
     is_plain, point_fits, comma_fits = _is_plain(text, own), True, True
     # Plain cells stay as they are under a decimal point, so the first of them are evidence enough.
-    judged = cells[:_CELLS_JUDGED] if is_plain and "." not in text else cells
+    head = cells[:_CELLS_JUDGED]
+    if is_plain and _PLAIN_NUMBERS.fullmatch("\n".join([*head, ""])):
+        if "." not in text:
+            return {".", ","}
+        if not all(map(comma, head)):
+            return {"."}
+    judged = head if is_plain and "." not in text else cells
     for count, cell in enumerate(judged):
-        with_point, with_comma = point(cell), comma(cell)
+        with_point = point(cell)
+        with_comma = (comma_fits or not with_point) and comma(cell)
         if with_point or with_comma:
             point_fits, comma_fits = point_fits and bool(with_point), comma_fits and bool(with_comma)
         elif cell.lower() not in NO_NUMBER:
@@ -67,7 +92,7 @@ def _fitting_marks(cells: list[str], thousands: str | None) -> set[str] | None:
 
 
 def decide_decimals(
-    table: Mapping[str, list[str]], delimiter: str, stated: str | None, thousands: str | None, error: RowError
+    table: Mapping[str, Sequence[str]], delimiter: str, stated: str | None, thousands: str | None, error: RowError
 ) -> dict[str, str]:
     """The decimal mark of each column of training data, or `TEXT`. A column is left out if nothing shows its mark."""
     fitting = {name: _fitting_marks(cells, thousands) for name, cells in table.items()}
@@ -77,7 +102,7 @@ def decide_decimals(
         if marks is None or stated or len(marks) == 1:
             decided[name] = TEXT if marks is None else stated or min(marks)
             continue
-        text = "".join(table[name])
+        text = as_lines(table[name])
         mark = "," if "," in text else "."
         if mark not in text:
             unmarked.append(name)
@@ -101,15 +126,15 @@ def _in_doubt(cell: str, name: str) -> InputError:
 
 
 def plain_numbers(
-    name: str, cells: list[str], decimal: str | None, thousands: str | None, delimiter: str | None, error: RowError
-) -> list[str]:
+    name: str, cells: Sequence[str], decimal: str | None, thousands: str | None, delimiter: str | None, error: RowError
+) -> Sequence[str]:
     """Respell each number with a decimal point and no thousands separator, whatever the other cells hold.
 
     With no `decimal` mark, a cell is read in the only way that it can be. One such as 1.500 then needs its mark to
     be the usual one beside `delimiter`, and is refused if that is None.
     """
     assumed = decimal or (delimiter and _usual_mark(delimiter))
-    text = "" if decimal == TEXT else "\n".join(cells)
+    text = "" if decimal == TEXT else as_lines(cells)
     if _is_plain(text, thousands) and (assumed == "." or "." not in text):
         return cells
     formats = [_format(mark, thousands) for mark in ([decimal] if decimal else _OTHER_MARK)]

@@ -36,6 +36,23 @@ def _ordinary_text(delimiter: str) -> re.Pattern[str]:
     return re.compile(rf'(?:[^"]*+(?:{enclosing}|(?<=[^{edge} ])"|(?<=[^{edge} ] )"))*+[^"]*+')
 
 
+def _lines_of_regular_text(text: str, delimiter: str) -> np.ndarray | None:
+    """The lines, from 0, that start a record or follow the last, if every quote is as a CSV writer would put it."""
+    codes = np.frombuffer(text.encode(), np.uint8)
+    if '"' not in text:
+        return np.arange(np.count_nonzero(codes == ord("\n")) + 1)
+    quotes = np.flatnonzero(codes == ord('"'))
+    may_touch = np.zeros(256, bool)
+    may_touch[list(f'{delimiter}"\n'.encode())] = True
+    # Before the first character comes the last, which is a line break.
+    if len(quotes) % 2 or not (may_touch[codes[quotes[::2] - 1]] & may_touch[codes[quotes[1::2] + 1]]).all():
+        return None
+    is_inside = quotes.searchsorted(np.flatnonzero(codes == ord("\n"))) & 1
+    if delimiter == "\t" and (is_inside.any() or (quotes.searchsorted(np.flatnonzero(codes == ord("\t"))) & 1).any()):
+        return None
+    return np.append(0, np.flatnonzero(is_inside == 0) + 1)
+
+
 def _swallows_cells(text: str, start: int, end: int, tabs: int) -> bool:
     """Whether the lines around two quotes of a TSV file are whole rows without them. A row has `tabs` TABs."""
     lines = text[text.rfind("\n", 0, start) + 1 : text.index("\n", end)].split("\n")
@@ -49,12 +66,14 @@ def _whole_records(
     path: FilePath, line: int, text: str, delimiter: str, tabs: int, more: bool
 ) -> tuple[RecordText, str]:
     """The whole records of some lines, and the rest of the text. `more` says whether other lines may follow."""
+    if (regular := _lines_of_regular_text(text, delimiter)) is not None:
+        return RecordText(text, line + regular), ""
     ordinary, edges = _ordinary_text(delimiter).match, delimiter + "\n"
     edits: list[tuple[int, int, str]] = []
     continued: list[int] = []  # the lines that start inside a cell, counting from 0
     position = counted = newlines = record = 0
     stop = len(text)
-    while '"' in text and (quote := ordinary(text, position).end()) < len(text):  # type: ignore[union-attr]
+    while (quote := ordinary(text, position).end()) < len(text):  # type: ignore[union-attr]
         start = quote
         while start and text[start - 1] == " " != delimiter:
             start -= 1

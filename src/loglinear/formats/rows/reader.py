@@ -1,18 +1,22 @@
 """Reading rows to classify in any of the formats."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.format_options import check_format_options
-from loglinear.formats.rows.documents import read_folders, read_labelled_lines
+from loglinear.formats.rows.documents import read_fasttext, read_folders, read_labelled_lines
 from loglinear.formats.rows.events import read_events
 from loglinear.formats.rows.examples import ExampleRequest, Examples, RowLayout
-from loglinear.formats.rows.json_lines import read_json_lines
-from loglinear.formats.rows.tables import read_table
-from loglinear.formats.sources import reader_named, source_name, suffix_of
+from loglinear.formats.rows.json_lines import read_json_lines, starts_a_list
+from loglinear.formats.rows.table_files import TABLE_FORMATS, TABLE_SUFFIXES
+from loglinear.formats.rows.tables import read_table, table_example_batches
+from loglinear.formats.sources import TextBlock, read_blocks, reader_named, source_name, suffix_of
 
 
 def _read_libsvm(request: ExampleRequest) -> Examples:
@@ -21,17 +25,17 @@ def _read_libsvm(request: ExampleRequest) -> Examples:
     return read_libsvm(request)
 
 
-EXAMPLE_FORMATS = {
-    "csv": read_table,
+EXAMPLE_FORMATS: dict[str, Callable[[ExampleRequest], Examples]] = {
+    **{format: partial(read_table, format) for format in TABLE_FORMATS},
     "jsonl": read_json_lines,
     "libsvm": _read_libsvm,
     "text": read_labelled_lines,
+    "fasttext": read_fasttext,
     "folders": read_folders,
     "events": read_events,
 }
 _BY_SUFFIX = {
-    ".csv": "csv",
-    ".tsv": "csv",
+    **TABLE_SUFFIXES,
     ".json": "jsonl",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
@@ -50,6 +54,24 @@ def unknown_format(path: FilePath) -> InputError:
     """The error for a file of rows whose name suggests no format."""
     choices = ", ".join(EXAMPLE_FORMATS)
     return InputError(f"name the format of {source_name(path)} with ", Setting("format"), f": {choices}")
+
+
+def example_batches(format: str, request: ExampleRequest) -> Iterator[Examples]:
+    """A trained model's input in batches, each as soon as it has arrived, where the format allows that."""
+    if format in TABLE_FORMATS:
+        yield from table_example_batches(format, request)
+        return
+    read = EXAMPLE_FORMATS[format]
+    # JSON lines can be read in pieces only if the model knows its columns, since a record may leave some out.
+    if format == "folders" or (format == "jsonl" and not request.columns):
+        yield read(request)
+        return
+    blocks = read_blocks(request.path, request.encoding)
+    for line, text in blocks:
+        if format == "jsonl" and starts_a_list(text):
+            text = "".join(chain([text], (rest for _, rest in blocks)))
+        if format in ("text", "fasttext") or text.strip():
+            yield read(replace(request, path=TextBlock(request.path, line, text)))
 
 
 def read_examples(
@@ -77,11 +99,12 @@ def read_examples(
     Parameters
     ----------
     format : str, optional
-        One of csv, jsonl, libsvm, text, folders and events. By default the file's name says which.
+        One of csv, parquet, xlsx, jsonl, libsvm, text, fasttext, folders and events. By default the file's name says
+        which. The exports of doccano, Label Studio and Prodigy are jsonl or csv.
     labelled : bool
         If False, gold labels may be there or not, and are left out.
     label, text, weight, ignore : optional
-        The names of columns of CSV or JSON lines. With `header=False` the names are "0", "1" and so on.
+        The names of columns of a table or JSON lines. With `header=False` the names are "0", "1" and so on.
     counts : bool
         Whether events start with a count.
     decimal, thousands : str, optional

@@ -1,17 +1,20 @@
 """Reading any table file: CSV, TSV, Parquet or an Excel workbook. PyArrow is imported only when one is read."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from loglinear.files import FilePath
-from loglinear.formats.rows.table_rows import HEAD_ROWS, NameCounter, TableRows, header_position
+from loglinear.formats.rows.table_rows import HEAD_ROWS, Mapper, NameCounter, TableRows, header_position
 from loglinear.formats.sources import open_binary, source_name, suffix_of
 
 TABLE_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
+TABLE_FORMATS = ("csv", "parquet", "xlsx")
 
 
 def table_batches(
@@ -22,6 +25,7 @@ def table_batches(
     header: bool = True,
     known_names: NameCounter | None = None,
     usual_delimiter: str | None = None,
+    run: Mapper = map,
 ) -> Iterator[TableRows]:
     """The rows of a table file, a batch at a time. There is at least one batch, though it may have no rows.
 
@@ -40,6 +44,8 @@ def table_batches(
         then decides the delimiter, and the rows of a pipe come as they arrive.
     usual_delimiter : str, optional
         With `known_names`, the delimiter to take unless another shows more of the model's columns.
+    run : callable, optional
+        What maps the parser over the batches of CSV, such as a thread pool's `map`.
     """
     format = format or TABLE_SUFFIXES.get(suffix_of(path))
     if format == "parquet":
@@ -48,11 +54,11 @@ def table_batches(
         return iter([_first_sheet(path, header, known_names)])
     from loglinear.formats.rows.delimited import delimited_batches
 
-    return delimited_batches(path, encoding, header, known_names, usual_delimiter)
+    return delimited_batches(path, encoding, header, known_names, usual_delimiter, run)
 
 
 def read_table_file(path: FilePath, format: str | None = None, **options: Any) -> TableRows:
-    """All the rows of a table file. The arguments are those of `table_batches`.
+    """All the rows of a table file, parsed on as many threads as PyArrow uses. The arguments are `table_batches`'s.
 
     Examples
     --------
@@ -64,7 +70,14 @@ def read_table_file(path: FilePath, format: str | None = None, **options: Any) -
     """
     import pyarrow as pa
 
-    batches = list(table_batches(path, format, **options))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+
+        def run(parse: Callable[[Any], Any], texts: Iterable[Any]) -> Iterator[Any]:
+            texts = iter(texts)
+            yield from map(parse, islice(texts, 1))  # A small file starts no thread.
+            yield from pool.map(parse, texts)
+
+        batches = list(table_batches(path, format, run=run, **options))
     table = pa.concat_tables([batch.table for batch in batches])
     return replace(batches[0], table=table, numbers=np.concatenate([batch.numbers for batch in batches]))
 
@@ -111,6 +124,6 @@ def _first_sheet(path: FilePath, header: bool, known_names: NameCounter | None) 
     numbers, rows = list(filled), list(filled.values())
     first = header_position(rows[:HEAD_ROWS], known_names) if header else 0
     names = rows[first] if header else []
-    columns = [pa.array(cells[header:], pa.string()) for cells in zip(*rows[first:], strict=True)]
+    columns = [pa.array(cells[header:], pa.large_string()) for cells in zip(*rows[first:], strict=True)]
     table = pa.Table.from_arrays(columns, names or list(map(str, range(len(columns)))))
     return TableRows(path, table, names, np.array(numbers[first + header :], int), numbers[first])

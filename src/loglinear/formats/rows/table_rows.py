@@ -1,12 +1,14 @@
 """Rows of a table file as PyArrow holds them, and where a table's header is."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from loglinear.features.table.text_column import TextColumn
 from loglinear.files import FilePath
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ HEAD_ROWS = 100  # The delimiter, the header and the width of a table are found 
 
 # Given the cells of a row, how many of them name a column that the caller expects.
 NameCounter = Callable[[list[str]], int]
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # a function such as `map`
 
 
 @dataclass
@@ -54,10 +57,40 @@ class TableRows:
         """The metadata of the file's schema."""
         return self.table.schema.metadata or {}
 
+    @property
+    def index_columns(self) -> list[str]:
+        """The columns in which pandas saved a frame's index."""
+        saved = (self.table.schema.pandas_metadata or {}).get("index_columns", ())
+        return [name for name in saved if isinstance(name, str)]
+
     def place(self, row: int | None = None) -> int | str:
         """Where a row is, or by default the header, as `bad_line` and `place_name` take it."""
         number = self.header_number if row is None else int(self.numbers[row])
         return number if self.delimiter else f"row {number}" if number else "the schema"
+
+
+def is_nested(kind: "pa.DataType") -> bool:
+    """Whether a column's cells are lists or objects."""
+    return bool(kind.num_fields)
+
+
+def text_cells(column: "pa.ChunkedArray") -> Sequence[str]:
+    """A column as a CSV file would spell it. A null is "", and a list or an object is JSON."""
+    import pyarrow as pa
+
+    kind = column.type
+    if kind in (pa.string(), pa.large_string()) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        column = column if kind == pa.large_string() else column.cast(pa.large_string())
+        return TextColumn(column.fill_null("") if column.null_count else column)
+    return list(map(_cell_text, column.to_pylist()))
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode("utf-8", "backslashreplace")
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=_cell_text)
+    return "" if cell is None else str(cell)
 
 
 def extent(row: Sequence[str]) -> int:

@@ -18,6 +18,8 @@ from loglinear.text.characters import characters
 from loglinear.text.word_cutting import cut_words, word_edges
 
 _LABEL = re.compile(r"[BMIES]([-_].+)?", re.DOTALL)
+# Two or more Latin letters or digits, with their accents and their full-width forms.
+_LATIN_RUN = re.compile("[0-9A-Za-zÀ-ÖØ-öø-ɏ\\u0300-\\u036fḀ-ỿ０-９Ａ-Ｚａ-ｚ]{2,}")
 # The constraints that white space and a dictionary can put on a character's label.
 _FREE, _OPENS, _OPENS_ONLY, _INSIDE, _CONTINUES = range(5)
 # Labels for the last three of those, numbered after the model's own.
@@ -35,7 +37,8 @@ class _Rules(NamedTuple):
 def segment(model: Tagger, texts: Iterable[str], dictionary: Any = None, n_jobs: int | None = 1) -> list[list[str]]:
     """The words of each text. A run of white space is a piece of its own, so `"".join(words) == text`.
 
-    The words of `dictionary` are kept whole. For many calls, give it as a `Lexicon`, which is indexed once.
+    The words of `dictionary` are kept whole, except where one would cut a run of Latin letters or digits. For many
+    calls, give it as a `Lexicon`, which is indexed once.
 
     >>> import loglinear as ll
     >>> model = ll.CRF("characters").fit([list("我在北京")], [list("SSBE")]).model_
@@ -85,8 +88,7 @@ def _from_paths(
         batch = Batch(characters("".join(solid)), offsets_of(list(map(len, solid))), first)
         constraints = mask = None
         if dictionary is not None or any(len(own) > 1 for own in runs):
-            run_starts = offsets_of([len(run) for own in runs for run in own])
-            constraints = _constraints(batch._replace(starts=run_starts), dictionary)
+            constraints = _constraints(batch, [run for own in runs for run in own], dictionary)
             mask = rules.masks.take(constraints, axis=0)
         path = np.concatenate(list(model.answer(batch, mask, lambda chain, _: [chain.best_path()])))
         if constraints is not None and not rules.has_middle:
@@ -96,12 +98,31 @@ def _from_paths(
     return over_texts(work, texts, model.safe_jobs(n_jobs), model.batch_size(False))
 
 
-def _constraints(runs: Batch, dictionary: Lexicon | None) -> np.ndarray:
+def _matches(runs: Batch, text: str, dictionary: Lexicon) -> np.ndarray:
+    """Each character's place in a word of the dictionary. `text` has the runs of characters, with spaces between."""
+    tokens, latin = list(runs.rows), []
+    passed = spaces = 0
+    for found in _LATIN_RUN.finditer(text):
+        spaces, passed = spaces + text.count(" ", passed, found.start()), found.end()
+        start, stop = found.start() - spaces, passed - spaces
+        # A match is made of whole tokens, and neither starts nor ends at an empty one.
+        tokens[start:stop] = [found[0], *[""] * (stop - start - 1)]
+        latin.append((start, stop))
+    marks = dictionary.find(runs._replace(rows=tokens))
+    for start, stop in latin:
+        if (mark := marks.item(start)) in (matching.SINGLE, matching.END):
+            marks[start:stop] = matching.INSIDE
+            marks[start], marks[stop - 1] = matching.BEGIN if mark == matching.SINGLE else matching.INSIDE, matching.END
+    return marks
+
+
+def _constraints(batch: Batch, pieces: list[str], dictionary: Lexicon | None) -> np.ndarray:
     """Each character's constraint. A word opens after white space and around a dictionary word, never within one."""
+    runs = batch._replace(starts=offsets_of(list(map(len, pieces))))
     constraints = np.full(runs.size + 1, _FREE, np.uint8)
     constraints[runs.bounds()] = _OPENS
     if dictionary is not None:
-        marks, own = dictionary.find(runs), constraints[:-1]
+        marks, own = _matches(runs, " ".join(pieces), dictionary), constraints[:-1]
         constraints[1:][(marks == matching.END) | (marks == matching.SINGLE)] = _OPENS
         own[marks == matching.SINGLE] = _OPENS
         own[marks == matching.BEGIN] = _OPENS_ONLY
