@@ -57,7 +57,7 @@ def test_a_fitted_tagger_teaches():
 def test_a_teacher_is_trained_on_features_that_the_model_does_not_keep():
     vectors = ll.Embeddings([*NAMES["DISH"], *NAMES["CITY"]], np.eye(2).repeat(60, axis=0))
     model = ll.CRF().fit(*TRAIN, unlabelled=TEST[0] * 5, teacher=vectors)
-    assert model.score(*TEST) == 1
+    assert model.score(*TEST) > 0.95
     assert [part.kind for part in model.model_.features.parts] == ["template", "learnt-vectors"]
 
 

@@ -11,7 +11,7 @@ from loglinear.training.recipes.base import CountingRecipe, Fit, Recipe, SolverR
 from loglinear.training.recipes.extractor import ExtractorRecipe
 from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.solving import Solving
-from loglinear.training.teaching import with_taught_labels
+from loglinear.training.teaching import with_predicted_labels
 from loglinear.training.warm_start import WarmStart
 
 
@@ -64,8 +64,8 @@ def train(
     options, previous = options or Options(), start.previous if start else None
     if isinstance(recipe, SolverRecipe):
         if isinstance(corpus, Corpus):
-            if corpus.teacher is not None and isinstance(recipe, TaggerRecipe):
-                corpus = with_taught_labels(recipe, corpus, options, train, is_warm_start=bool(previous))
+            if isinstance(recipe, TaggerRecipe):
+                recipe, corpus = with_predicted_labels(recipe, corpus, options, train, is_warm_start=bool(previous))
             corpus = recipe.encode(corpus, options, previous, start.classes if start else ())
         with Threads(options.n_jobs) as threads:
             solving = Solving(recipe, corpus, options, threads, start)

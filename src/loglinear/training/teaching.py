@@ -1,7 +1,7 @@
-"""Letting a slow, accurate tagger label unlabelled text, so that a fast one has more to learn from."""
+"""Labelling unlabelled text, by a teacher or by a first model, so that a tagger has more to learn from."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -26,16 +26,44 @@ from loglinear.training.states import scheme_of
 from loglinear.training.unlabelled import as_sequences, checked_unlabelled
 
 _TEACHER = Setting("teacher")
-_WEIGHT_OF_TAUGHT = 0.1  # A teacher errs, so its labels count for less than the true ones.
+# Predictions hold mistakes, so they count for less than true labels. Development data chose these weights.
+_WEIGHT_OF_TAUGHT, _WEIGHT_OF_OWN = 0.1, 0.03
+# A model's own predictions help only while it has few true labels.
+_MOST_LABELLED_TO_SELF_TRAIN, _SEQUENCES_TO_SELF_TRAIN, _TOKENS_TO_SELF_TRAIN = 1000, 3000, 60_000
+
+Train = Callable[[TaggerRecipe, Corpus | EncodedCorpus, Options], Fit]
 
 
-def with_taught_labels(
-    recipe: TaggerRecipe,
-    corpus: Corpus,
-    options: Options,
-    train: Callable[[CRFRecipe, Corpus, Options], Fit],
-    is_warm_start: bool,
-) -> Corpus:
+def with_predicted_labels(
+    recipe: TaggerRecipe, corpus: Corpus, options: Options, train: Train, is_warm_start: bool
+) -> tuple[TaggerRecipe, Corpus]:
+    """The recipe and the corpus for a fit that also learns from predictions on the corpus's unlabelled text."""
+    if corpus.teacher is not None:
+        taught = _taught(recipe, corpus, options, train)
+        return recipe, replace(taught, unlabelled=None) if is_warm_start else taught
+    is_small = isinstance(corpus.X, Sized) and len(corpus.X) <= _MOST_LABELLED_TO_SELF_TRAIN
+    if corpus.unlabelled is None or is_warm_start or not is_small:
+        return recipe, corpus
+    return _self_trained(recipe, corpus, options, train)
+
+
+def _self_trained(recipe: TaggerRecipe, corpus: Corpus, options: Options, train: Train) -> tuple[TaggerRecipe, Corpus]:
+    """One round of self-training. The recipe that comes back has the features that the first model learnt."""
+    given, labelled = checked_unlabelled(corpus.unlabelled), _in_lists(corpus)
+    ahead, sample = list(itertools.islice(given, _SEQUENCES_TO_SELF_TRAIN)), Batch.of_sequences(labelled.X)
+    labelled.unlabelled = itertools.chain(ahead, given)
+    try:
+        sequences = list(as_sequences(ahead, sample, whole_tokens=True))
+    except InputError:  # Text with other columns cannot be tagged, but its words still give vectors.
+        return recipe, labelled
+    first = train(recipe, recipe.encode(labelled, options, None, ()), _plain(options)).model
+    assert isinstance(first, Tagger)
+    fits = itertools.accumulate(map(len, sequences))
+    sequences = [each for each, tokens in zip(sequences, fits, strict=True) if tokens <= _TOKENS_TO_SELF_TRAIN]
+    return replace(recipe, features=first.features), _joined(labelled, sequences, first, _WEIGHT_OF_OWN, options)
+
+
+def _taught(recipe: TaggerRecipe, corpus: Corpus, options: Options, train: Train) -> Corpus:
     """The corpus, followed by its unlabelled sequences with the labels that its teacher gives them."""
     if corpus.unlabelled is None:
         raise InputError(_TEACHER, " needs text to label; give that as ", Setting("unlabelled"))
@@ -51,20 +79,29 @@ def with_taught_labels(
         # Static vectors beside an encoder only make the teacher worse.
         plain = [part for part in parts_of(features_of(recipe.features)) if not part.is_supplement]
         teaching = CRFRecipe(features=[*plain, teacher], scheme=recipe.scheme, forbidden=recipe.forbidden)
-        model = train(teaching, labelled, Options(n_jobs=options.n_jobs, spill=options.spill, warn=options.warn)).model
+        model = train(teaching, labelled, _plain(options)).model
         assert isinstance(model, Tagger)
         teacher = model
     else:
         _check_labels(teacher, labels)
+    return replace(_joined(labelled, unlabelled, teacher, _WEIGHT_OF_TAUGHT, options), unlabelled=unlabelled)
+
+
+def _plain(options: Options) -> Options:
+    """The options for a fit that only prepares the user's own, and so has no callback or checkpoint."""
+    return Options(n_jobs=options.n_jobs, spill=options.spill, warn=options.warn)
+
+
+def _joined(labelled: Corpus, unlabelled: list[Any], tagger: Tagger, weight: float, options: Options) -> Corpus:
+    """The labelled sequences, and then the others with the tagger's labels and this share of the mean weight."""
     with reading_data("unlabelled"):
-        taught = teacher.predict(_with_progress(unlabelled), n_jobs=options.n_jobs)
+        predicted = tagger.predict(_with_progress(unlabelled), n_jobs=options.n_jobs)
     weights, documents = labelled.sample_weight or [1.0] * len(labelled.X), labelled.documents
     return Corpus(
         labelled.X + unlabelled,
-        labelled.y + taught,
-        weights + [_WEIGHT_OF_TAUGHT * float(np.mean(weights))] * len(taught),
-        documents=None if documents is None else documents + [None] * len(taught),
-        unlabelled=None if is_warm_start else unlabelled,
+        labelled.y + predicted,
+        weights + [weight * float(np.mean(weights))] * len(predicted),
+        documents=None if documents is None else documents + [None] * len(predicted),
     )
 
 

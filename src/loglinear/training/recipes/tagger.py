@@ -15,6 +15,7 @@ from loglinear.features.document_context import DocumentContext
 from loglinear.features.encoded import Rows
 from loglinear.features.union import Union, parts_of
 from loglinear.features.vectors.learnt import LearntVectors
+from loglinear.features.vectors.word_vectors import WordVectors
 from loglinear.models.base import Model
 from loglinear.models.record import Record
 from loglinear.models.taggers.decoding import AnyTagger, with_decoding
@@ -23,10 +24,12 @@ from loglinear.training.corpus import Corpus, Labelled, labelled_sequences
 from loglinear.training.encoding import EncodedCorpus
 from loglinear.training.options import Options
 from loglinear.training.recipes.base import SolverRecipe
-from loglinear.training.sparsity import count_pairs, frequent_attributes, frequent_pairs, full_table
+from loglinear.training.sparsity import count_pairs, frequent_attributes, frequent_pairs, full_table, with_entries
 from loglinear.training.states import choose_recoding, scheme_of
 from loglinear.training.unlabelled import UnlabelledText
 from loglinear.weights.layout import Tables
+
+_FREQUENT = 30  # occurrences
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +82,14 @@ class TaggerRecipe(SolverRecipe, ABC):
     def marks_spans(self, corpus: EncodedCorpus) -> bool:
         return SpanRules(corpus.labels).has_spans
 
+    def _fills_frequent_attributes(self, corpus: EncodedCorpus) -> bool:
+        """Whether frequent attributes get a weight for every label.
+
+        Word vectors suggest tags that a word never had, so it needs weights against them. Spans gain nothing by this.
+        """
+        has_vectors = any(isinstance(part, WordVectors) for part in parts_of(corpus.features))
+        return has_vectors and corpus.features.is_ready_made and not self.marks_spans(corpus)
+
     def edge_history_length(self, corpus: EncodedCorpus) -> int:
         """How many earlier labels the weights of edge attributes depend on."""
         return 1
@@ -97,6 +108,10 @@ class TaggerRecipe(SolverRecipe, ABC):
                 tables[name] = full_table(frequent_attributes(corpus, name, height, self.min_count), width)
             elif name in inputs:
                 tables[name] = frequent_pairs(count_pairs(corpus, name, (height, width), cells), self.min_count)
+        if "nodes" in tables and self._fills_frequent_attributes(corpus):
+            frequent = frequent_attributes(corpus, "nodes", len(corpus.names.nodes), max(_FREQUENT, self.min_count))
+            full = full_table(frequent, labels)
+            tables["nodes"] = with_entries(tables["nodes"], full.attributes(), full.cells, full.values)
         if "matrix" in inputs:
             tables["matrix"] = full_table(np.ones(corpus.features.column_count, bool), labels)
         if corpus.features.transitions and not self.all_transitions:
