@@ -19,7 +19,7 @@ if __name__ == "__main__":
         ("Chinese", "characters", (X[:cut], y[:cut]), (X[cut:], y[cut:]), "f1"),
     ):
         for kind in (ll.CRF, ll.MEMM):
-            model = kind(features, warm_start=True, tol=1e-3)
+            model = kind(features, warm_start=True, tol=1e-3, **{"margin": 6} if kind is ll.CRF else {})
             for c2 in (1, 0.3, 0.1, 0.03):
                 predicted = model.set_params(c2=c2).fit(*train).predict(dev[0])
                 print(

@@ -13,6 +13,8 @@ from sklearn.ensemble import BaggingClassifier
 from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 
 import loglinear as ll
+from loglinear.registry import MODELS, imported
+from loglinear.training import Options
 
 WORDS = toy_words()
 DOCUMENTS = [" ".join(words) for words in WORDS[0]], [labels[0] for labels in WORDS[1]]
@@ -104,3 +106,10 @@ def test_cross_validated_predictions_of_sequences(estimator, data, cv):
 def test_predicted_sequences_are_an_ordinary_list_to_numpy():
     predicted = ll.CRF().fit(*WORDS).predict([["w1", "w2"], ["w3", "w4"]])
     assert np.shape(predicted) == np.array(predicted).shape == (2, 2) and len(np.concatenate(predicted)) == 4
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_estimators_defaults_are_those_of_its_recipe_and_options(name):
+    estimator, recipe = imported(MODELS[name].estimator)(), imported(MODELS[name].recipe)()
+    assert estimator.to_recipe() == recipe
+    assert name == "hmm" or Options.from_settings(vars(estimator)) == Options()

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from loglinear.estimators.base import Estimator
+from loglinear.estimators.tagger import TaggerEstimator
 from loglinear.explain.contributions import shown_words
 from loglinear.explain.listing import cell_text
 from loglinear.metrics import score_classes
@@ -66,22 +68,22 @@ def convergence(fitted: Mapping[str, Any], ax: Any = None) -> Any:
     return ax
 
 
-def transitions(tagger: Any, ax: Any = None) -> Any:
+def transitions(tagger: TaggerEstimator, ax: Any = None) -> Any:
     """The weights of label pairs or, for an HMM, their probabilities.
 
     >>> import loglinear as ll
     >>> transitions(ll.HMM().fit([["2", "eggs"]], [["QTY", "NAME"]])).figure.savefig("transitions.png")
     """
-    if not hasattr(tagger, "edge_marginals"):
+    if not isinstance(tagger, TaggerEstimator):
         raise ValueError(f"only a CRF, an MEMM or an HMM has transitions, not {type(tagger).__name__}")
-    matrix, labels = tagger.model_.dense("pairs"), tagger.model_.states
-    if tagger.model_.kind == "hmm":
+    matrix, labels = tagger.to_model().dense("pairs"), tagger.states_
+    if tagger.to_model().kind == "hmm":
         return _heat_map(ax, matrix, labels, labels, ("from", "to", "probability"), cmap="Blues", vmin=0)
     top = np.abs(matrix).max() or 1
     return _heat_map(ax, matrix, labels, labels, ("from", "to", "weight"), cmap="RdBu", vmin=-top, vmax=top)
 
 
-def features(model: Any, n: int = 5, label: Any = None, ax: Any = None) -> Any:
+def features(model: Estimator, n: int = 5, label: Any = None, ax: Any = None) -> Any:
     """The `n` strongest features of each label, or of one.
 
     >>> import loglinear as ll
@@ -116,7 +118,7 @@ def confusion(gold: Sequence[Any], predicted: Sequence[Any], ax: Any = None) -> 
     return ax
 
 
-def marginals(tagger: Any, tokens: Sequence[Any], ax: Any = None) -> Any:
+def marginals(tagger: TaggerEstimator, tokens: Sequence[Any], ax: Any = None) -> Any:
     """Each label's probability at each token of one sequence.
 
     >>> import loglinear as ll
@@ -124,4 +126,4 @@ def marginals(tagger: Any, tokens: Sequence[Any], ax: Any = None) -> Any:
     """
     words = [t if word is None else word for t, word in enumerate(shown_words(tokens))]
     matrix = tagger.predict_proba([tokens])[0].T
-    return _heat_map(ax, matrix, tagger.classes_, words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1)
+    return _heat_map(ax, matrix, tagger.classes_.tolist(), words, ("", "", "probability"), cmap="Blues", vmin=0, vmax=1)
