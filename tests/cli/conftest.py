@@ -9,6 +9,8 @@ from reference import toy_words
 
 from loglinear.cli import main
 
+SUMMARY = "Read ", "  Label: ", "  Input: ", "  First: ", "  Count: "
+
 
 class Result(NamedTuple):
     status: int
@@ -29,6 +31,7 @@ def run(capsys, monkeypatch):
         if fails is None:
             assert (stop.value.code or 0) == status, err
         else:
+            err = "".join(each for each in err.splitlines(True) if not each.startswith(SUMMARY))
             assert stop.value.code == 1 and err.count("\n") == 1 and fails in err, err
         return Result(stop.value.code, out, err)
 

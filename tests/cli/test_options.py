@@ -19,6 +19,11 @@ DATA = {
     "columns": "a p B-X\nb q I-X\nc q O\n\nb q O\na p B-X\n\nc p O\n\nc p B-X\n\n" * 2,
     "conllu": "1\ta\tl\tX\tx\t_\t0\t_\t_\t_\n2\tb\tm\tY\ty\t_\t1\t_\t_\t_\n\n" * 4
     + "1\ta\tm\tY\tz\t_\t0\t_\t_\t_\n2\tb\tm\tY\tx\t_\t1\t_\t_\t_\n\n" * 2,
+    "token-lists": '{"tokens": ["a", "b", "c"], "tags": [0, 1, 2], "k": ["p", "q", "q"]}\n' * 3
+    + '{"tokens": ["b", "a"], "tags": [2, 0], "k": ["q", "p"]}\n{"tokens": ["c"], "tags": [0], "k": ["p"]}\n' * 2
+    + '{"tokens": ["c"], "tags": [2], "k": ["p"]}\n',
+    "token-rows": "sent,word,k,tag\n" + "1,a,p,0\n1,b,q,1\n1,c,q,2\n2,b,q,2\n2,a,p,0\n3,c,p,2\n4,c,p,0\n" * 2,
+    "parallel": {"seq.in": "a b c\nb a\nc\nc\n" * 2, "seq.out": "B-X I-X O\nO B-X\nO\nB-X\n" * 2},
     "segmented": "我 爱 北京\n北京 很 大\n" * 2,
     "slashed": "a/X b/Y\nb/Y a/Y\na/Y b/Y\n" * 2,
     "slashed-characters": "我/r 北京/n\n北京/n 大/a\n" * 2,
@@ -38,6 +43,7 @@ VALUES = {
     "--encoding": "utf-16",
     "--label": {"conllu": "XPOS", "columns": "0", "": "k"},
     "--columns": "LEMMA",
+    "--label-names": "B-X,I-X,O",
     "--text": {"spans": "body", "": "t"},
     "--weight": "n",
     "--ignore": "k",
@@ -82,7 +88,7 @@ VALUES = {
 }
 # These say where or how quickly the work is done, or seed whatever is random. Other tests cover them.
 OF_THE_RUN = {"--help", "--output", "--format", "--jobs", "--quiet", "--seed", "--spill", "--checkpoint", "--scheduler"}
-OF_THE_RUN |= {"--report", "--mistakes", "--plot"}
+OF_THE_RUN |= {"--force", "--report", "--mistakes", "--plot"}
 # These are obeyed, but the data above cannot show it, in the formats named or, if none is, in any.
 SO_ALREADY = {
     "train": {
@@ -90,14 +96,15 @@ SO_ALREADY = {
         "--all-transitions": "",
         "--seen-states": "",
         "--all-states": "",
-        "--threshold": "columns spans",
+        "--threshold": "columns parallel spans",
     },
     "predict": {
         "--uncertain-first": "",
         "--gold": "",
         "--counts": "events",
+        "--columns": "conllu",
         "--spans": "spans",
-        "--label": "conllu csv parquet xlsx jsonl",
+        "--label": "token-lists token-rows conllu csv parquet xlsx jsonl",
     },
 }
 
@@ -177,8 +184,10 @@ def test_an_option_changes_the_result_or_is_refused(outcome, format):
 
 def test_the_manual_has_the_table_of_options():
     manual = Path(__file__).parents[2].joinpath("docs", "command-line.md").read_text("utf-8")
-    rows = re.findall(r"^\| `([a-z-]+)` \| ((?:`--[a-z]+` )+)\|$", manual, re.MULTILINE)
-    listed = {format: tuple(re.findall(r"[a-z]+", options)) for format, options in rows}
+    rows = re.findall(r"^\| `([a-z-]+)` \| ((?:`--[a-z-]+` )+)\|$", manual, re.MULTILINE)
+    listed = {
+        format: tuple(re.findall(r"[a-z_]+", options.replace("--", "").replace("-", "_"))) for format, options in rows
+    }
     assert listed == {format: options for format, options in FORMAT_OPTIONS.items() if options}
 
 

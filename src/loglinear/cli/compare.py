@@ -19,7 +19,7 @@ from loglinear.tasks.outputs import check_outputs
     Flag("solvers", "NAMES", "Race these.", ("--solvers", "--solver"), comma_separated),
     Flag("test", "DATA", "Score on this file. Default: a fifth, held out."),
     *shared.READING,
-    shared.COLUMNS,
+    shared.FORCE,
     shared.WEIGHT,
     *shared.TEMPLATES,
     shared.DOCUMENTS,

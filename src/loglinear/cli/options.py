@@ -26,14 +26,18 @@ ModelFile = Annotated[
     str, Argument(metavar="MODEL", help="A model of ours, or of CRFsuite, CRF++, Wapiti or LIBLINEAR.")
 ]
 _FORMATS = (
-    "To tag: columns, conllu, segmented, slashed, slashed-characters, crfsuite. To extract: spans. "
+    "To tag: columns, conllu, token-lists, token-rows, parallel, segmented, slashed, slashed-characters, crfsuite. "
+    "To extract: spans. "
     "To classify: csv, parquet, xlsx, jsonl, libsvm, text, fasttext, folders, events. "
     "The file's name or the model suggests one."
 )
 READING = (
     Flag("format", "NAME", _FORMATS),
     Flag("encoding", "NAME", "The input's encoding. Output is always UTF-8."),
-    Flag("label", "COLUMN", "The label's name, or position from 0. Default: the last, or UPOS."),
+    Flag("label", "COLUMN", "The label's name, or position from 0. CoNLL-U: a field, or a key of MISC or FEATS."),
+    Flag("label_names", "NAMES", "Tagging: the names of the integer labels 0, 1, 2...", parse=comma_separated),
+    Flag("columns", "COLUMNS", "Tagging: the input columns, with the word's first.", parse=comma_separated),
+    Flag("sentence", "COLUMN", "A token a row: the column that tells sentences apart."),
     Flag("text", "COLUMN", "Read this column as a document, and no other. Spans: the key of the text."),
     Flag("ignore", "COLUMNS", "Columns that are not input.", parse=comma_separated),
     Flag("header", None, "Without a header, columns are named 0, 1, 2..."),
@@ -42,7 +46,7 @@ READING = (
     Flag("thousands", "MARK", "CSV: the mark between groups of three digits."),
     Flag("offsets", "UNIT", "Spans: offsets count characters, utf-16 or graphemes."),
 )
-COLUMNS = Flag("columns", "NAMES", "CoNLL-U's input columns. Default: FORM.", parse=comma_separated)
+FORCE = Flag("force", None, "Train even if the data seems to have been misread.")
 WEIGHT = Flag("weight", "COLUMN", "The column of each row's weight.")
 TEMPLATES = (
     Flag("template", "FILE", "A CRF++ template, or Wapiti's patterns."),

@@ -31,7 +31,7 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
 @with_flags(
     Flag("model", "NAME", "crf, memm, hmm, logistic, maxent or naive-bayes. Default: crf or logistic."),
     *shared.READING,
-    shared.COLUMNS,
+    shared.FORCE,
     shared.WEIGHT,
     Flag("partial", None, "Read the label ? as unknown, and A|B as a choice."),
     *shared.TEMPLATES,
@@ -104,7 +104,9 @@ def train(
     announce_compiling()
     try:
         with progress(quiet) as report:
-            model, _, tuning = train_on_files(data, output, options, reading, progress=report, on_held_out=show_scores)
+            model, _, tuning = train_on_files(
+                data, output, options, reading, progress=report, on_read=None if quiet else say, on_held_out=show_scores
+            )
     except Unfinished as stop:
         say(f"Interrupted. The model so far is {stop.path}; --warm-start goes on from it.")
         raise Exit(130) from None
@@ -119,8 +121,6 @@ def train(
     facts += (
         f", objective {record.objective:,.2f} after {record.n_iter} iterations" if record.n_iter is not None else ""
     )
-    if decisions := _decisions(layout):
-        say(decisions)
     say(f"Saved {output}: {facts}, in {time.perf_counter() - started:.1f} s.")
 
 
@@ -129,12 +129,3 @@ def _chosen(tuning: "Tuning") -> str:
     (c1, c2), (margin, threshold) = tuning.best, (getattr(tuning.recipe, x, None) for x in ("margin", "threshold"))
     settings = {"margin": margin, "c1": c1, "c2": c2, "threshold": threshold}
     return " ".join(f"--{name} {value:g}" for name, value in settings.items() if value not in (None, "auto"))
-
-
-def _decisions(reading: dict[str, Any]) -> str:
-    """What was decided about the training file's layout, where that is not the plainest one."""
-    commas = [name for name, mark in reading["decimals"].items() if mark == ","]
-    facts = [f"{reading['delimiter']!r} between cells"] * (reading["delimiter"] not in (None, ","))
-    facts += [f"a decimal comma in {', '.join(commas[:8])}{' and others' * (len(commas) > 8)}"] * bool(commas)
-    facts += ["only TABs between columns, since tokens hold spaces"] * reading["spaced"]
-    return f"Read the data with {', and '.join(facts)}." if facts else ""

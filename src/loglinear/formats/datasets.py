@@ -19,11 +19,13 @@ from loglinear.formats.reading import OF_CHARACTERS, Reading
 from loglinear.formats.rows.examples import Examples
 from loglinear.formats.rows.label_types import spelt_type, typed_labels
 from loglinear.formats.sequences.columns import ColumnError
+from loglinear.formats.sequences.parallel import token_file
 from loglinear.formats.sequences.sentence import Sentence
 from loglinear.formats.sources import place_name
 from loglinear.kernels.offsets import offsets_of
 from loglinear.kernels.strings import to_bytes
 
+SAMPLE_SIZE = 200
 _SENTENCES_SEARCHED_FOR_MARKS = 2000  # A stream must say before it is read whether it has documents.
 
 
@@ -56,6 +58,8 @@ class Dataset:
     kind: str = "sequences"  # or spans, or the kind of `Examples`
     words: set[str] = field(default_factory=set)
     documents: Any = None
+    sample: list[Sentence] = field(default_factory=list)  # the first sentences, even if they are read lazily
+    n_tokens: int = 0  # of the sentences that have been read
 
     def __len__(self) -> int:
         return len(self.y)
@@ -160,14 +164,14 @@ def read_unlabelled(paths: Sequence[FilePath], reading: Reading) -> Dataset:
 
 def _sentences(paths: Sequence[FilePath], reading: Reading) -> Iterator[Sentence]:
     """The files' sentences. A file that was assumed to be columns but starts badly is likely in another format."""
+    if reading.format == "parallel":  # Both files of a pair may have been named.
+        paths = list(dict.fromkeys(map(token_file, paths)))
     sentences = itertools.chain.from_iterable(map(reading.sentences, paths))
     if reading.format == "columns" and not reading.named and reading.width is None:
         try:
             head = list(itertools.islice(sentences, 2))
         except ColumnError as error:
             raise InputError(error, "; if the file is not in columns, name its ", Setting("format")) from None
-        if head and any(str(label).count(" ") > 2 for label in head[0].labels) and not reading.partial:
-            raise InputError(f"{head[0].where}: the labels look like documents; use ", Setting("format", "text"))
         yield from head
     yield from sentences
 
@@ -188,6 +192,9 @@ def _sentences_into(paths: Sequence[FilePath], dataset: Dataset) -> Iterator[tup
             if width > 1 and len(dataset.where) < 200 and not reading.partial:
                 reading.stacked |= {each[-1] for each in sentence.tokens} <= set(sentence.labels)
             dataset.words.update(_words_in(sentence, reading))
+        if len(dataset.where) < SAMPLE_SIZE:
+            dataset.sample.append(sentence)
+        dataset.n_tokens += len(sentence.tokens)
         dataset.where.append(sentence.where)
         yield sentence.tokens, sentence.labels, sentence.weight, sentence.document
 

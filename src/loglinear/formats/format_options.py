@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from loglinear.errors import InputError, Setting
 
 FORMAT_OPTIONS = {
-    "columns": ("label", "partial", "pins"),
+    "columns": ("label", "columns", "ignore", "header", "partial", "pins"),
     "conllu": ("label", "columns", "partial", "pins"),
+    "token-lists": ("label", "columns", "label_names", "partial", "pins"),
+    "token-rows": ("label", "columns", "sentence", "label_names", "header", "partial", "pins"),
+    "parallel": ("partial", "pins"),
     "segmented": (),
     "slashed": ("partial", "pins", "gold"),
     "slashed-characters": ("gold",),

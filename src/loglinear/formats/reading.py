@@ -17,7 +17,11 @@ from loglinear.formats.spans.records import SpanLayout
 TASKS = dict.fromkeys(SEQUENCE_FORMATS, "tag") | dict.fromkeys(EXAMPLE_FORMATS, "classify") | {"spans": "extract"}
 OF_CHARACTERS = ("segmented", "slashed-characters")
 _OF_EXAMPLES = ("encoding", "columns", "counts", "gold", *FORMAT_OPTIONS["csv"])
-_TRANSIENT = ("encoding", "partial", "gold", "tabular", "given", "label_type", "rows", "tokens")
+_OF_SENTENCES = (
+    *("label", "columns", "ignore", "sentence", "label_names", "partial", "gold"),
+    *("file_width", "stored_label_names"),
+)
+_TRANSIENT = ("encoding", "partial", "gold", "tabular", "given", "label_type", "rows", "tokens", "force")
 
 
 @dataclass
@@ -32,6 +36,8 @@ class Reading:
     weight: str | None = None
     ignore: list[str] = field(default_factory=list)
     header: bool = True
+    sentence: str | None = None
+    label_names: list[str] = field(default_factory=list)
     counts: bool = False
     decimal: str | None = None
     thousands: str | None = None
@@ -41,6 +47,9 @@ class Reading:
     suffix: str | None = None  # of the training file, if known; it suggests nothing if the format was named
     tabular: bool = False  # whether the user said how to treat a table's columns, which then hold no documents
     width: int | None = None  # the input columns of a token, or the features of a sparse row
+    file_width: int | None = None  # all the columns of a column file, if only some of them were chosen
+    heading: list[str] = field(default_factory=list)  # the names in a column file's header
+    stored_label_names: list[str] = field(default_factory=list)  # those that the training file's metadata gave
     stacked: bool = False  # whether the last input column held labels, such as another tagger's
     spaced: bool = False  # whether the cells of a token held spaces, so that TABs alone parted them
     delimiter: str | None = None  # of CSV
@@ -49,6 +58,7 @@ class Reading:
     controls: list[str] = field(default_factory=list)  # as in `SpanLayout`
     # These are not saved. They come from the user, from the training data as it is read, or from a model.
     given: tuple[str, ...] = ()  # the options that the user gave for this file
+    force: bool = False
     label_type: str | None = None  # "int", "bool" or "text", for a classifier
     rows: RowLayout | None = None
     tokens: TokenLayout | None = None
@@ -65,6 +75,8 @@ class Reading:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         known = {each.name for each in fields(cls)}.difference(_TRANSIENT)
+        if state["format"] == "columns" and "file_width" not in state:  # Release 0.2.0 saved these but ignored them.
+            known -= {"columns", "ignore", "header"}
         return cls(**{name: value for name, value in state.items() if name in known})
 
     def span_layout(self) -> SpanLayout:
@@ -80,11 +92,16 @@ class Reading:
         return sentence_batches(self.format, self._sentence_request(path, labelled))
 
     def _sentence_request(self, path: FilePath, labelled: bool) -> SentenceRequest:
+        """The request for a file. What a training file's reader finds out is kept here, for the files after it."""
         # A label that comes last needs no telling apart: a model reads only its own columns.
         width = self.width if self.label is not None and self.format == "columns" else None
         layout = self.tokens or (None if labelled else TokenLayout(width))
-        options = self.label, self.columns, width, self.partial, self.gold
-        return SentenceRequest(path, self.encoding, labelled, *options, layout)
+        header = self.header if "header" in self.given or self.format != "columns" else None
+        options: dict[str, Any] = {name: getattr(self, name) for name in _OF_SENTENCES}
+        options["heading"] = self.heading if self.header else []
+        if not self.tokens:
+            options["remember"] = vars(self).update
+        return SentenceRequest(path, self.encoding, labelled, n_columns=width, layout=layout, header=header, **options)
 
     def examples(self, path: FilePath, labelled: bool = True, classes: Any = ()) -> Examples:
         """The rows of a file. `classes` are a model's labels, by which a line that starts with one is told."""

@@ -12,6 +12,7 @@ from loglinear.errors import InputError
 from loglinear.explain.listing import Listing
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Dataset, naming_places, read_dataset
+from loglinear.formats.plausibility import check_plausible
 from loglinear.registry import MODELS, imported
 from loglinear.tasks.evaluating import evaluate_dataset, headline
 from loglinear.tasks.file_layout import reading_for_training
@@ -59,7 +60,8 @@ def compare_on_files(
     of_one_fit = "model", "solver", "dev", "tune", "holdout", "cv", "warm_start", "scheduler", "checkpoint"
     options.refuse(of_one_fit, "does not apply to a comparison")
     classifies = [is_classifier(name) for name in entrants.models or ()]
-    data = read_dataset(paths, reading_for_training(paths[0], reading, classifies[0] if classifies else None))
+    data = read_dataset(paths, reading_for_training(paths[0], reading, options, classifies[0] if classifies else None))
+    check_plausible(data)
     recipes = _recipes(data, entrants, options)
     seed = options.random_state
     kept, test = (data, read_dataset([entrants.test], data.reading)) if entrants.test else data.holdout(0.2, seed)

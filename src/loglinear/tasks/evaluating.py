@@ -127,6 +127,7 @@ def evaluate_dataset(model: FittedModel, data: Dataset, positive: str | None = N
             )
         tagger = cast("Tagger", model)
         paths = [list(map(str, labels)) for labels in tagger.predict(data.X, documents=data.documents)]
+    data, paths = _where_known(data, paths)
     return EvaluationResult(data, paths, score_tags(data.y, paths, **_known_words(tagger, data)), model)
 
 
@@ -138,8 +139,19 @@ def _scored_spans(data: Dataset, predicted: list[Any], model: FittedModel | None
 def _gold_labels(data: Dataset) -> set[Any]:
     if data.reading.task == "classify":
         return set(data.y)
-    labels = set(itertools.chain.from_iterable(data.y))
-    return {span[2] for span in labels} - {None} if data.kind == "spans" else labels
+    labels = itertools.chain.from_iterable(data.y)
+    if data.kind == "spans":
+        return {span[2] for span in labels} - {None}
+    return {label for label in labels if isinstance(label, str)} if data.reading.partial else set(labels) - {None}
+
+
+def _where_known(data: Dataset, paths: list[list[str]]) -> tuple[Dataset, list[list[str]]]:
+    """The sentences and their predictions, less the tokens whose gold label is unknown or is a choice."""
+    if set(map(type, itertools.chain.from_iterable(data.y))) <= {str}:
+        return data, paths
+    known = [[isinstance(label, str) for label in labels] for labels in data.y]
+    X, y, paths = (list(map(list, map(itertools.compress, each, known))) for each in (data.X, data.y, paths))
+    return replace(data, X=X, y=y), paths
 
 
 def _few(labels: Collection[str]) -> str:
@@ -188,10 +200,14 @@ def score_predictions(
     if reading.format in (*TABLE_FORMATS, "jsonl"):
         written = "jsonl" if reading.format == "jsonl" else "csv"  # as `predict` writes it
         reading = replace(reading, label="prediction", format=written)
+    if reading.format in ("token-lists", "token-rows"):
+        reading = replace(reading, label="prediction")
     if reading.task == "extract":
         check_gold_spans(data.X, data.y, data.where)
         return _scored_spans(data, _predicted_spans(data, predictions))
     other = read_dataset([predictions], reading)
+    if reading.task == "tag" and list(map(len, data.y)) == list(map(len, other.y)):
+        data, other.y = _where_known(data, other.y)
     weighted = partial(score_classes, weights=data.weights)
     scorer: Any = {"tag": score_tags, "classify": weighted}[reading.task]
     with naming_places(data.where):

@@ -1,33 +1,38 @@
-"""Deciding how to read a file: from its name and the user's options in training, and from the model afterwards."""
+"""The `Reading` of a file: as `formats.detection` decides it in training, and as the model saved it afterwards."""
 
 from dataclasses import replace
 
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
-from loglinear.formats.detection import Evidence, decide_format
+from loglinear.formats.detection import Evidence, decide_columns, decide_format, sequence_format
 from loglinear.formats.format_options import FORMAT_OPTIONS, check_format_options
 from loglinear.formats.reading import TASKS, Reading
 from loglinear.formats.rows.examples import RowLayout
 from loglinear.formats.rows.label_types import type_of_labels
 from loglinear.formats.rows.number_formats import TEXT
 from loglinear.formats.rows.reader import example_format
-from loglinear.formats.rows.table_files import TABLE_FORMATS
-from loglinear.formats.sequences.reader import sequence_format
+from loglinear.formats.rows.table_files import TABLE_FORMATS, TABLE_SUFFIXES
+from loglinear.formats.sequences.record_sources import JSON_SUFFIXES
 from loglinear.formats.sequences.sentence import TokenLayout
 from loglinear.formats.sources import reader_named, suffix_of
 from loglinear.models.base import FittedModel, Model
 from loglinear.tasks import model_inputs
-from loglinear.tasks.options import ReadingOptions
+from loglinear.tasks.options import ReadingOptions, TrainOptions
 
 _ALIASES = {"brat": "spans", "tsv": "csv", "conll": "columns"}
+_OF_RECORDS = ("token-lists", "token-rows", "parallel")
 _COLUMN_OPTIONS = ("text", "weight", "ignore", "header", "counts")
 
 
-def reading_for_training(path: FilePath, options: ReadingOptions, classifier: bool | None = None) -> Reading:
+def reading_for_training(
+    path: FilePath, options: ReadingOptions, training: TrainOptions = TrainOptions(), classifier: bool | None = None
+) -> Reading:
     """How to read a training file. `classifier` says whether the model is one, if that has been chosen."""
-    format = options.format or decide_format(Evidence(path, options.given(), classifier))
-    reading = Reading(_ALIASES.get(format, format), named=bool(options.format), suffix=suffix_of(path))
-    return _with_options(reading, options)
+    hints = {name: value for name, value in training.given().items() if name in ("template", "model")}
+    file = Evidence(path, options.given() | hints, classifier)
+    format = _ALIASES.get(options.format or "", options.format) or decide_format(file)
+    reading = _with_options(Reading(format, named=bool(options.format), suffix=suffix_of(path)), options)
+    return replace(reading, given=tuple(file.given), **decide_columns(format, file))
 
 
 def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOptions) -> Reading:
@@ -35,12 +40,13 @@ def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOption
     linear = model.linear_model
     reading = Reading.from_state(model.record.reading or {"format": model_inputs.natural_format(model)})
     task = reading.task
-    format = options.format or _later_format(reading, linear, path, options.text is not None)
+    format = options.format or _later_format(reading, linear, path, options)
     format = _ALIASES.get(format, format)
     if format != reading.format and {format, reading.format} <= set(TABLE_FORMATS):  # The columns are the same.
         reading = replace(reading, format=format, decimal=None, thousands=None)
     if format != reading.format:
-        reading = Reading(format, width=reading.width if task == "classify" else None)
+        trained, reading = reading, Reading(format, width=reading.width if task == "classify" else None)
+        reading.label_names, reading.stored_label_names = trained.label_names, trained.stored_label_names
         if reading.task != task:
             raise ValueError(f"the model is one to {task}, and the {format} format holds data to {reading.task}")
     if format == "libsvm":
@@ -48,6 +54,8 @@ def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOption
     # Release 0.2.0 saved some options that the format ignored.
     unused = {name: getattr(Reading(format), name) for name in _COLUMN_OPTIONS if name not in FORMAT_OPTIONS[format]}
     reading = _with_options(replace(reading, **unused), options)
+    if format == "conllu" and options.label:
+        reading = replace(reading, **decide_columns(format, Evidence(path, options.given())))
     if task == "tag":
         width = reading.width or model_inputs.token_width(linear)[0]
         return replace(reading, tokens=TokenLayout(width, reading.spaced, set(map(str, model.labels))))
@@ -80,9 +88,9 @@ def _row_layout(reading: Reading, model: Model) -> RowLayout:
     return RowLayout(kind, reading.delimiter, decimals, inputs, shared)
 
 
-def _later_format(trained: Reading, model: Model, path: FilePath, names_text: bool) -> str:
+def _later_format(trained: Reading, model: Model, path: FilePath, options: ReadingOptions) -> str:
     """The format of a file, for a model whose training data was read as `trained` says."""
-    suffix = suffix_of(path)
+    suffix, names_text = suffix_of(path), options.text is not None
     if trained.task == "classify":
         suggested = example_format(path)
         if "folders" in (trained.format, suggested):
@@ -91,5 +99,19 @@ def _later_format(trained: Reading, model: Model, path: FilePath, names_text: bo
         by_content = trained.format == "fasttext" and trained.suffix == suffix
         overruled = (trained.named or by_content) and is_alike and (trained.columns or not names_text)
         return trained.format if overruled else suggested or trained.format
-    by_name = suffix == ".conllu" or (trained.format == "conllu" and not trained.named)
-    return sequence_format(path) if trained.task == "tag" and path != "-" and by_name else trained.format
+    if trained.task != "tag" or path == "-":
+        return trained.format
+    if suffix == ".conllu":
+        return "conllu"
+    is_table = suffix in (*TABLE_SUFFIXES, *JSON_SUFFIXES)
+    if options.sentence is not None:
+        return "token-rows" if is_table else trained.format
+    if suffix != trained.suffix and not names_text:
+        # A file of another kind than the training file's may say itself that it holds records.
+        if (found := sequence_format(Evidence(path, options.given(), False))) in _OF_RECORDS:
+            return found
+        if trained.format in _OF_RECORDS[:2] and suffix and not trained.named:
+            return (
+                "columns" if not is_table or (suffix == ".tsv" and trained.format == "token-lists") else trained.format
+            )
+    return "columns" if trained.format == "conllu" and not trained.named else trained.format

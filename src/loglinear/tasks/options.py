@@ -48,6 +48,8 @@ class ReadingOptions(OptionGroup):
     weight: str | None = None
     ignore: list[str] | None = None
     header: bool | None = None
+    sentence: str | None = None
+    label_names: list[str] | None = None
     counts: bool | None = None
     decimal: str | None = None
     thousands: str | None = None
@@ -55,6 +57,7 @@ class ReadingOptions(OptionGroup):
     partial: bool = False
     gold: bool | None = None
     pins: bool = False
+    force: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

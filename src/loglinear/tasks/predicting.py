@@ -51,6 +51,8 @@ def predict_on_files(
     model = adjusted_model(model, options, reading.encoding)
     if not options.sample:
         options.refuse(["random_state"], "applies only with ", Setting("sample"))
+    if not reading.pins:
+        reading.refuse(["label_names"], "applies only with ", Setting("pins"))
     files = [(path, reading_for_model(model, path, reading)) for path in paths]
     if files and files[0][1].task == "extract":
         _extract(cast("ExtractorModel", model), files, options, out)

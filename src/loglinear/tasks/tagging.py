@@ -1,6 +1,5 @@
 """Tagging the sentences of a file, and spelling the answers in the form that was asked for."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,8 +11,10 @@ from loglinear.features.batch import words_of
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places
 from loglinear.formats.reading import OF_CHARACTERS, Reading
+from loglinear.formats.rows.examples import unused_name
 from loglinear.formats.sequences.document_marks import DocumentMark
-from loglinear.formats.sequences.sentence import Sentence
+from loglinear.formats.sequences.sentence import Aside, Header, Sentence
+from loglinear.formats.sequences.token_lists import json_line
 from loglinear.formats.word_lists import read_dictionary
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.tasks.input_checks import check_sentences
@@ -36,7 +37,7 @@ def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: P
 
     def tagged(batch: list[Sentence]) -> str:
         nonlocal is_first
-        sentences = [each for each in batch if type(each) is not DocumentMark]
+        sentences = [each for each in batch if not isinstance(each, Aside)]
         if sentences:
             check_sentences(model, sentences, reading, is_first)
             is_first = False
@@ -45,14 +46,12 @@ def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: P
         allowed = [list(map(own, each.labels)) for each in sentences] if reading.partial else None
         with naming_places(Places(len(sentences), lambda index: sentences[index].where)):
             texts = list(answer(sentences, X, allowed, documents))
+            order = None
             if options.uncertain_first:
-                return "".join(least_certain_first(texts, model.uncertainty(X, allowed, documents), X))
+                order = least_certain_first(list(range(len(X))), model.uncertainty(X, allowed, documents), X)
         if options.spans or options.explain or len(sentences) == len(batch):
-            return "".join(texts)
-        answers, extra = iter(texts), {"Probability": ["1.000000"]} if options.probabilities else {}
-        return "".join(
-            each.annotated(["O"], **extra) if type(each) is DocumentMark else next(answers) for each in batch
-        )
+            return "".join(texts if order is None else [texts[i] for i in order])
+        return _with_asides(batch, texts, order, options)
 
     batches: Iterable[list[Sentence]] = reading.sentence_batches(path, labelled=reading.partial)
     if options.uncertain_first:
@@ -62,6 +61,24 @@ def tagged_batches(model: "Tagger", path: FilePath, reading: Reading, options: P
     tagged([])  # The model refuses a bad option at once, even if no input ever comes.
     # A loop's variable would keep each batch alive while the next is read, which is measurably slower.
     return map(tagged, filter(None, batches))
+
+
+def _with_asides(batch: list[Sentence], texts: list[str], order: list[int] | None, options: PredictOptions) -> str:
+    """The sentences' texts among the batch's headers, comments and document marks, in their own order or in `order`."""
+    facts = ["rank", "probability"] if options.nbest else ["draw"] if options.sample else ["entropy"] * options.entropy
+    extra, answers = ["Probability"] * options.probabilities, iter(texts)
+    if order is None:
+        return "".join(each.written(facts, extra) if isinstance(each, Aside) else next(answers) for each in batch)
+    # A comment moves with the sentence under it. A mark would open a document that no longer follows.
+    header = next((each.written(facts, extra) for each in batch if isinstance(each, Header)), "")
+    moved, comments = [], list[str]()
+    for each in batch:
+        if not isinstance(each, Aside):
+            moved.append("".join([*comments, next(answers)]))
+            comments = []
+        elif not isinstance(each, Header | DocumentMark):
+            comments.append(each.written(facts, extra))
+    return "".join([header, *(moved[i] for i in order), *comments])
 
 
 def _whole_documents(batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
@@ -91,16 +108,21 @@ def _output_function(model: "Tagger", reading: Reading, options: PredictOptions)
 
     def ranked(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
         for sentence, paths in zip(sentences, model.predict_nbest(X, options.nbest, allowed, documents), strict=True):
-            yield "".join(f"# {rank} {p:.6g}\n{sentence.annotated(path)}" for rank, (path, p) in enumerate(paths))
+            yield "".join(
+                sentence.remarked(f"{rank} {p:.6g}", {"rank": rank, "probability": float(f"{p:.6g}")}, path)
+                for rank, (path, p) in enumerate(paths)
+            )
 
     def sampled(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
         for sentence, paths in zip(sentences, model.sample(X, options.sample, random, allowed, documents), strict=True):
-            yield "".join(f"# {draw}\n{sentence.annotated(path)}" for draw, path in enumerate(paths))
+            yield "".join(sentence.remarked(str(draw), {"draw": draw}, path) for draw, path in enumerate(paths))
 
     def spans(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
-        for tokens, found in zip(X, model.predict_spans(X, allowed, documents), strict=True):
-            record = {"tokens": words_of(tokens), "spans": [span._asdict() for span in found]}
-            yield json.dumps(record, ensure_ascii=False) + "\n"
+        for sentence, found in zip(sentences, model.predict_spans(X, allowed, documents), strict=True):
+            record, words = dict(sentence.fields), words_of(sentence.tokens)
+            if record.get("tokens") != words:
+                record[unused_name("tokens", record)] = words
+            yield json_line(record | {unused_name("spans", record): [span._asdict() for span in found]})
 
     def explained(sentences: list[Sentence], X: Any, allowed: Any, documents: Any) -> Iterator[str]:
         from loglinear.explain.contributions import explain_sequence
@@ -127,10 +149,14 @@ def _output_function(model: "Tagger", reading: Reading, options: PredictOptions)
             chosen = np.vstack(model.predict_proba(X, allowed, documents))[np.arange(len(ids)), ids]
             cells = ("%.6f " * len(ids) % tuple(chosen.tolist())).split()
             extras = ({"Probability": each} for each in split(cells, offsets_of(list(map(len, found)))))
-        texts = (each.annotated(labels, **extra) for each, labels, extra in zip(sentences, found, extras, strict=True))
+        answers = zip(sentences, found, extras, strict=True)
         if not options.entropy:
-            return texts
-        return map("# entropy = {:.6g}\n{}".format, model.entropy(X, allowed, documents), texts)
+            return (each.annotated(labels, **extra) for each, labels, extra in answers)
+        entropies = map("{:.6g}".format, model.entropy(X, allowed, documents))
+        return (
+            each.remarked(f"entropy = {entropy}", {"entropy": float(entropy)}, labels, **extra)
+            for (each, labels, extra), entropy in zip(answers, entropies, strict=True)
+        )
 
     for name, answer in (("nbest", ranked), ("sample", sampled), ("spans", spans), ("explain", explained)):
         if getattr(options, name):

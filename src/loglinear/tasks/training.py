@@ -15,8 +15,10 @@ from loglinear.errors import InputError, Setting
 from loglinear.explain.listing import Listing
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Dataset, naming_places, read_dataset, read_unlabelled, word_digests
+from loglinear.formats.plausibility import check_plausible
 from loglinear.formats.reading import Reading
 from loglinear.formats.rows.label_types import spelt_type
+from loglinear.formats.sequences.parallel import paired_files
 from loglinear.interop.opening import open_model
 from loglinear.models.base import FittedModel, Model
 from loglinear.registry import MODELS
@@ -25,6 +27,7 @@ from loglinear.tasks.evaluating import evaluate_dataset, headline
 from loglinear.tasks.file_layout import reading_for_model, reading_for_training
 from loglinear.tasks.options import FeatureOptions, ReadingOptions, TrainOptions
 from loglinear.tasks.outputs import check_outputs
+from loglinear.tasks.reading_summary import report_reading
 from loglinear.tasks.recipes import FEATURE_OPTIONS, is_classifier, new_recipe, with_parameters
 from loglinear.tasks.supplements import Supplements, corpus_of, supplements_for
 from loglinear.text.slips import SlipsFound
@@ -77,6 +80,7 @@ def train_on_files(
     reading: ReadingOptions = ReadingOptions(),
     *,
     progress: Progress | None = None,
+    on_read: Callable[[str], None] | None = None,
     on_held_out: Callable[[Listing], None] | None = None,
 ) -> TrainingResult:
     """Train a model on labelled files and save it, as `loglinear train` does.
@@ -93,16 +97,20 @@ def train_on_files(
         How to read the files.
     progress : callable, optional
         Called with each iteration's `Step`.
+    on_read : callable, optional
+        Called with each line of a summary of what was read: the layout, the columns, the first example and the counts.
     on_held_out : callable, optional
         Called with the scores that `options.cv` or `options.holdout` asks for, before the final fit begins.
     """
-    unfinished, inputs = f"{output}.unfinished", [*paths, *options.input_files()]
+    unfinished, inputs = f"{output}.unfinished", [*paths, *paired_files(paths), *options.input_files()]
     check_outputs(inputs, output, options.checkpoint)  # The output may replace the model of a warm start.
     if options.checkpoint and options.warm_start:
         check_outputs([options.warm_start], options.checkpoint)
     if Path(unfinished).exists():
         check_outputs([*inputs, options.checkpoint], unfinished)
     with _prepare(paths, options, reading, progress) as (data, recipe, training, supplements, earlier):
+        if on_read:
+            report_reading(paths, data, on_read)
         dev = read_dataset([options.dev], data.reading) if options.dev else None
         with warnings.catch_warnings(action="ignore", category=SlipsFound):  # The final fit lists them all, once.
             held_out = _held_out_scores(recipe, training, data, supplements, options) if _holds_out(options) else None
@@ -163,12 +171,13 @@ def _prepare(
     if earlier := open_model(options.warm_start) if options.warm_start else None:
         reading = reading_for_model(earlier, paths[0], asked)
     else:
-        reading = reading_for_training(paths[0], asked, is_classifier(options.model))
+        reading = reading_for_training(paths[0], asked, options, is_classifier(options.model))
         reading.tabular = not options.given().keys().isdisjoint(FEATURE_OPTIONS["table"])
     with _open_dataset(paths, reading, options) as data:
         if earlier:
             recipe, training, earlier = _continued(earlier, data, options)
         else:
+            check_plausible(data)
             recipe, training = new_recipe(data, options)
         supplements = supplements_for(recipe, data, options, earlier)
         if not supplements.documents and not _holds_out(options):

@@ -152,7 +152,7 @@ def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]], delimiter: str = ",
     csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(map(_as_text, rows))
 
 
-def _unused(name: str, taken: Collection[str]) -> str:
+def unused_name(name: str, taken: Collection[str]) -> str:
     while name in taken:
         name += "_"
     return name
@@ -179,7 +179,7 @@ class CsvExamples(Examples):
     def _write_header(self, stream: TextIO, classes: list[str]) -> None:
         if self.header:
             added = ["prediction", *(f"p({name})" for name in classes)]
-            write_csv(stream, [[*self.header, *(_unused(name, self.header) for name in added)]], self.delimiter)
+            write_csv(stream, [[*self.header, *(unused_name(name, self.header) for name in added)]], self.delimiter)
 
     def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
         if self.delimiter == ";":  # Spreadsheets that part cells so read a decimal comma.
@@ -201,9 +201,9 @@ class JsonExamples(Examples):
     def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
         encode, lines = json.JSONEncoder(ensure_ascii=False).encode, []
         for record, prediction, *row in zip(self.records[rows], best, *chances, strict=True):
-            added: dict[str, Any] = {_unused("prediction", record): prediction}
+            added: dict[str, Any] = {unused_name("prediction", record): prediction}
             if row:
-                added[_unused("probabilities", record)] = dict(zip(classes, map(float, row), strict=True))
+                added[unused_name("probabilities", record)] = dict(zip(classes, map(float, row), strict=True))
             lines.append(encode(record | added) + "\n")
         # Half a surrogate pair is valid JSON only as an escape.
         stream.write("".join(lines).encode("utf-8", "backslashreplace").decode())

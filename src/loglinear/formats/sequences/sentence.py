@@ -1,11 +1,13 @@
 """What every reader of sequences is asked for, and what it yields."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from loglinear.files import FilePath
 from loglinear.formats.sources import place_name
+
+BLANK_TOKEN = " "  # what an empty cell is read as
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,25 @@ class SentenceRequest:
     """The arguments of `read_sentences`."""
 
     path: FilePath
-    encoding: str
-    labelled: bool
-    label: str | int | None
-    columns: Sequence[str]
-    n_columns: int | None
-    partial: bool
-    gold: bool | None
-    layout: TokenLayout | None  # None for training data, from which it is decided
+    encoding: str = "utf-8"
+    labelled: bool = True
+    label: str | int | None = None
+    columns: Sequence[str | int] = ()
+    n_columns: int | None = None
+    partial: bool = False
+    gold: bool | None = None
+    layout: TokenLayout | None = None  # None for training data, from which it is decided
+    ignore: Sequence[str | int] = ()
+    sentence: str | int | None = None
+    header: bool | None = None
+    label_names: Sequence[str] = ()
+    streams: bool = False  # whether each batch must be answered before more is read
+    frame: Any = None  # data in memory, which `path` then only names
+    # These are what an earlier file showed, as `Reading` describes them. A reader passes what it finds to `remember`.
+    file_width: int | None = None
+    heading: Sequence[str] = ()
+    stored_label_names: Sequence[str] = ()
+    remember: Callable[[dict[str, Any]], None] = lambda facts: None
 
     def labels_of(self, cells: list[str], choices: bool = True) -> list[Any]:
         """The labels as they were asked for. Without `choices`, a `|` is part of a label."""
@@ -45,14 +58,14 @@ class SentenceRequest:
 class Sentence:
     """One sequence. `labels` is empty unless they were asked for; `text` is the input it was read from.
 
-    `document` is the file and line of the `-DOCSTART-` or `# newdoc` that opened its document, or None if none did.
+    `document` is an id that the sentences of one document share, or None if the file marks no documents.
     """
 
     tokens: list[Any]
     labels: list[Any]
     text: str
     path: FilePath
-    line: int
+    line: int | str
     weight: float = 1.0
     document: str | None = None
 
@@ -64,6 +77,34 @@ class Sentence:
     def annotated(self, labels: Sequence[Any], **extra: Sequence[Any]) -> str:
         """The input with a label, and any extra values, added to each token; ready to be written out."""
         return append_columns(self.text.split("\n"), "\t", labels, *extra.values())
+
+    def remarked(self, remark: str, facts: Mapping[str, Any], labels: Sequence[Any], **extra: Sequence[Any]) -> str:
+        """As `annotated`, with something said of the whole sentence: the `facts`, or in plain text the `remark`."""
+        return f"# {remark}\n{self.annotated(labels, **extra)}"
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        """The input's ids and other fields, by name."""
+        return {}
+
+
+class Aside(Sentence):
+    """Input that is no sentence, such as a header or a comment. It is kept only to be written back."""
+
+    __slots__ = ()
+
+    def written(self, facts: Sequence[str], extra: Sequence[str]) -> str:
+        """The text to write among sentences that get the `facts` and the `extra` values of these names."""
+        return self.text + "\n\n"
+
+
+class Header(Aside):
+    """The line that names the columns."""
+
+    __slots__ = ()
+
+    def written(self, facts: Sequence[str], extra: Sequence[str]) -> str:
+        return ("\t" if "\t" in self.text else " ").join([self.text, "prediction", *extra]) + "\n"
 
 
 # A format's parser turns a paragraph or a line, with its line number, into a sentence if it holds one.

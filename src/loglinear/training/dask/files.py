@@ -11,6 +11,7 @@ import numpy as np
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Dataset, read_dataset
+from loglinear.formats.plausibility import check_plausible
 from loglinear.formats.reading import Reading
 
 
@@ -44,6 +45,8 @@ def dataset_on_cluster(address: str, paths: Sequence[FilePath], reading: Reading
             if len({each.label_type for _, each in facts}) > 1:
                 reading = replace(reading, label_type="text")
             reading = replace(reading, width=max(each.width or 0 for _, each in facts) or None)
+        else:
+            reading = client.submit(_kind_and_reading, paths[0], reading).result()[1]
         shares = -(-sum(client.nthreads().values()) // len(paths)) or 1
         parts = [
             delayed(_read_share, nout=4)(path, reading, share, shares) for path in paths for share in range(shares)
@@ -57,7 +60,9 @@ def _marks_documents(paths: list[str], reading: Reading) -> bool:
 
 
 def _kind_and_reading(path: FilePath, reading: Reading) -> tuple[str, Reading]:
-    data = read_dataset([path], reading)
+    data = read_dataset([path], reading, lazily=True)
+    if not reading.tokens and not reading.rows:
+        check_plausible(data)
     return data.kind, data.reading
 
 
