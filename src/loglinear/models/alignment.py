@@ -78,20 +78,26 @@ class _Aligner:
         self.slips: dict[tuple[int, CharacterSpan], Slip] = {}
 
     def labels(self, number: int, text: str, spans: list[CharacterSpan], starts: list[int], ends: list[int]) -> Any:
-        self._number, self._text, self._starts, self._ends = number, text, starts, ends
         labels: list[str | None] = ["O"] * len(starts)
+        runs: Sequence[tuple[Any, ...]] | None = _clean_runs(spans, starts, ends)
+        if runs is None:
+            self._number, self._text, self._starts, self._ends = number, text, starts, ends
+            runs = self._settled_runs(spans)
+        for first, stop, label, _ in runs:
+            labels[first:stop] = (
+                [f"B-{label}", *[f"I-{label}"] * (stop - first - 1)] if label else [None] * (stop - first)
+            )
+        return labels
+
+    def _settled_runs(self, spans: list[CharacterSpan]) -> list[_Run]:
+        """The runs of unknown labels, and then those of the spans that can be learnt, which may lie within them."""
         runs, known = [self._run(span) for span in spans], []
         for group in _overlapping([run for run in runs if run.span[2] and run.first < run.stop]):
             if (winner := group[0] if len(group) == 1 else self._winner(group)) and winner.label:
                 known.append(winner)
             else:
                 runs.append(_Run(group[0].first, max(run.stop for run in group), None, group[0].span))
-        for first, stop, label, _ in runs:
-            if label is None:
-                labels[first:stop] = [None] * (stop - first)
-        for first, stop, label, _ in known:
-            labels[first:stop] = [f"B-{label}", *[f"I-{label}"] * (stop - first - 1)]
-        return labels
+        return [run for run in runs if run.label is None] + known
 
     def _note(self, span: CharacterSpan, problem: str, doubts_offsets: bool) -> None:
         self.slips.setdefault((self._number, span), Slip(self._number, span, problem, doubts_offsets))
@@ -128,6 +134,18 @@ class _Aligner:
             self._note(run.span, f"overlaps {span_name(self._text, reach.span)}", False)
             reach = run if run.stop > reach.stop else reach
         return outer if wins else None
+
+
+def _clean_runs(spans: list[CharacterSpan], starts: list[int], ends: list[int]) -> list[tuple[Any, ...]] | None:
+    """The run of each span if, as is usual, each is made of whole tokens and stands alone. Otherwise None."""
+    runs, stop = [], 0
+    for span in spans:
+        first = bisect.bisect_left(starts, span[0], stop)
+        stop = bisect.bisect_right(ends, span[1], first)
+        if first == stop or starts[first] != span[0] or ends[stop - 1] != span[1] or type(span) is NotedSpan:
+            return None
+        runs.append((first, stop, span[2], span))
+    return runs
 
 
 def _overlapping(runs: list[_Run]) -> Iterator[list[_Run]]:

@@ -1,5 +1,6 @@
 """brat's standoff format: a text in a `.txt` file, and its annotations in the `.ann` file of the same name."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -22,7 +23,7 @@ def is_brat(path: FilePath) -> bool:
     """Whether a path is a `.ann` file, a `.txt` file with one beside it, or a folder that holds one."""
     path = Path(path)
     if path.is_dir():
-        return any(path.rglob("*.ann"))
+        return any(name.endswith(".ann") for _, _, names in os.walk(path) for name in names)
     return path.suffix == ".ann" or (path.suffix == ".txt" and path.with_suffix(".ann").is_file())
 
 
