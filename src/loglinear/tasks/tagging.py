@@ -99,7 +99,7 @@ def least_certain_first(items: list[Item], uncertainty: np.ndarray, inputs: list
     """The items in order of falling uncertainty. Those whose input is a repeat come last, since they teach nothing."""
     firsts: dict[str, int] = {}
     is_repeat = [firsts.setdefault(repr(each), place) != place for place, each in enumerate(inputs)]
-    return [items[i] for i in np.lexsort((-uncertainty, is_repeat))]
+    return [items[i] for i in np.lexsort((-uncertainty, np.array(is_repeat, bool)))]
 
 
 def _output_function(model: "Tagger", reading: Reading, options: PredictOptions) -> Callable[..., Iterable[str]]:
