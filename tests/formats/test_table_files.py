@@ -130,3 +130,15 @@ def test_a_sheet_is_read_as_its_csv_would_be(tmp_path):
 def test_a_damaged_file_is_named(saved, name, content):
     with pytest.raises(ValueError, match=f"{name} cannot be read as"):
         read_table_file(saved(content, name))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('x\ty\n"a\nb"\t"c\nd"\n"a\nb"\t"c\nd"\n', [["x", "y"], ["a\nb", "c\nd"], ["a\nb", "c\nd"]]),
+        ('\ty\n\t"c\nd"\n', [["", "y"], ["", "c\nd"]]),
+        ('x\ty\tz\n"a\tb"\t"c\nd"\te\n', [["x", "y", "z"], ["a\tb", "c\nd", "e"]]),
+    ],
+)
+def test_cells_that_are_quoted_between_tabs_stay_whole(saved, content, expected):
+    assert cells(read_table_file(saved(content, "a.csv"), header=False)) == expected

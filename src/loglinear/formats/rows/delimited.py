@@ -49,7 +49,8 @@ def delimited_batches(
         delimiter = "\t"
     else:
         delimiter = _expected_delimiter(start, known_names, usual_delimiter) if known_names else _even_delimiter(start)
-    tabs = next((line.rstrip().count("\t") for line in islice(_lines(start), HEAD_ROWS) if "\t" in line.strip()), 0)
+    first_lines = islice(_lines(start), HEAD_ROWS if delimiter == "\t" else 0)
+    tabs = next((line.rstrip().count("\t") for line in first_lines if "\t" in line.rstrip()), 0)
     texts = record_texts(path, chain([(1, start)], blocks), delimiter, tabs)
 
     held: list[RecordText] = []
@@ -99,12 +100,13 @@ def _even_delimiter(text: str) -> str:
 
     def evenness(delimiter: str) -> tuple[int, bool]:
         is_bare = delimiter == "\t" and "\t" in text[: text.find("\n")]
-        widths: list[tuple[int, int]] = []
+        counts = [0]
         for quoting in [csv.QUOTE_MINIMAL, *[csv.QUOTE_NONE] * is_bare]:
-            rows = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, quoting=quoting)  # type: ignore[arg-type]
-            widths += Counter(len(row) for row in islice(rows, HEAD_ROWS) if any(row)).items()
-        count, width = max(((count, width) for width, count in widths), default=(0, 0))
-        return (count, True) if width > 1 else (0, delimiter == ",")
+            dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True, "quoting": quoting}
+            widths = Counter(len(row) for row in islice(csv.reader(_lines(text), **dialect), HEAD_ROWS) if any(row))
+            count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
+            counts.append(count if width > 1 else 0)
+        return max(counts), any(counts) or delimiter == ","
 
     candidates = [each for each in _DELIMITERS if each == "," or each in text]
     return max(candidates, key=evenness) if len(candidates) > 1 else ","

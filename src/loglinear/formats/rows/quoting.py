@@ -58,7 +58,8 @@ def _swallows_cells(text: str, start: int, end: int, tabs: int) -> bool:
     lines = text[text.rfind("\n", 0, start) + 1 : text.index("\n", end)].split("\n")
     if len(lines) == 1:
         inside = text.count("\t", start, end)
-        return inside > 0 and lines[0].count("\t") - inside < tabs
+        is_cut = lines[0].count('"') % 2 and text[start:end] != '"\t"'  # Another cell goes on to another line.
+        return inside > 0 and not is_cut and lines[0].count("\t") - inside < tabs
     return all(line.count("\t") >= tabs for line in lines if line)
 
 
