@@ -136,6 +136,8 @@ def test_a_damaged_file_is_named(saved, name, content):
     ("content", "expected"),
     [
         ('x\ty\n"a\nb"\t"c\nd"\n"a\nb"\t"c\nd"\n', [["x", "y"], ["a\nb", "c\nd"], ["a\nb", "c\nd"]]),
+        ('1\t"a\nb"\tc\n', [["1", "a\nb", "c"]]),
+        ('"a\tb","c\nd"\n', [["a\tb", "c\nd"]]),
         ('\ty\n\t"c\nd"\n', [["", "y"], ["", "c\nd"]]),
         ('x\ty\tz\n"a\tb"\t"c\nd"\te\n', [["x", "y", "z"], ["a\tb", "c\nd", "e"]]),
     ],

@@ -49,8 +49,7 @@ def delimited_batches(
         delimiter = "\t"
     else:
         delimiter = _expected_delimiter(start, known_names, usual_delimiter) if known_names else _even_delimiter(start)
-    first_lines = islice(_lines(start), HEAD_ROWS if delimiter == "\t" else 0)
-    tabs = next((line.rstrip().count("\t") for line in first_lines if "\t" in line.rstrip()), 0)
+    tabs = _tabs_in_a_row(start) if delimiter == "\t" else 0
     texts = record_texts(path, chain([(1, start)], blocks), delimiter, tabs)
 
     held: list[RecordText] = []
@@ -95,11 +94,18 @@ def _rows(text: str, delimiter: str, **dialect: Any) -> Iterator[list[str]]:
     return (list(map(str.strip, row)) for row in csv.reader(_lines(text), delimiter=delimiter, **dialect))
 
 
+def _tabs_in_a_row(text: str) -> int:
+    """The number of TABs in the first row that has any, which may go on over several lines."""
+    lines = (line.rstrip().count("\t") for line in islice(_lines(text), HEAD_ROWS))
+    rows = (max(extent(row) - 1, 0) for row in islice(_rows(text, "\t", skipinitialspace=True), HEAD_ROWS))
+    return max(next(filter(None, lines), 0), next(filter(None, rows), 0))
+
+
 def _even_delimiter(text: str) -> str:
     """The delimiter that gives the most of the first rows the same number of cells, above one."""
 
     def evenness(delimiter: str) -> tuple[int, bool]:
-        is_bare = delimiter == "\t" and "\t" in text[: text.find("\n")]
+        is_bare = delimiter == "\t" and "\t" in re.sub('"[^"]*"', "", text[: text.find("\n")])
         counts = [0]
         for quoting in [csv.QUOTE_MINIMAL, *[csv.QUOTE_NONE] * is_bare]:
             dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True, "quoting": quoting}
