@@ -15,6 +15,7 @@ class MEMM(SolverTagger):
 
     It trains faster than a `CRF` and answers the same calls. It takes a `CRF`'s parameters except `margin`, and
     three more. If pruning removes every path of a sequence, that sequence is decoded again with no pruning.
+    `iobes` is False by default, since it did not help an MEMM on development data.
 
     Parameters
     ----------
@@ -48,7 +49,7 @@ class MEMM(SolverTagger):
     scheme: str | None = "auto"
     forbidden: Any = None
     threshold: float | None = None
-    iobes: bool | str = "auto"
+    iobes: bool | str = False
 
     recipe_class = MEMMRecipe
 

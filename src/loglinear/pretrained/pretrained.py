@@ -57,12 +57,10 @@ class Pretrained(Features):
         parts = [part for part in self._parts() if batch.starts is not None or isinstance(part, WordVectors)]
         if not parts:
             raise InputError(f"{self.name} holds Brown clusters, which need a tagger; a classifier needs word vectors")
-        fitted = Union(parts).fitted(batch, labels, weights)
-        # Tables say much the same, so together they get the length that one would have alone.
-        tables = [part for part in fitted.parts if isinstance(part, WordVectors)]
-        for table in tables:
-            table.scale = table.scale._replace(factor=table.scale.factor / len(tables) ** 0.5)
-        return fitted
+        tables = [part for part in parts if isinstance(part, WordVectors)]
+        for table in tables:  # They say much the same, so together they get the length that one would have alone.
+            table.share = len(tables) ** -0.5
+        return Union(parts).fitted(batch, labels, weights)
 
     def _parts(self) -> list[Features]:
         if not isinstance(self.name, str | os.PathLike) or not self.name:

@@ -52,7 +52,7 @@ class Solving:
         self.class_weights = _class_weights(recipe, corpus)
         if self.margin:  # A CRF's objective takes the logarithm of a label's weight for its margin.
             weights = np.ones(len(corpus.names.labels)) if self.class_weights is None else self.class_weights
-            self.class_weights = weights * math.exp(self.margin)
+            self.class_weights = np.clip(weights, 1e-50, 1e50) ** _temperature(self.margin) * math.exp(self.margin)
         # Without its features, which the corpus has, the recipe is small enough to send to a cluster.
         bare = replace(recipe, features=None)
         make_objective = functools.partial(bare.objective, layout=self.layout, class_weights=self.class_weights)

@@ -39,6 +39,8 @@ class UnlabelledText(Features):
 
 def checked_unlabelled(unlabelled: Any) -> Iterator[Any]:
     """An iterator over the unlabelled sequences or lines, once it is known that they hold a token."""
+    if hasattr(unlabelled, "columns"):
+        raise InputError(_UNLABELLED, " is a table; give its column of texts")
     if isinstance(unlabelled, str | bytes | os.PathLike | Mapping) or not isinstance(unlabelled, Iterable):
         advice = "for a file of raw lines, pass open(path, encoding='utf-8')"
         raise InputError(

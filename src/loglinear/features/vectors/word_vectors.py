@@ -31,6 +31,7 @@ class WordVectors(WordFeatures):
     rows_to_fit = 1 << 16
     # This is false in a model of format version 1, which took a classifier's whole document for one word.
     splits_documents = True
+    share = 1.0  # of the length that these vectors would get if they were the only ones
 
     def __init__(self, name: str, dimensions: int, neighbour_dimensions: int = 0) -> None:
         self.name, self.dimensions, self.neighbour_dimensions = name, dimensions, neighbour_dimensions
@@ -50,6 +51,7 @@ class WordVectors(WordFeatures):
             types = batch.word_types(f"{self.name} vectors need")
             vectors, rows = self.vectors_of(types.words), types.of_tokens
         fitted.scale = Scale.from_data(vectors, np.where(vectors.any(axis=1).take(rows), rows, -1), labels)
+        fitted.scale = fitted.scale._replace(factor=fitted.scale.factor * self.share)
         if batch.starts is None:  # An intercept makes centring needless, and naive Bayes takes no negative values.
             fitted.scale = fitted.scale._replace(centre=np.zeros_like(fitted.scale.centre))
         return fitted
@@ -111,12 +113,13 @@ class WordVectors(WordFeatures):
 
     def state(self) -> dict[str, Any]:
         settings = {"name": self.name, "neighbour_dimensions": self.neighbour_dimensions, "scale": self.scale.state()}
-        return settings | {"splits_documents": self.splits_documents}
+        return settings | {"splits_documents": self.splits_documents, "share": self.share}
 
     def with_settings(self, state: dict[str, Any]) -> Self:
         """Take back what `WordVectors.state` saved. Format version 1 saved none of it."""
         self.name, self.splits_documents = str(state.get("name", self.name)), bool(state.get("splits_documents"))
         self.neighbour_dimensions = min(max(int(state.get("neighbour_dimensions", 0)), 0), self.dimensions)
+        self.share = float(state.get("share", 1))
         if "scale" in state:
             self.scale = Scale.from_state(state["scale"], self.dimensions)
         return self

@@ -33,6 +33,7 @@ from loglinear.weights.layout import Layout, Tables
 class MEMMRecipe(TaggerRecipe):
     """A classifier of each token, given the labels before it. `loglinear.MEMM` describes the parameters."""
 
+    iobes: bool | str = False
     order: int = 1
     beam: int | None = None
     tag_dictionary: int | None = None
