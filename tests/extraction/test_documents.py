@@ -59,6 +59,7 @@ def pieces(text):
     [
         'He left. |"Why?" she asked. |Nobody knew!" |(So it went.) |1999 came.',
         "Dr. J. R. Li of the U.S. Navy paid 3.50 on Jan. 5, e.g. twice. |Él pagó.",
+        '1. Ana Li\n|2. Bo Li came 2. |So he said. "',
         "他来了。|“好！”|她说。|iPhone 到了",
         "NEWS\n|John Smith\r\n|Mary Jones\n \n|and more",
         "The committee met for the last time this year in New\nYork, where its members were told of the new plan by\n"

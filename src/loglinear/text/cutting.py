@@ -38,7 +38,7 @@ class CutTexts(NamedTuple):
     @property
     def cuts(self) -> np.ndarray:
         """The tokens that open a sequence but not a text."""
-        return np.setdiff1d(self.starts, self.tokens.starts)
+        return _without(self.starts, self.tokens.starts)
 
     def sequences(self) -> list[list[Any]]:
         return [self.rows] if len(self.starts) == 2 else split(self.rows, self.starts)
@@ -53,7 +53,7 @@ class CutTexts(NamedTuple):
         if not len(cuts):
             return self._replace(starts=bounds, owners=None)
         owners = np.sort(np.concatenate([np.arange(len(bounds) - 1), bounds.searchsorted(cuts, "right") - 1]))
-        starts, barriers = np.sort(np.concatenate([bounds, cuts])), np.setdiff1d(self.barriers, cuts)
+        starts, barriers = np.sort(np.concatenate([bounds, cuts])), _without(self.barriers, cuts)
         return self._replace(starts=starts, owners=owners.tolist(), barriers=barriers)
 
 
@@ -105,6 +105,11 @@ class Cutting:
         return replace(saved, split_above=above, abbreviations=frozenset(saved.abbreviations))
 
 
+def _without(tokens: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`np.setdiff1d`, which takes longer than tagging a short text."""
+    return np.array(sorted(set(tokens.tolist()).difference(others.tolist())), np.int64)
+
+
 def _first_positions(texts: list[str]) -> np.ndarray:
     return offsets_of([len(text) + len(SEPARATOR) for text in texts])
 
@@ -112,7 +117,7 @@ def _first_positions(texts: list[str]) -> np.ndarray:
 def _tokens_at(positions: list[int], texts: list[str], tokens: Tokens) -> np.ndarray:
     """The first tokens at or after these positions in the joined texts, less those that open a text."""
     firsts = tokens.places[:, 0] + _first_positions(texts)[:-1].repeat(np.diff(tokens.starts))
-    return np.setdiff1d(firsts.searchsorted(positions), tokens.starts)
+    return _without(firsts.searchsorted(positions), tokens.starts)
 
 
 def has_line_breaks(texts: Iterable[str]) -> bool:
@@ -125,7 +130,7 @@ def longest_unsplit(texts: Sequence[str], abbreviations: frozenset[str]) -> int 
     Prose is always split. A record such as an address may be written on several lines, so it is split only if it is
     far longer than any in training.
     """
-    further = sum(1 for _ in starts_after_stops(SEPARATOR.join(texts), abbreviations))
+    further = len(starts_after_stops(SEPARATOR.join(texts), abbreviations))
     further += sum(with_plain_line_breaks(text.strip()).count("\n") for text in texts)
     if further > _MOST_FURTHER_SENTENCES * len(texts):
         return None

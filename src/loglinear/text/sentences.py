@@ -6,12 +6,16 @@ from collections.abc import Container, Iterator
 SEPARATOR = "\0"  # No rule looks past this, so texts that it joins can be searched at once.
 
 _CLOSERS = "\"'”’»›)\\]」』）"
-_OPENERS = "\"'“‘„«‹([¿¡"
+_OPENERS = "\"'“‘„«‹(¿¡["
 _SPACED_STOPS, _UNSPACED_STOPS = ".!?…؟।۔።", "。！？"
+_SPACED_START = rf"\s++(?=[{_OPENERS}\s]*+[^\0a-z,;:.{_CLOSERS}])"
+_UNSPACED_START = rf"\s*+(?=[^\0{_UNSPACED_STOPS}])"
 # A pattern that opens with a literal is found many times faster than one that opens with a set.
-_STOPS = {stop: re.compile(rf"{re.escape(stop)}[{_CLOSERS}]*\s+(?=[^\s\0a-z,;:.])") for stop in _SPACED_STOPS} | {
-    stop: re.compile(rf"{stop}[{_CLOSERS}]*+\s*+(?=[^\0{_UNSPACED_STOPS}])") for stop in _UNSPACED_STOPS
+_STOPS = {
+    stop: re.compile(rf"{re.escape(stop)}[{_CLOSERS}]*+{_SPACED_START if stop in _SPACED_STOPS else _UNSPACED_START}")
+    for stop in _SPACED_STOPS + _UNSPACED_STOPS
 }
+_ASCII_STOPS = [stop for stop in _STOPS if stop.isascii()]
 _ENDS_IN_STOP = re.compile(rf"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS}\s]*\Z")
 _LINE_BREAK = re.compile(r"\n\s*")
 _DOTTED_WORD = re.compile(r"[\w.]*")
@@ -44,18 +48,23 @@ def line_starts(text: str) -> tuple[list[int], list[int]]:
     return [each.end() for each in breaks], [each.end() for each in breaks if each[0].count("\n") > 1]
 
 
-def starts_after_stops(text: str, abbreviations: Container[str] = ()) -> Iterator[tuple[int, str]]:
+def starts_after_stops(text: str, abbreviations: Container[str] = ()) -> list[tuple[int, str]]:
     """The starts of sentences that follow a full stop or the like, in no order, each with the word before a full stop.
 
-    >>> list(starts_after_stops("Dr. J. Li left. Why? he asked."))
+    >>> starts_after_stops("Dr. J. Li left. Why? he asked.")
     [(16, 'left')]
     """
-    for stop, pattern in _STOPS.items():
-        for match in pattern.finditer(text) if stop in text else ():
+    found = []
+    for stop in _ASCII_STOPS if text.isascii() else _STOPS:
+        for match in _STOPS[stop].finditer(text) if stop in text else ():
             word = _word_before(text, match.start()) if stop == "." else ""
-            is_short_form = word in ABBREVIATIONS or word in abbreviations or _INITIALS.fullmatch(word)
-            if not is_short_form and not (stop in _SPACED_STOPS and text[match.end()].islower()):
-                yield match.end(), word
+            if word in ABBREVIATIONS or word in abbreviations or _INITIALS.fullmatch(word):
+                continue
+            first = match.start() - len(word)
+            numbers_an_item = word[:1].isdigit() and text[max(first - 1, 0) : first] in ("", "\n", SEPARATOR)
+            if not numbers_an_item and not (stop in _SPACED_STOPS and text[match.end()].islower()):
+                found.append((match.end(), word))
+    return found
 
 
 def _word_before(text: str, stop: int) -> str:
