@@ -17,6 +17,7 @@ from typing import Any
 import loglinear as ll
 from benchmarks import corpora
 from benchmarks.extraction import as_raw_text
+from loglinear.formats.sequences.reader import read_sentences
 from loglinear.metrics.spans import score_spans
 
 Text = tuple[str, list[tuple[int, int, str]]]
@@ -66,15 +67,10 @@ LAYOUTS: dict[str, Callable[[list[Text]], Text]] = {
 }
 
 
-def conll2003(folder: Path, split: str) -> tuple[list[list[str]], list[list[str]], list[int]]:
-    X, y, documents = [], [], []
-    for number, part in enumerate(gzip.decompress((folder / f"conll2003/eng.{split}.gz").read_bytes()).split(b"-DOCS")):
-        for block in part.decode().split("\n\n")[1:]:
-            if rows := [line.split() for line in block.strip().splitlines()]:
-                X.append([row[0] for row in rows])
-                y.append([row[-1] for row in rows])
-                documents.append(number)
-    return X, y, documents
+def conll2003(folder: Path, split: str) -> tuple[list[list[str]], list[list[str]], list[Any]]:
+    read = list(read_sentences(folder / f"conll2003/eng.{split}.gz"))
+    X = [[token[0] for token in each.tokens] for each in read]
+    return X, [each.labels for each in read], [each.document for each in read]
 
 
 def _kept(path: Path, train: Callable[[], Any]) -> Any:
@@ -83,7 +79,7 @@ def _kept(path: Path, train: Callable[[], Any]) -> Any:
     return ll.load(path)
 
 
-def _scores(extractor: Any, sentences: list[Text], documents: list[int]) -> Iterator[tuple[str, float]]:
+def _scores(extractor: Any, sentences: list[Text], documents: list[Any]) -> Iterator[tuple[str, float]]:
     yield "prose, a sentence a text", extractor.score(*zip(*sentences, strict=True))
     groups = itertools.groupby(zip(documents, sentences, strict=True), lambda pair: pair[0])
     grouped = [[sentence for _, sentence in group] for _, group in groups]
@@ -91,7 +87,7 @@ def _scores(extractor: Any, sentences: list[Text], documents: list[int]) -> Iter
         yield f"documents, {name}", extractor.score(*zip(*map(layout, grouped), strict=True))
 
 
-def _of_tagger(crf: Any, X: Any, y: Any, documents: list[int]) -> Iterator[tuple[str, float]]:
+def _of_tagger(crf: Any, X: Any, y: Any, documents: list[Any]) -> Iterator[tuple[str, float]]:
     predicted = crf.predict(X, documents=documents)
     yield "gold tokens", score_spans(as_raw_text(X, y)[1], as_raw_text(X, predicted)[1]).overall.f1
     yield from _scores(ll.Extractor.from_tagger(crf), list(map(as_prose, X, y)), documents)

@@ -15,6 +15,8 @@ from loglinear.tasks.outputs import check_outputs
 
 @with_flags(
     *shared.READING,
+    Flag("raw", None, "Taggers: the input is ordinary text, in which to find spans."),
+    Flag("whole", None, "Extractors and taggers: each file is one text, rather than each line."),
     Flag("gold", None, "Text, events, slashed: lines have labels. Default: those with a known one."),
     Flag(
         "probabilities",

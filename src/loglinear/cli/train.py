@@ -46,6 +46,8 @@ def _class_weights(values: list[str]) -> dict[str, float] | str:
     Flag("teacher", "NAME|MODEL", "Also learn from the labels that this encoder or model gives --unlabelled."),
     Flag("tokenizer", "REGEX", "Spans: what a token is."),
     Flag("misaligned", "NAME", "Spans that cut a token or overlap: unknown (the default), expand or error."),
+    Flag("split_sentences", None, "Spans: tag a sentence at a time. Default: if the training texts are sentences."),
+    Flag("cross_paragraphs", None, "Spans may cross a blank line. Default: if one does in training."),
     Flag("bins", "N", "Tables: bins of a column of numbers; 0 keeps numbers."),
     Flag("crosses", None, "Tables: add every pair of columns."),
     Flag("cross", "A,B", "Tables: add this pair of columns.", parse=_column_pairs),

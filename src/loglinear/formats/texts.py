@@ -7,13 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.json_records import JSON_SUFFIXES, JsonRecord, json_batches, starts_a_list
 from loglinear.formats.reading import Reading
+from loglinear.formats.rows.table_files import TABLE_SUFFIXES
 from loglinear.formats.sources import bad_line, read_blocks, suffix_of
 from loglinear.formats.spans.answers import JsonObject
 from loglinear.formats.spans.brat import brat_texts, exact_text, is_brat
 from loglinear.formats.spans.records import SpanLayout, own_fields, span_objects, text_key
+from loglinear.formats.whole_texts import file_documents, table_documents
 
 
 class TextRecord(NamedTuple):
@@ -25,15 +28,23 @@ class TextRecord(NamedTuple):
 
 
 def record_blocks(path: FilePath, reading: Reading, whole: bool = False) -> Iterator[list[TextRecord]]:
-    """The texts of raw lines, of JSON or of brat's files, in blocks that never wait for more input than they hold.
+    """The texts of lines, JSON, tables or whole files, in blocks that never wait for more input than they hold.
 
-    With `whole`, a `.txt` file is one text, as it is if brat's `.ann` file stands beside it.
+    With `whole`, a file is one text, as it is in a folder, or if brat's `.ann` file stands beside it.
     """
     layout = reading.span_layout()
-    if is_brat(path) or (whole and suffix_of(path) == ".txt"):
+    if is_brat(path):
         for each in brat_texts(path):
             name = each.relative_to(path) if Path(path).is_dir() else each
             yield [TextRecord(1, exact_text(each, reading.encoding), {"id": name.as_posix()})]
+        return
+    if whole or Path(path).is_dir():
+        if layout.is_text_named:
+            raise InputError(Setting("text"), " does not apply where each file is one text")
+        yield from ([TextRecord(*each)] for each in file_documents(path, reading.encoding))
+        return
+    if suffix_of(path) in TABLE_SUFFIXES and "format" not in reading.given:
+        yield from ([TextRecord(*each) for each in batch] for batch in table_documents(path, reading.encoding, layout))
         return
     blocks = read_blocks(path, reading.encoding)
     head = list(itertools.islice(blocks, 1))

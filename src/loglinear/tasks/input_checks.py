@@ -36,7 +36,16 @@ def _check_token_a_line(model: "Tagger", sentences: list[Sentence], reading: Rea
         raise InputError(problem, "CSV")
     if "format" not in reading.given and _is_prose(model, sentences, reading):
         slashed, columns = Setting("format", "slashed"), Setting("format", "columns")
-        raise InputError(problem, "a sentence a line; use ", slashed, ", or ", columns, " if it is not")
+        raise InputError(
+            problem,
+            "a sentence a line; use ",
+            Setting("raw"),
+            " for prose, ",
+            slashed,
+            ", or ",
+            columns,
+            " if it is not",
+        )
 
 
 def _is_prose(model: "Tagger", sentences: list[Sentence], reading: Reading) -> bool:

@@ -128,6 +128,8 @@ class TrainOptions(FeatureOptions, ParameterOptions):
 
     model: str | None = None
     misaligned: str | None = None
+    split_sentences: bool | None = None
+    cross_paragraphs: bool | None = None
     unlabelled: list[str] | None = None
     unlabelled_format: str | None = None
     teacher: str | None = None  # an encoder's name, or a model's file
@@ -181,6 +183,8 @@ class OutputOptions(OptionGroup):
 class PredictOptions(SavedModelOptions, OutputOptions):
     """How to predict, and what to write."""
 
+    raw: bool = False
+    whole: bool = False
     n_jobs: int | None = None
     random_state: int | None = None
 

@@ -16,6 +16,7 @@ from loglinear.models.base import FittedModel
 from loglinear.models.classifier import Classifier
 from loglinear.tasks.file_layout import reading_for_model
 from loglinear.tasks.options import PredictOptions, ReadingOptions
+from loglinear.tasks.raw_text import model_for_input
 from loglinear.tasks.saved_models import adjusted_model
 from loglinear.tasks.tagging import least_certain_first, tagged_batches
 
@@ -48,7 +49,7 @@ def predict_on_files(
     reading : ReadingOptions
         How to read the files, where that differs from how the model's training data was read.
     """
-    model = adjusted_model(model, options, reading.encoding)
+    model = model_for_input(adjusted_model(model, options, reading.encoding), options)
     if not options.sample:
         options.refuse(["random_state"], "applies only with ", Setting("sample"))
     if not reading.pins:
@@ -115,7 +116,9 @@ def _extract(
     offsets = reading.offsets if "offsets" in reading.given else None
     writer = SpanWriter(options.to, offsets, options.probabilities, reading.span_layout())
     blocks: Iterable[list[TextRecord]] = (
-        block for path, own in files for block in record_blocks(path, own, whole=options.to == "brat")
+        block
+        for path, own in files
+        for block in record_blocks(path, own, options.whole or (options.to == "brat" and suffix_of(path) == ".txt"))
     )
     if options.uncertain_first:
         records = [record for block in blocks for record in block]

@@ -15,7 +15,7 @@ from loglinear.registry import MODELS, features_class, imported
 from loglinear.tasks.options import FeatureOptions, ParameterOptions, TrainOptions
 from loglinear.training import Options
 from loglinear.training.recipes.base import Recipe, SolverRecipe
-from loglinear.training.recipes.extractor import ExtractorRecipe
+from loglinear.training.recipes.extractor import EXTRACTOR_SETTINGS, ExtractorRecipe
 
 _OF_TOKENS = ("template", "features", "lexicons", "embeddings", "ignore_case", "pretrained", "encoder")
 # The options of features that apply to each kind of data.
@@ -69,9 +69,11 @@ def with_parameters(
 ) -> tuple[Recipe, Options]:
     """A recipe and its training options, with the parameters that the user set in place of their own."""
     if isinstance(recipe, ExtractorRecipe):
-        tagger, training = with_parameters(recipe.tagger, training, replace(options, misaligned=None), label_type)
-        return replace(recipe, tagger=tagger, misaligned=options.misaligned or recipe.misaligned), training
-    options.refuse(["misaligned"], "applies only to spans of characters")
+        own = {name: value for name, value in options.given().items() if name in EXTRACTOR_SETTINGS}
+        unset: dict[str, Any] = dict.fromkeys(own)
+        tagger, training = with_parameters(recipe.tagger, training, replace(options, **unset), label_type)
+        return replace(recipe, tagger=tagger, **own), training
+    options.refuse(EXTRACTOR_SETTINGS, "applies only to spans of characters")
     chosen, known = options.given(ParameterOptions), recipe.names()
     if isinstance(recipe, SolverRecipe) and "c2" not in known and chosen.keys() & {"c1", "c2"}:
         c2 = chosen.pop("c2", 0.0)  # Logistic regression has C and l1_ratio, so it takes both penalties at once.

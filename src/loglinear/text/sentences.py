@@ -8,12 +8,14 @@ SEPARATOR = "\0"  # No rule looks past this, so texts that it joins can be searc
 _CLOSERS = "\"'”’»›)\\]」』）"
 _OPENERS = "\"'“‘„«‹(¿¡["
 _SPACED_STOPS, _UNSPACED_STOPS = ".!?…؟।۔።", "。！？"
+_NOT_AN_INITIAL = r"(?<!\b[A-Z]\.)"  # This spares most short texts the slower checks.
 _SPACED_START = rf"\s++(?=[{_OPENERS}\s]*+[^\0a-z,;:.{_CLOSERS}])"
 _UNSPACED_START = rf"\s*+(?=[^\0{_UNSPACED_STOPS}])"
 # A pattern that opens with a literal is found many times faster than one that opens with a set.
 _STOPS = {
-    stop: re.compile(rf"{re.escape(stop)}[{_CLOSERS}]*+{_SPACED_START if stop in _SPACED_STOPS else _UNSPACED_START}")
-    for stop in _SPACED_STOPS + _UNSPACED_STOPS
+    stop: re.compile(rf"{re.escape(stop)}{_NOT_AN_INITIAL}[{_CLOSERS}]*+{start}")
+    for stops, start in ((_SPACED_STOPS, _SPACED_START), (_UNSPACED_STOPS, _UNSPACED_START))
+    for stop in stops
 }
 _ASCII_STOPS = [stop for stop in _STOPS if stop.isascii()]
 _ENDS_IN_STOP = re.compile(rf"[{_SPACED_STOPS}{_UNSPACED_STOPS}][{_CLOSERS}\s]*\Z")

@@ -72,12 +72,17 @@ def _frequencies(text: str) -> dict[str, float] | None:
     return counts
 
 
+def files_in(root: Path) -> list[Path]:
+    """The user's own files under a folder, in order, relative to it."""
+    found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
+    return sorted(path for path in found if not any(map(_LITTER.fullmatch, path.parts)))
+
+
 def read_folders(request: ExampleRequest) -> Examples:
     root = Path(request.path)
     if not root.is_dir():
         raise ValueError(f"{root} is not a folder")
-    found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    files = sorted(path for path in found if not any(map(_LITTER.fullmatch, path.parts)))
+    files = files_in(root)
     if request.labelled and (loose := [path for path in files if len(path.parts) == 1]):
         raise ValueError(f"{root / loose[0]} has no class: each file belongs in a folder named after its class")
     texts = ["".join(block for _, block in read_blocks(root / path, request.encoding)) for path in files]

@@ -29,7 +29,7 @@ from loglinear.training.recipes.tagger import TaggerRecipe
 from loglinear.training.unknown_labels import learnable
 from loglinear.training.unlabelled import checked_unlabelled
 
-_RECORDED = "misaligned", "split_sentences", "cross_paragraphs"
+EXTRACTOR_SETTINGS = "misaligned", "split_sentences", "cross_paragraphs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +147,7 @@ class ExtractorRecipe(Recipe):
     def with_tokenizer(self, fit: Fit) -> Fit:
         """The tagger's fit as that of an extractor."""
         assert isinstance(fit.model, Tagger)
-        parameters = {name: getattr(self, name) for name in _RECORDED}
+        parameters = {name: getattr(self, name) for name in EXTRACTOR_SETTINGS}
         record = replace(fit.model.record, estimator="Extractor", parameters=parameters)
         return fit._replace(model=ExtractorModel(fit.model, Tokenizer.of(self.tokenizer), record, self.cutting))
 
