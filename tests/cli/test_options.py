@@ -97,6 +97,8 @@ SO_ALREADY = {
         "--seen-states": "",
         "--all-states": "",
         "--threshold": "columns parallel spans",
+        "--split-sentences": "spans",
+        "--cross-paragraphs": "spans",
     },
     "predict": {
         "--uncertain-first": "",

@@ -108,6 +108,7 @@ def _extract(
     model: "ExtractorModel", files: list[tuple[FilePath, Reading]], options: PredictOptions, out: TextIO
 ) -> None:
     """The records of all the files are written as one, since Label Studio imports a single list."""
+    from loglinear.formats.sources import suffix_of
     from loglinear.formats.spans.writing import SpanWriter
     from loglinear.formats.texts import TextRecord, record_blocks
 
