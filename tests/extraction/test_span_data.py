@@ -260,7 +260,7 @@ def test_written_offsets_are_those_that_each_tool_counts():
     [
         ('[\n {"text": "a", "label": []},\n\n {"text": "a",\n  "label": [[0, 1]]}\n]', "line 4, record 2: a span must"),
         ('[\n {"text": "a", "label": []},\n {"text": "a",\n  "label": [0, 1}\n]', r"line 4: expected one JSON"),
-        ('[\n {"text": "a", "label": []}\n {"text": "a", "label": []}\n]', r"line 2: .* after a record"),
+        ('[\n {"text": "a", "label": []}\n {"text": "a", "label": []}\n]', "line 3: .*Expecting ',' delimiter"),
         ('{"text": "a", "label": []\n{"text": "a", "label": []}\n', "line 1: expected one JSON"),
         ('\n{"text": "a", "label": []}\n\n{"text": "a"}\n', "line 4: expected a list of spans"),
     ],

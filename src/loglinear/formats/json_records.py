@@ -16,20 +16,21 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 # A line such as `["a text", {...}]` is one record, and not a list of them.
 _LIST_OF_RECORDS = re.compile(r'\s*\[\s*(\{\s*(["}]|\Z)|\[\s*"|\]\s*\Z|\Z)')
 _INDENTED = re.compile(r"\s*[\[{][ \t]*\n")
-_SPACE = re.compile(r"[ \t\n\r]*")
+_VALUE_START = re.compile(r"\S")
+_FIRST_ITEM = re.compile(r"\[\s*?(\n[ \t]*[\[{])")
 _DECODER = json.JSONDecoder()
 
 
-def starts_a_list(text: str) -> bool:
-    """Whether a text that starts so is one JSON list of records, which cannot be read a line at a time."""
-    return _LIST_OF_RECORDS.match(text) is not None
+def is_one_document(text: str) -> bool:
+    """Whether a text that starts so is a JSON list of records, or indented JSON. Neither has a record a line."""
+    return bool(_LIST_OF_RECORDS.match(text) or _INDENTED.match(text))
 
 
 def json_batches(path: FilePath, blocks: Iterable[Piece]) -> Iterator[Iterator[JsonRecord]]:
     """The records in a file's `read_blocks`. JSON lines come in batches that never wait for more input."""
     blocks = itertools.dropwhile(lambda block: not block[1].strip(), blocks)
     for number, (line, text) in enumerate(blocks):
-        if not number and (starts_a_list(text) or _INDENTED.match(text)):
+        if not number and is_one_document(text):
             yield _document_records(path, line, "".join([text, *(rest for _, rest in blocks)]))
         else:
             yield _line_records(path, line, text)
@@ -49,34 +50,34 @@ def _line_records(path: FilePath, first: int, block: str) -> Iterator[JsonRecord
     for line, text in enumerate(block.split("\n"), first):
         if text and not text.isspace():
             try:
-                yield line, json.loads(text)
+                yield line, _DECODER.decode(text)
             except (ValueError, RecursionError) as error:
                 raise _not_json(path, line, error) from None
 
 
 def _document_records(path: FilePath, line: int, text: str) -> Iterator[JsonRecord]:
     """The items of each list in a text, and any objects beside the lists, as files that were joined have."""
-    text, counted, number = text.rstrip(), 0, 0
-    has_lines = "\n" in text
-
-    def skip_space(at: int) -> int:
-        space = _SPACE.match(text, at)
-        return space.end() if space else at
-
-    at, in_list = skip_space(0), False
-    while at < len(text) or in_list:
-        line, counted = line + text.count("\n", counted, at), at
-        if not in_list and text[at] == "[":
-            at, in_list = skip_space(at + 1), True
-        elif in_list and text.startswith("]", at):
-            at, in_list = skip_space(at + 1), False
+    has_lines, count, end = "\n" in text.strip(), 0, 0
+    while start := _VALUE_START.search(text, end):
+        line, at = line + text.count("\n", end, start.start()), start.start()
+        try:
+            value, end = _DECODER.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            raise _not_json(path, line + text.count("\n", at, getattr(error, "pos", at)), error) from None
+        is_list = isinstance(value, list)
+        items = value if is_list else [value]
+        lines = [] if not has_lines else _item_lines(text[at:end], line) if is_list else [line]
+        if len(lines) == len(items):
+            places = [f"line {own}, record {number}" for number, own in enumerate(lines, count + 1)]
         else:
-            try:
-                value, end = _DECODER.raw_decode(text, at)
-            except (ValueError, RecursionError) as error:
-                raise _not_json(path, line + text.count("\n", at, getattr(error, "pos", at)), error) from None
-            number, after = number + 1, skip_space(end)
-            if in_list and not text.startswith((",", "]"), after):
-                raise _not_json(path, line + text.count("\n", at, end), "Expecting ',' or ']' after a record")
-            yield f"line {line}, record {number}" if has_lines else f"record {number}", value
-            at = skip_space(after + 1) if in_list and text[after] == "," else after
+            places = [f"record {number}" for number in range(count + 1, count + 1 + len(items))]
+        yield from zip(places, items, strict=True)
+        line, count = line + text.count("\n", at, end), count + len(items)
+
+
+def _item_lines(listed: str, line: int) -> list[int]:
+    """The lines of a list that open an object or a list as its first item does. No JSON string holds a line end."""
+    if not (first := _FIRST_ITEM.match(listed)):
+        return []
+    before = listed.split(first[1])[:-1]
+    return list(itertools.accumulate((part.count("\n") + 1 for part in before), initial=line))[1:]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
-from loglinear.formats.json_records import JSON_SUFFIXES, JsonRecord, json_batches, starts_a_list
+from loglinear.formats.json_records import JSON_SUFFIXES, JsonRecord, is_one_document, json_batches
 from loglinear.formats.reading import Reading
 from loglinear.formats.rows.table_files import TABLE_SUFFIXES
 from loglinear.formats.sources import bad_line, read_blocks, suffix_of
@@ -49,7 +49,7 @@ def record_blocks(path: FilePath, reading: Reading, whole: bool = False) -> Iter
     blocks = read_blocks(path, reading.encoding)
     head = list(itertools.islice(blocks, 1))
     blocks = itertools.chain(head, blocks)
-    if layout.is_text_named or suffix_of(path) in JSON_SUFFIXES or (head and starts_a_list(head[0][1])):
+    if layout.is_text_named or suffix_of(path) in JSON_SUFFIXES or (head and is_one_document(head[0][1])):
         for batch in json_batches(path, blocks):
             yield list(_text_records(path, batch, layout))
         return

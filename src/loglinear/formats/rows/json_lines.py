@@ -1,48 +1,23 @@
 """JSON lines, or one JSON list: an object a row."""
 
-import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from loglinear.files import FilePath
+from loglinear.formats.json_records import json_records
 from loglinear.formats.rows.examples import ExampleRequest, Examples, JsonExamples
 from loglinear.formats.rows.exports import Records, gold_records, input_fields
-from loglinear.formats.sources import bad_line, parse_number, read_lines, source_name
-
-_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|\]|$)")
-_decode = json.JSONDecoder().decode
-
-
-def starts_a_list(text: str) -> bool:
-    """Whether JSON that starts so is one list of objects, which cannot be read a line at a time."""
-    return _LIST_OF_OBJECTS.match(text) is not None
+from loglinear.formats.sources import bad_line, parse_number, source_name
 
 
 def read_objects(path: FilePath, encoding: str) -> Iterator[tuple[int | str, dict[str, Any]]]:
     """Each object with its place, as `bad_line` takes it."""
-    lines = read_lines(path, encoding)
-    for count, (line, text) in enumerate(each for each in lines if each[1].strip()):
-        found: list[tuple[int | str, Any]]
-        if not count and _LIST_OF_OBJECTS.match(text):
-            listed = _json("\n".join([text, *(rest for _, rest in lines)]), path, line)
-            found = [(f"record {number}", each) for number, each in enumerate(listed, 1)]
-        else:
-            found = [(line, _json(text, path, line))]
-        for place, record in found:
-            if not isinstance(record, dict):
-                raise bad_line(path, place, "expected a JSON object")
-            yield place, record
-
-
-def _json(text: str, path: FilePath, line: int) -> Any:
-    try:
-        return _decode(text)
-    except (ValueError, RecursionError) as error:
-        problem = f"expected one JSON object a line, or one list of them ({getattr(error, 'msg', error)})"
-        raise bad_line(path, line + getattr(error, "lineno", 1) - 1, problem) from None
+    for record in json_records(path, encoding):
+        if not isinstance(record[1], dict):
+            raise bad_line(path, record[0], "expected a JSON object")
+        yield record
 
 
 def _respelt(records: list[dict[str, Any]], request: ExampleRequest) -> list[dict[str, Any]]:

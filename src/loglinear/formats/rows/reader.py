@@ -10,10 +10,11 @@ from typing import Any
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.format_options import check_format_options
+from loglinear.formats.json_records import is_one_document
 from loglinear.formats.rows.documents import read_fasttext, read_folders, read_labelled_lines
 from loglinear.formats.rows.events import read_events
 from loglinear.formats.rows.examples import ExampleRequest, Examples, RowLayout
-from loglinear.formats.rows.json_lines import read_json_lines, starts_a_list
+from loglinear.formats.rows.json_lines import read_json_lines
 from loglinear.formats.rows.table_files import TABLE_FORMATS, TABLE_SUFFIXES
 from loglinear.formats.rows.tables import read_table, table_example_batches
 from loglinear.formats.sources import TextBlock, read_blocks, reader_named, source_name, suffix_of
@@ -68,7 +69,7 @@ def example_batches(format: str, request: ExampleRequest) -> Iterator[Examples]:
         return
     blocks = read_blocks(request.path, request.encoding)
     for line, text in blocks:
-        if format == "jsonl" and starts_a_list(text):
+        if format == "jsonl" and is_one_document(text):
             text = "".join(chain([text], (rest for _, rest in blocks)))
         if format in ("text", "fasttext") or text.strip():
             yield read(replace(request, path=TextBlock(request.path, line, text)))
