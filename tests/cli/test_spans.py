@@ -119,6 +119,7 @@ def test_brat(run):
         Path(f"corpus/{number}.ann").write_text(f"T1\tCITY 11 15\t{text[7:11]}\n")
     run("train corpus -o m")
     assert json.loads(run("evaluate m corpus/0.txt corpus/0.ann corpus/1.ann --json").out)["gold"] == 2
+    run("evaluate m corpus/0.ann --mistakes corpus/0.txt", fails="is also an input")
     assert run("predict m corpus/0.txt --to brat").out == "T1\tCITY 11 15\tRome\n"
     Path("out.jsonl").write_text(out := run("predict m corpus").out)
     assert {record["id"] for record in records_in(out)} == {f"{number}.txt" for number in range(12)}
@@ -132,6 +133,15 @@ def test_gold_spans_are_scored_as_given(run, cities):
     result = run("evaluate m b.jsonl --json --report page.html")
     assert [json.loads(result.out)[name] for name in ("precision", "recall")] == [1, 0.4]
     assert "line 1: the span 'now' (12, 16, 'CITY') lies outside the text" in result.err
+
+
+def test_binary_answers_train_beside_whole_ones(run, cities):
+    write_lines(
+        "b.jsonl", [{"text": "Bern or Doha", "spans": [[8, 12, "CITY"]], "_is_binary": True, "answer": "accept"}]
+    )
+    summary = run("train b.jsonl a.jsonl -o m --cv 2").err
+    assert "None" not in summary and "13 spans" in summary
+    assert "no word is known to lie outside a span" in run("train b.jsonl -o m", status=1).err
 
 
 def test_the_mistakes_of_an_extractor(run):

@@ -31,7 +31,7 @@ def json_batches(path: FilePath, blocks: Iterable[Piece]) -> Iterator[Iterator[J
     blocks = itertools.dropwhile(lambda block: not block[1].strip(), blocks)
     for number, (line, text) in enumerate(blocks):
         if not number and is_one_document(text):
-            yield _document_records(path, line, "".join([text, *(rest for _, rest in blocks)]))
+            yield _document_records(path, line, "".join([text, *(rest for _, rest in blocks)]).rstrip())
         else:
             yield _line_records(path, line, text)
 
@@ -57,7 +57,7 @@ def _line_records(path: FilePath, first: int, block: str) -> Iterator[JsonRecord
 
 def _document_records(path: FilePath, line: int, text: str) -> Iterator[JsonRecord]:
     """The items of each list in a text, and any objects beside the lists, as files that were joined have."""
-    has_lines, count, end = "\n" in text.strip(), 0, 0
+    has_lines, count, end = "\n" in text.lstrip(), 0, 0
     while start := _VALUE_START.search(text, end):
         line, at = line + text.count("\n", end, start.start()), start.start()
         try:

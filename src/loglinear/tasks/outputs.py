@@ -9,6 +9,8 @@ from typing import TextIO
 
 from loglinear.files import FilePath, check_output
 
+_BRAT = (".txt", ".ann")
+
 
 def check_outputs(inputs: Iterable[FilePath | None], *outputs: FilePath | None) -> None:
     """Fail if writing one of the `outputs`, or standard output, would change an input or another output."""
@@ -17,6 +19,9 @@ def check_outputs(inputs: Iterable[FilePath | None], *outputs: FilePath | None) 
     for path in paths if written else ():
         if written == (piped if path == "-" else _identity(path)):
             raise ValueError(f"standard output is also the input {path}; write to another file")
+    # Either of brat's two files stands for both.
+    pairs = [[Path(path).with_suffix(each) for each in _BRAT] for path in paths if Path(path).suffix in _BRAT]
+    paths += [each for pair in pairs if all(map(Path.is_file, pair)) for each in pair]
     for number, output in enumerate(outputs):
         if output:
             check_output(output, [*paths, *outputs[:number]])

@@ -112,7 +112,7 @@ def _first(data: Dataset) -> str:
         return " ".join(f"{_token(token)}/{label if isinstance(label, str) else '?'}" for token, label in pairs)
     if data.kind == "spans":
         text = data.X[0]
-        marked = ", ".join(f"{text[span[0] : span[1]]!r} is {span[2]}" for span in data.y[0][:3])
+        marked = ", ".join(f"{text[span[0] : span[1]]!r} is {span[2] or 'unknown'}" for span in data.y[0][:3])
         return f"{marked or 'no span'} in {text[:_WIDTH]!r}"
     if data.kind == "table":
         return f"{data.y[0]} <- " + ", ".join(f"{name}={cells[0]}" for name, cells in islice(data.X.items(), 20))
@@ -131,5 +131,6 @@ def _counts(data: Dataset) -> str:
     if data.kind == "sequences":
         return f"{_counted(count, 'sentence')}, {_counted(data.n_tokens or sum(map(len, data.X)), 'token')}"
     if data.kind == "spans":
-        return f"{_counted(count, 'text')}, {_counted(sum(map(len, data.y)), 'span')}"
+        spans = sum(span[2] is not None for own in data.y for span in own)
+        return f"{_counted(count, 'text')}, {_counted(spans, 'span')}"
     return f"{_counted(count, 'example')}, {_counted(len(set(data.y)), 'label')}"
