@@ -119,12 +119,15 @@ class ExtractorModel(FittedModel):
 
     def ask(self, cut: CutTexts, question: Question[Result]) -> list[Result]:
         """Like `Tagger.ask`, with each text as a document, and with no span crossing a barrier."""
-        allowed = None
+        allowed, documents = None, cut.owners if self._reads_documents else None
+        if not len(cut.barriers) and documents is None and len(cut.rows) <= self.tagger.batch_size(True):
+            # The rows are one batch already. Splitting and joining them again is a tenth of a short text's time.
+            return list(self.tagger.answer(Batch(cut.rows, cut.starts), None, question))
         if len(cut.barriers):
             pins = np.full(len(cut.rows), None)
             pins[cut.barriers] = {label for label in self.tagger.labels if not label.startswith("I-")}
             allowed = split(pins.tolist(), cut.starts)
-        return self.tagger.ask(cut.sequences(), allowed, cut.owners if self._reads_documents else None, question)
+        return self.tagger.ask(cut.sequences(), allowed, documents, question)
 
     @functools.cached_property
     def _reads_documents(self) -> bool:
