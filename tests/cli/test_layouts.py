@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from loglinear.formats.reading import Reading
+from loglinear.formats.unlabelled_text import UnlabelledFiles
 from loglinear.interop.opening import open_model
 
 SENTENCES = [[("to", "O"), ("Rome", "B-LOC")], [("Oslo", "B-LOC"), ("won", "O"), ("it", "O")]] * 5
@@ -44,6 +46,7 @@ LAYOUTS = {
     "comments.txt": (lines("{w}\t{t}\n", "# id = {s}\n"), ""),
     "studio.conll": ("-DOCSTART- -X- O\n" + lines("{w} -X- _ {t}\n"), "--columns 0"),
     "headed.tsv": ("word\ttag\n" + lines("{w}\t{t}\n"), "--label tag"),
+    "reordered.tsv": ("tag\tword\tnote\n" + lines("{t}\t{w}\t{s}\n"), ""),
     "headed.txt": ("a b\n" + lines("{t} {w}\n"), "--header --label a"),
     "header.tsv": ("sent\tword\ttag\n" + lines("{s}\t{w}\t{t}\n", below=""), ""),
     "tokens.csv": ("Sentence #,Word,POS,Tag\n" + lines("{first},{w},X,{t}\n", below=""), ""),
@@ -134,6 +137,13 @@ def test_the_names_in_parquet_are_kept_and_unknown_labels_are_not_scored(run):
     assert "--label-names" in run("train a.jsonl -o m").err
 
 
+def test_unlabelled_records_give_their_tokens():
+    Path("a.jsonl").write_text('{"id": 1, "tokens": ["to", "Rome"]}\n')
+    Path("a.csv").write_text("sent,word\n1,to\n1,Rome\n")
+    pq.write_table(pa.table({"tokens": [["to", "Rome"]]}), "a.parquet")
+    assert list(UnlabelledFiles(["a.jsonl", "a.csv", "a.parquet"], Reading("columns"))) == [["to", "Rome"]] * 3
+
+
 def test_parallel_files(run):
     Path("seq.in").write_text(lines("{w} "))
     Path("seq.out").write_text(lines("{t} "))
@@ -152,11 +162,13 @@ MISREAD = {
     "spaced.data": ("age job sold\n31 cook yes\n45 clerk no\n28 cook yes\n", "--format csv"),
     "unbroken.txt": ("a O\nb B-X\n" * 600, "--format columns"),
     "header.txt": ("name label\n" + lines("{w} {t}\n"), "--header"),
+    "title.txt": ("My corpus\n\nword tag\n" + lines("{w} {t}\n"), "line 3) look like a header"),
     "tag-first.txt": (rows("N w{n}\nV v{n}\n\n"), "--label 0"),
     "scored.txt": (rows("a O 0.{n}1\n\n"), "measurements"),
     "json.txt": ('{"tokens": ["a"], "tags": ["O"]}\n', "token-lists"),
     "text-last.csv": ("type,text\nham,see you at six\nspam,win a prize now\nham,on my way home\n", "--label type"),
     "ids.csv": (rows("{odd},x,r{n}\n", "sold,job,id\n"), "--label sold"),
+    "launches.csv": ("hot,launch\n" + "".join(f"{n % 2},{n}\n" for n in range(12)), "--label hot"),
     "prices.csv": (rows("{odd},{n}.5\n", "sold,price\n"), "measurements, not classes"),
     "ages.csv": (rows("{odd},{age}\n" * 3, "sold,age\n"), "measurements, not classes"),
     "tags.csv": ("id,form_,y\n" + lines("{s},{w},{t}\n", below=""), "--sentence"),

@@ -66,6 +66,8 @@ def test_empty_rows_part_sentences_if_no_column_does(saved):
     path = saved("word,tag\nNA,O\n,O\n,\nOslo,B-LOC\n", "a.csv")
     assert pairs(path) == [(["NA", " "], ["O", "O"]), (["Oslo"], ["B-LOC"])]
     assert pairs(pd.read_csv(path, keep_default_na=False)) == pairs(path)
+    quoted = saved('"word"\t"tag"\n"NA"\t"O"\n""\t"O"\n\n"Oslo"\t"B-LOC"\n', "a.tsv")
+    assert pairs(quoted) == pairs(path)
 
 
 def test_documents_come_from_marks_or_from_a_column():

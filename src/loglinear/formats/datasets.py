@@ -13,10 +13,10 @@ import numpy as np
 
 from loglinear.errors import InputError, InputWarning, Place, Setting
 from loglinear.features.batch import joined_rows, take_rows, words_of
-from loglinear.features.table.cells import folded, number_of
+from loglinear.features.table.cells import folded
 from loglinear.files import FilePath
+from loglinear.formats.detection import column_of_documents
 from loglinear.formats.reading import OF_CHARACTERS, Reading
-from loglinear.formats.rows.examples import Examples
 from loglinear.formats.rows.label_types import spelt_type, typed_labels
 from loglinear.formats.sequences.columns import ColumnError
 from loglinear.formats.sequences.parallel import token_file
@@ -210,7 +210,7 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
     parts = [reading.examples(paths[0])]
     reading, is_new = replace(reading, label=parts[0].label, columns=parts[0].columns), reading.rows is None
     if is_new:
-        if parts[0].kind == "table" and not reading.tabular and (name := _column_of_documents(parts[0])):
+        if parts[0].kind == "table" and not reading.tabular and (name := column_of_documents(parts[0])):
             reading.text, parts[0].kind, parts[0].rows = name, "text", parts[0].rows[name][:]
         reading.rows = parts[0].layout
         reading.delimiter, reading.decimals = reading.rows.delimiter, dict(reading.rows.decimals)
@@ -235,20 +235,6 @@ def _rows(paths: Sequence[FilePath], reading: Reading) -> Dataset:
         return locators[part].where(paths[part], row - starts[part])
 
     return Dataset(reading, X, y, weights, Places(len(y), place), parts[0].kind)
-
-
-def _column_of_documents(table: Examples) -> str | None:
-    """A table's only column, if its cells are long and seldom repeat. As categories they would teach nothing."""
-    alone = len(table.rows) == 1
-    for name, cells in table.rows.items():
-        sample = cells[:: len(cells) // 1000 + 1]
-        is_long = sum(map(len, sample)) > (12 if alone else 40) * len(sample)
-        if is_long and 4 * len(set(sample)) > 3 * len(sample) and None in map(number_of, sample):
-            if alone:
-                return name
-            problem = f"each cell of {name!r} is one category; if they are documents, use "
-            warnings.warn(InputWarning(problem, Setting("text")), stacklevel=1)
-    return None
 
 
 def _warn_of_respelt_labels(labels: list[str]) -> None:

@@ -4,6 +4,7 @@ To add a format, give it a line in `_RULES`. Whatever is not given by the user o
 """
 
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loglinear.errors import InputError, Setting
+from loglinear.errors import InputError, InputWarning, Setting
+from loglinear.features.table.cells import number_of
 from loglinear.files import FilePath
 from loglinear.formats import column_roles as roles
+from loglinear.formats.rows.examples import Examples
 from loglinear.formats.rows.json_lines import read_objects
 from loglinear.formats.rows.reader import example_format, unknown_format
 from loglinear.formats.rows.table_files import TABLE_SUFFIXES
@@ -125,7 +128,8 @@ def _holds_token_rows(file: Evidence) -> bool:
     if not file.given.keys().isdisjoint(("text", "ignore", "weight")) or not roles.named(roles.WORD_NAME, columns):
         return False
     if not (name := roles.named(roles.SENTENCE_NAME, columns)):
-        return file.suffix == ".csv" and len(columns) > 1 and (file.has_sentence_breaks or file.classifier is False)
+        is_csv = file.suffix == ".csv" or (file.suffix == ".tsv" and file.lines[0].startswith('"'))
+        return is_csv and len(columns) > 1 and (file.has_sentence_breaks or file.classifier is False)
     # A table of words to classify may quote each word's sentence.
     ids = list(map(cell_text, columns[name]))
     are_ids = all(id.count(" ") < 2 for id in ids) and len(set(ids) - {""}) < len(ids)
@@ -208,6 +212,10 @@ def decide_columns(format: str, file: Evidence) -> dict[str, Any]:
     decided: dict[str, Any] = {"heading": heading}
     if not rows or not file.given.keys().isdisjoint(("columns", "ignore")):
         return decided
+    if (word := roles.named(roles.WORD_NAME, heading)) and "label" not in file.given:
+        label = roles.label_name(heading) or heading[-1]
+        if (word, label) != (heading[0], heading[-1]):
+            return decided | {"label": str(heading.index(label)), "columns": [str(heading.index(word))]}
     first, last = [row[0] for row in rows], [row[-1] for row in rows]
     if "label" not in file.given and roles.are_span_tags(first) and len(set(last)) > len(set(first)):
         return decided | ({} if roles.are_span_tags(last) else {"label": "0"})
@@ -224,6 +232,7 @@ def _shows_a_token(line: str) -> bool:
 
 def are_numbered(sentences: list[list[str]]) -> bool:
     """Whether the cells count the tokens of each sentence, or of the whole file."""
+    sentences = [[cell.removesuffix(".0") for cell in cells] for cells in sentences]
     if not all(cell.isdecimal() and len(cell) < 19 for cells in sentences for cell in cells):
         return False
     steps = [int(b) - int(a) for cells in sentences for a, b in pairwise(cells)]
@@ -255,3 +264,17 @@ def conllu_label(file: Evidence) -> str | None:
     choices = ", ".join([*FIELDS, *list(keys)[:30]])
     problem = f"{source_name(file.path)} has no column or key {label!r}; choose a "
     raise InputError(problem, Setting("label"), f" from {choices}")
+
+
+def column_of_documents(table: Examples) -> str | None:
+    """A table's only column, if its cells are long and seldom repeat. As categories they would teach nothing."""
+    alone = len(table.rows) == 1
+    for name, cells in table.rows.items():
+        sample = cells[:: len(cells) // 1000 + 1]
+        is_long = sum(map(len, sample)) > (12 if alone else 40) * len(sample)
+        if is_long and 4 * len(set(sample)) > 3 * len(sample) and None in map(number_of, sample):
+            if alone:
+                return name
+            problem = f"each cell of {name!r} is one category; if they are documents, use "
+            warnings.warn(InputWarning(problem, Setting("text")), stacklevel=1)
+    return None

@@ -10,7 +10,7 @@ from typing import Any
 
 from loglinear.errors import InputError, InputWarning, Setting
 from loglinear.features.batch import words_of
-from loglinear.formats.column_roles import ANNOTATION_NAME, are_span_tags, label_name
+from loglinear.formats.column_roles import ANNOTATION_NAME, WORD_NAME, are_span_tags, label_name
 from loglinear.formats.datasets import Dataset
 from loglinear.formats.detection import are_numbered
 from loglinear.formats.format_options import FORMAT_OPTIONS
@@ -109,6 +109,14 @@ def _header_as_token(data: Dataset) -> Problem:
     return f"the label {labels[0]!r} looks like the name of a column; use ", Setting("header", True)
 
 
+def _header_under_title(data: Dataset) -> Problem:
+    for sentence in data.sample[:5]:
+        for word, label in zip(words_of(sentence.tokens[:5]), sentence.labels, strict=False):
+            if WORD_NAME.fullmatch(word) and label_name([str(label)]) and _labels(data).count(label) == 1:
+                return (f"{word!r} and {label!r} ({sentence.where}) look like a header; remove the lines above it",)
+    return None
+
+
 def _words_as_labels(data: Dataset) -> Problem:
     labels, words = _labels(data), {token[0] for token in _tokens(data)}
     classes = set(labels)
@@ -137,8 +145,8 @@ def _numbers_as_words(data: Dataset) -> Problem:
 
 
 def _ungrouped_rows(data: Dataset) -> Problem:
-    count, is_named = len(data.where), data.reading.sentence is not None
-    if count == 1 and data.n_tokens > _LONGEST_LONE_SEQUENCE and not is_named:
+    count = len(data.where)
+    if count == 1 and data.n_tokens > _LONGEST_LONE_SEQUENCE:
         problem = f"the {data.n_tokens:,} rows would be one sequence"
     elif data.n_tokens == count >= _FEWEST_EXAMPLES_JUDGED:
         problem = "each row would be a sentence of its own"
@@ -150,7 +158,7 @@ def _ungrouped_rows(data: Dataset) -> Problem:
 _OF_TOKENS = {
     "columns": (
         *(_json_as_columns, _documents_as_labels, _rows_as_one_sequence),
-        *(_header_as_token, _words_as_labels, _numbers_as_words),
+        *(_header_as_token, _header_under_title, _words_as_labels, _numbers_as_words),
     ),
     "token-rows": (_ungrouped_rows, _words_as_labels, _numbers_as_words),
     "token-lists": (_words_as_labels, _numbers_as_words),
@@ -196,6 +204,13 @@ def _values_as_classes(data: Dataset) -> Problem:
         problem = f"the {len(classes):,} values{column} look like measurements, not classes; "
     elif count >= _FEWEST_EXAMPLES_JUDGED and len(classes) > (0.9 if is_named else 0.5) * count:
         problem = f"the {count:,} examples have {len(classes):,} different labels{column}; "
+    elif (
+        len(classes) == count >= 10
+        and data.kind == "table"
+        and not is_named
+        and not label_name([data.reading.label or ""])
+    ):
+        problem = f"each row has its own value{column}; "
     elif len(classes) == count > 2 and not is_named and _is_prose(classes):
         problem = f"each text{column} would be a class of its own; "
     else:

@@ -12,6 +12,7 @@ from typing import Any
 
 from loglinear.errors import InputError, Setting, check_choice
 from loglinear.files import FilePath
+from loglinear.formats.detection import Evidence, sequence_format
 from loglinear.formats.reading import Reading
 from loglinear.formats.sequences.conllu import FIELDS
 from loglinear.formats.sequences.document_marks import has_mark
@@ -22,7 +23,8 @@ from loglinear.formats.texts import record_blocks
 _LINES_JUDGED = 1000
 _AGREEMENT = 0.9  # Below 1, so that a damaged line of columns is reported, and does not turn the file into raw lines.
 _LONGEST_MEAN_TOKEN = 12  # Longer lines with no spaces are sentences of a script that has none.
-_FORMATS = "lines", "columns", "conllu", "slashed", "slashed-characters"
+_OF_RECORDS = "token-lists", "token-rows"
+_FORMATS = "lines", "columns", "conllu", "slashed", "slashed-characters", *_OF_RECORDS
 
 
 class UnlabelledFiles:
@@ -41,7 +43,8 @@ class UnlabelledFiles:
         self._starts: list[int] = []
 
     def __iter__(self) -> Iterator[Any]:
-        self._places, self._starts = [] if self._reading.task == "extract" else array("q"), []
+        by_line = self._reading.task != "extract" and set(self._formats).isdisjoint(_OF_RECORDS)
+        self._places, self._starts = array("q") if by_line else [], []
         for path, format in zip(self._paths, self._formats, strict=True):
             self._starts.append(len(self._places))
             for place, item in _items(path, format, self._reading):
@@ -72,6 +75,10 @@ def _format_of(path: FilePath, training: Reading) -> str:
         raise InputError(
             f"{source_name(path)} can be read only once, so name its format with ", Setting("unlabelled_format")
         )
+    if (found := sequence_format(Evidence(path, {"encoding": training.encoding}, False))) in _OF_RECORDS:
+        return found
+    if training.format in _OF_RECORDS and suffix_of(path) == training.suffix:
+        return training.format
     lines = (text for _, text in read_lines(path, training.encoding))
     if (first := next(filter(str.strip, lines), None)) is None:
         raise _empty(path)

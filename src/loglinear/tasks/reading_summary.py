@@ -117,8 +117,7 @@ def _first(data: Dataset) -> str:
     if data.kind == "table":
         return f"{data.y[0]} <- " + ", ".join(f"{name}={cells[0]}" for name, cells in islice(data.X.items(), 20))
     if data.kind == "matrix":
-        row = data.X[[0]]
-        return f"{data.y[0]} <- " + " ".join(map("{}:{:g}".format, row.indices[:20], row.data))
+        return f"{data.y[0]} <- {_counted(data.X[[0]].nnz, 'numbered value')}"
     return f"{data.y[0]} <- {data.X[0]!r:.{_WIDTH}}"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from loglinear.files import FilePath
@@ -121,14 +122,19 @@ def tokens_of(columns: list[list[str]]) -> list[Any]:
     return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
 
+@cache
+def _column_slices(width: int) -> list[slice]:
+    return [slice(i, None, width + 1) for i in range(width)]
+
+
 def split_grid(text: str, separator: str, width: int) -> list[list[str]] | None:
     """The columns of lines that each have `width` cells, none empty; otherwise None.
 
     Each line end becomes a cell of its own, so one split does all the work, and the lines are even exactly if
     those cells come at regular steps.
     """
-    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
-    breaks, step = text.count("\n"), width + 1
+    spread = text.replace("\n", f"{separator}\n{separator}")
+    cells, breaks, step = spread.split(separator), (len(spread) - len(text)) // 2, width + 1
     if len(cells) != breaks * step + width or cells[width::step].count("\n") != breaks or not all(cells):
         return None
-    return [cells[i::step] for i in range(width)]
+    return list(map(cells.__getitem__, _column_slices(width)))
