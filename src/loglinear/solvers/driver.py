@@ -55,7 +55,7 @@ SOLVERS = {
 
 
 class Step(NamedTuple):
-    """One iteration of a fit. `dev_error` is the share of wrong labels in the development data, if any."""
+    """One iteration of a fit. `dev_error` is the error on any development data: 1 − span F1, or 1 − accuracy."""
 
     iteration: int
     objective: float

@@ -30,7 +30,6 @@ class LearntVectors(Embeddings):
     """Vectors of words' normal forms, which come from `ContextCounts`."""
 
     kind = "learnt-vectors"
-    penalty_factor = 5
 
     def ids_of(self, words: list[str]) -> np.ndarray:
         return self.words.ids(Strings.of(map(_normal_form, words)))

@@ -27,7 +27,7 @@ class WordVectors(WordFeatures):
     document sees the mean vector of its words. Fitting sets the `scale`.
     """
 
-    penalty_factor = 3
+    penalty_factor = 5
     rows_to_fit = 1 << 16
     # This is false in a model of format version 1, which took a classifier's whole document for one word.
     splits_documents = True

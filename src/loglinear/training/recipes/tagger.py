@@ -82,14 +82,6 @@ class TaggerRecipe(SolverRecipe, ABC):
     def marks_spans(self, corpus: EncodedCorpus) -> bool:
         return SpanRules(corpus.labels).has_spans
 
-    def _fills_frequent_attributes(self, corpus: EncodedCorpus) -> bool:
-        """Whether frequent attributes get a weight for every label.
-
-        Word vectors suggest tags that a word never had, so it needs weights against them. Spans gain nothing by this.
-        """
-        has_vectors = any(isinstance(part, WordVectors) for part in parts_of(corpus.features))
-        return has_vectors and corpus.features.is_ready_made and not self.marks_spans(corpus)
-
     def edge_history_length(self, corpus: EncodedCorpus) -> int:
         """How many earlier labels the weights of edge attributes depend on."""
         return 1
@@ -108,7 +100,9 @@ class TaggerRecipe(SolverRecipe, ABC):
                 tables[name] = full_table(frequent_attributes(corpus, name, height, self.min_count), width)
             elif name in inputs:
                 tables[name] = frequent_pairs(count_pairs(corpus, name, (height, width), cells), self.min_count)
-        if "nodes" in tables and self._fills_frequent_attributes(corpus):
+        has_vectors = any(isinstance(part, WordVectors) for part in parts_of(corpus.features))
+        if has_vectors and corpus.features.is_ready_made:
+            # Vectors suggest labels that a word never had, so a frequent attribute needs weights against them.
             frequent = frequent_attributes(corpus, "nodes", len(corpus.names.nodes), max(_FREQUENT, self.min_count))
             full = full_table(frequent, labels)
             tables["nodes"] = with_entries(tables["nodes"], full.attributes(), full.cells, full.values)
