@@ -1,6 +1,7 @@
 """A model that a release saved opens in every later one, and answers as it did.
 
-The files are never rewritten. A new format version gets a new folder: run this module with that folder's path.
+The files are never rewritten. A new format version gets a new folder: run this module with that folder's path,
+from a scratch folder and with `tests` on Python's path.
 """
 
 import json
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import loglinear as ll
+from loglinear.features.vectors.clusters import Clusters
 
 TOKENS, LABELS = [["2", "ripe", "figs"], ["New", "potatoes"]], [["B-Q", "O", "B-N"], ["B-N", "I-N"]]
 TEMPLATE = ll.Template("U:%x[0,0|lower|suffix:2]\nB:%x[0,0|shape]\nB")
@@ -24,7 +26,11 @@ MODELS = {
     "maxent": (ll.MaxEntClassifier(ll.Table(crosses=True)), ROWS, ["no", "yes"]),
     "naive-bayes": (ll.NaiveBayes(ll.Text(), kind="bernoulli"), TEXTS, ["+", "-"]),
     "extractor": (ll.Extractor(), ["2 ripe figs"], [[(0, 1, "Q"), (7, 11, "N")]]),
+    "crf-states": (ll.CRF(["words", Clusters.of([("figs", "01"), ("ripe", "10")])], threshold=0.3), TOKENS, LABELS),
+    "crf-pieces": (ll.CRF(ll.Pretrained("tiny")), TOKENS, LABELS),
 }
+VECTORS = "crf-states", "crf-pieces"  # Their vectors are worked out in single precision.
+FURTHER_DATA = {"crf-states": {"documents": [0, 0], "unlabelled": ["3 ripe figs", "3 new figs"]}}
 
 
 def answers(name, model):
@@ -36,13 +42,20 @@ def answers(name, model):
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*/*.model")), ids=lambda path: path.stem)
 def test_it_opens_and_answers_as_it_did(path):
+    if path.stem == "crf-pieces":
+        pytest.importorskip("tokenizers")
     expected = json.loads(path.with_name("answers.json").read_text())[path.stem]
-    assert expected and answers(path.stem, ll.load(path)) == pytest.approx(expected, abs=1e-12)
+    assert expected and answers(path.stem, ll.load(path)) == pytest.approx(
+        expected, abs=1e-12 if path.stem not in VECTORS else 1e-6
+    )
 
 
 if __name__ == "__main__":
+    from tiny_models import write_model
+
     folder, found = Path(sys.argv[1]), {}
+    write_model("tiny")
     for name, (model, X, y) in MODELS.items():
-        model.fit(X, y).save(folder / f"{name}.model")
+        model.fit(X, y, **FURTHER_DATA.get(name, {})).save(folder / f"{name}.model")
         found[name] = answers(name, model)
     (folder / "answers.json").write_text(json.dumps(found) + "\n")

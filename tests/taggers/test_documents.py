@@ -46,6 +46,13 @@ def test_nothing_outside_a_document_matters(crf):
     np.testing.assert_allclose(np.vstack(crf.predict_proba(X[-3:])), np.vstack(together[-3:]))
 
 
+def test_tuning_keeps_a_document_in_one_fold():
+    X, y, _ = stories(40)
+    X, y = ([each for each in side[1::2] for _ in range(6)] for side in (X, y))
+    parted, whole = (ll.CRF().tune(X, y, c2=1, documents=ids) for ids in (None, np.arange(40).repeat(6)))
+    assert parted.tuning_["error"][0] < 0.05 and whole.tuning_["error"][0] > 0.25
+
+
 def test_batches_end_between_documents():
     def sizes(documents):
         return [len(batch.documents) for batch in batches([["a"]] * 6, 1, documents)]

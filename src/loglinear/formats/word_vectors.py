@@ -60,7 +60,7 @@ def read_binary_embeddings(path: FilePath, limit: int) -> tuple[list[str], np.nd
 
     Its first line gives the numbers of words and dimensions. Then come each word, a space and its float32 values.
     """
-    words, values = [], bytearray()
+    words, values = list[str](), bytearray()
     try:
         with open_binary(path) as stream:
             if not (header := re.fullmatch(rb"([1-9]\d*) ([1-9]\d{0,4})\s*", stream.readline(40))):

@@ -44,6 +44,7 @@ class EncodedCorpus:
     tag_dictionary: dict[str, Any] | None = None  # an MEMM's, which is counted while the words are at hand
     scheme: str | None = None  # the span scheme that a tagger's labels follow
     recoding: Recoding | None = None  # If there is one, `names.labels` and the shards hold its states.
+    documents: np.ndarray | None = None  # a number for each example's document, which `tune` keeps in one fold
     is_local: ClassVar[bool] = True
 
     def __sizeof__(self) -> int:
@@ -78,7 +79,7 @@ class EncodedCorpus:
         """The examples for which `chosen` is true."""
         masks = np.split(chosen, np.cumsum([len(shard.weights) for shard in self.shards])[:-1])
         parts = (shard.take(np.flatnonzero(mask)) for shard, mask in zip(self.shards, masks, strict=True))
-        return replace(self, shards=[shard for shard in parts if shard.size])
+        return replace(self, shards=[shard for shard in parts if shard.size], documents=None)
 
     def label_totals(self) -> np.ndarray:
         """The total weight of each label's rows."""
@@ -125,6 +126,7 @@ def encode_corpus(
         return ids.setdefault(label, len(ids))
 
     shards: list[Shard] = []
+    documents = []
     for batch, given, weights, weightless in data:
         number_labels(weightless, number, batch)
         if not batch.size:
@@ -139,11 +141,14 @@ def encode_corpus(
         encoded = features.encode(batch, names)
         inputs = inputs_by_table(encoded.binarised() if binarise else encoded)
         shards.append(Shard(keep(inputs), batch.starts, labels, weights, choices))
+        if batch.documents is not None:
+            documents.append(batch.first + batch.documents)
     if not shards or not ids:
         raise ValueError(NOTHING_TO_TRAIN_ON)
     names = names._replace(labels=sorted_labels(ids))
     rank = np.argsort([ids[label] for label in names.labels])
-    return EncodedCorpus(features, names.frozen(), [shard.relabelled(rank) for shard in shards], keep)
+    shards = [shard.relabelled(rank) for shard in shards]
+    return EncodedCorpus(features, names.frozen(), shards, keep, documents=np.hstack(documents) if documents else None)
 
 
 def encode_held_out(corpus: EncodedCorpus, data: Iterable[Labelled], strict: bool = False) -> EncodedCorpus:

@@ -118,7 +118,10 @@ def _cross_validate(
         raise InputError(Setting("tune"), " works in one process; tune on a sample, and then fit on the cluster")
     examples = sum(len(shard.weights) for shard in corpus.shards)
     check_number("cv", folds, 2, examples, whole=True)
-    fold_of = generator_of(options.random_state).permutation(examples) % folds
+    groups = np.arange(examples)
+    if corpus.documents is not None and len(np.unique(corpus.documents)) >= folds:
+        groups = np.unique(corpus.documents, return_inverse=True)[1]
+    fold_of = (generator_of(options.random_state).permutation(groups.max() + 1) % folds)[groups]
     options = replace(options, tol=options.tol or _TOLERANCE, checkpoint=None)
     totals, weight = np.zeros((len(path), 2)), 0.0
     by_spans, span_counts = recipe.marks_spans(corpus), np.zeros((len(path), len(thresholds) or 1, 3))
