@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 LOWEST = $(VENV)/lowest
 TORCH = $(VENV)/torch
+# The tests already fill the cores, on which BLAS's idle threads would spin.
+test test-bounds test-lowest: export OPENBLAS_NUM_THREADS = 1
 PYTEST_OPTIONS = -q -n 2 --dist loadgroup
 KERNEL_TESTS = tests/chain tests/features tests/extraction tests/taggers tests/solvers/test_objectives.py \
 	tests/interop/test_crfsuite_api.py

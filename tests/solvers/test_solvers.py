@@ -141,7 +141,12 @@ def test_an_impossible_pairing_names_a_solver_that_would_do(options, X, y, messa
 
 
 @pytest.mark.parametrize(
-    "make", [ll.CRF, lambda: ll.MEMM(order=2), lambda: ll.CRF(ll.Template("U:%x[0,0]\nU1:%x[1,0]\nB:%x[0,0]\nB"))]
+    "make",
+    [
+        lambda: ll.CRF(margin=0),
+        lambda: ll.MEMM(order=2),
+        lambda: ll.CRF(ll.Template("U:%x[0,0]\nU1:%x[1,0]\nB:%x[0,0]\nB")),
+    ],
 )
 def test_the_matrix_of_frequent_features_saves_passes_and_changes_no_optimum(make, monkeypatch):
     X, y = toy_words(12_000, labels="ABCDEF")

@@ -16,6 +16,7 @@ from loglinear.features.vectors.word_vectors import as_bytes, unit_rows
 from loglinear.features.vocabulary import Vocabulary
 from loglinear.features.word_types import WordTypes
 from loglinear.kernels.strings import Strings
+from loglinear.kernels.threads import Threads
 
 _DIMENSIONS, _MOST_WORDS = 64, 100_000
 # A neighbour is one of the commonest words or, failing that, one of the first shapes that were met.
@@ -80,7 +81,8 @@ class ContextCounts:
 
     def vectors(self) -> LearntVectors:
         forms, matrix = self._commonest()
-        vectors = LearntVectors(Vocabulary.of(forms), as_bytes(_reduced(_positive_pmi(matrix))))
+        with Threads(1):  # The products are sparse, so BLAS's own threads would only spin.
+            vectors = LearntVectors(Vocabulary.of(forms), as_bytes(_reduced(_positive_pmi(matrix))))
         vectors.name, vectors.neighbour_dimensions = "learnt", vectors.dimensions
         return vectors
 
