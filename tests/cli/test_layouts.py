@@ -40,6 +40,9 @@ def json_lines(objects):
 
 LAYOUTS = {
     "numbered.txt": (lines("{n}\t{w}\t{t}\n"), ""),
+    "exponents.txt": (lines("{n}E+00\t{w}\t{t}\n"), ""),
+    "quoted.tsv": (lines('"{w}"\t"{t}"\n'), ""),
+    "quoted.txt": ('"n" "word" "tag"\n' + lines('{n} "{w}" "{t}"\n'), ""),
     "ignored.txt": (lines("{n} {w} {t}\n"), "--ignore 0"),
     "chosen.txt": (lines("{s} {t} {w} x\n"), "--columns 2 --label 1"),
     "label-first.txt": (lines("{t}\t{w}\n"), ""),
@@ -86,6 +89,30 @@ def test_a_numbered_model_takes_files_with_or_without_numbers_and_labels(run):
     for given in ("1\tto\tO\n2\tRome\tO\n", "1\tto\n2\tRome\n", "to\tO\nRome\tO\n", "1 to\n2 Rome\n"):
         assert [line.split()[-1] for line in run("predict m", given).out.strip().split("\n")] == ["O", "B-LOC"]
     run("predict m", "1 to a b\n", fails="line 1: found 4 columns, but the training file has 3")
+
+
+def test_quotes_are_never_learnt_as_part_of_a_label(run):
+    content = LAYOUTS["quoted.tsv"][0]
+    run("train - -o m", content, fails='the labels, such as "O", would keep their quotes')
+    Path("a.tsv").write_text(content)
+    assert "with cells in quotes" in run("train a.tsv -o m").err
+    assert run("predict m", '"to"\n"Rome"\n').out == '"to"\tO\n"Rome"\tB-LOC\n\n'
+
+
+@pytest.mark.parametrize("names", [["tokens", "ner_tags"], ["a", "b"]])
+def test_lists_in_the_cells_of_csv_train_a_tagger(run, names):
+    rows = [[each["id"], each["tokens"], each["ner_tags"]] for each in records()]
+    with Path("a.csv").open("w") as stream:
+        csv.writer(stream).writerows([["id", *names], *rows])
+    assert "First: to/O Rome/B-LOC\n  Count: 10 sentences" in run("train a.csv -o m").err
+    found = list(map(json.loads, run("predict m a.csv").out.splitlines()))
+    assert [(each["id"], each["prediction"]) for each in found] == [(str(id), tags) for id, _, tags in rows]
+    assert json.loads(run("evaluate m a.csv --json").out)["f1"] == 1
+
+
+def test_lists_beside_a_column_of_classes_are_inputs(run):
+    Path("a.csv").write_text("tokens,pos,label\n" + "['a' 'b'],['X' 'Y'],yes\n['c' 'd'],['X' 'X'],no\n" * 3)
+    assert "rows of a table to classify" in run("train a.csv -o m").err
 
 
 def test_a_template_keeps_the_columns_where_they_are(run):

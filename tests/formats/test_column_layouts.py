@@ -127,3 +127,38 @@ def test_any_text_is_read_or_refused_at_a_line(saved, options):
             assert "data.txt, line " in str(error), text
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 to O\n2 Rome B-LOC\n",
+        "1.00E+00 to O\n2.00E+00 Rome B-LOC\n",
+        "word tag\nto O\nRome B-LOC\n",
+        "tag word\nO to\nB-LOC Rome\n",
+        '"-DOCSTART-" "O"\n\n"to" "O"\n"Rome" "B-LOC"\n',
+    ],
+)
+def test_python_decides_a_layout_as_training_does(saved, content):
+    assert pairs(saved(content)) == ROME
+    assert pairs(saved(content), labelled=False, n_columns=1) == [(["to", "Rome"], [])]
+
+
+def test_python_finds_a_label_that_comes_first_and_numbers_with_no_labels(saved):
+    assert pairs(saved("O to\nB-LOC Rome\n\nO in\n")) == [*ROME, (["in"], ["O"])]
+    for n_columns in (None, 1):
+        assert pairs(saved("1 to\n2 Rome\n"), labelled=False, n_columns=n_columns) == [(["to", "Rome"], [])]
+    assert pairs(saved("1 to\n2 Rome\n"), labelled=False, n_columns=2)[0][0] == [("1", "to"), ("2", "Rome")]
+    assert pairs(saved("1 to O\n2 Rome O\n"), columns=[0, 1])[0][0] == [("1", "to"), ("2", "Rome")]
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+@pytest.mark.parametrize("escape", ['""', '\\"'])
+def test_quoted_cells_keep_what_is_inside_them(saved, separator, escape):
+    words = ["a", '"', "New York", "\\", '5" x', "#", "1"]
+    content = "".join('"{}"{}"O"\n'.format(word.replace('"', escape), separator) for word in words)
+    assert pairs(saved(content)) == [(words, ["O"] * len(words))]
+
+
+def test_quotes_that_are_tokens_stay(saved):
+    assert pairs(saved('" " O\n"a" X O\n" " O\n'))[0][0] == [('"', '"'), ('"a"', "X"), ('"', '"')]

@@ -136,6 +136,8 @@ def test_a_damaged_file_is_named(saved, name, content):
     ("content", "expected"),
     [
         ('x\ty\n"a\nb"\t"c\nd"\n"a\nb"\t"c\nd"\n', [["x", "y"], ["a\nb", "c\nd"], ["a\nb", "c\nd"]]),
+        ('"a\tb"\tx\nc\ty\n', [["a\tb", "x"], ["c", "y"]]),
+        ('x\t"a\tb"\ny\t"c\td"\n', [["x", "a\tb"], ["y", "c\td"]]),
         ('1\t"a\nb"\tc\n', [["1", "a\nb", "c"]]),
         ('"a\tb","c\nd"\n', [["a\tb", "c\nd"]]),
         ('\ty\n\t"c\nd"\n', [["", "y"], ["", "c\nd"]]),
@@ -144,3 +146,17 @@ def test_a_damaged_file_is_named(saved, name, content):
 )
 def test_cells_that_are_quoted_between_tabs_stay_whole(saved, content, expected):
     assert cells(read_table_file(saved(content, "a.csv"), header=False)) == expected
+
+
+def test_a_first_row_of_stray_quotes_is_as_wide_as_the_others(saved):
+    rows = [['"', '"', "O"], ["Hi", "UH", "O"], ['"', '"', "O"]]
+    assert cells(read_table_file(saved("".join("\t".join(row) + "\n" for row in rows), "a.tsv"), header=False)) == rows
+
+
+def test_tabs_in_quoted_cells_need_no_header(saved):
+    draw = random.Random(0)
+    for _ in range(60):
+        width, stream = draw.randint(2, 4), io.StringIO()
+        rows = [[draw.choice(["a", "b\tc", 'd"\t\te']) for _ in range(width)] for _ in range(draw.randint(1, 4))]
+        csv.writer(stream, delimiter="\t").writerows(rows)
+        assert cells(read_table_file(saved(stream.getvalue(), "a.tsv"), header=False)) == rows

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from loglinear.errors import InputError, Setting
 from loglinear.formats.sequences.sentence import SentenceRequest
 from loglinear.formats.sources import source_name
+from loglinear.text.numbers import is_decimal
 
 Columns = Mapping[str, list[Any]]
 
@@ -109,7 +110,7 @@ def roles_of_rows(columns: Columns, request: SentenceRequest) -> ColumnRoles:
     document = named(_DOCUMENT_NAME, names)
     free = [name for name in names if name and name not in (label, sentence, document, *inputs)]
     if not inputs:
-        texts = (name for name in free if not all(str(cell).isdecimal() for cell in columns[name][:200]))
+        texts = (name for name in free if not all(is_decimal(str(cell)) for cell in columns[name][:200]))
         if not (word := named(WORD_NAME, free) or next(texts, None)):
             raise _unclear(request, "the tokens", names, "columns")
         inputs, free = [word], [name for name in free if name != word]

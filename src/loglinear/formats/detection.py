@@ -5,99 +5,24 @@ To add a format, give it a line in `_RULES`. Whatever is not given by the user o
 
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby, islice, pairwise
+from collections.abc import Callable
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from loglinear.errors import InputError, InputWarning, Setting
 from loglinear.features.table.cells import number_of
-from loglinear.files import FilePath
 from loglinear.formats import column_roles as roles
+from loglinear.formats.evidence import Evidence, shows_a_token
 from loglinear.formats.rows.examples import Examples
-from loglinear.formats.rows.json_lines import read_objects
 from loglinear.formats.rows.reader import example_format, unknown_format
-from loglinear.formats.rows.table_files import TABLE_SUFFIXES
 from loglinear.formats.sequences.columns import header_names
 from loglinear.formats.sequences.conllu import FIELDS, LISTS
-from loglinear.formats.sequences.document_marks import has_mark
 from loglinear.formats.sequences.parallel import token_file
-from loglinear.formats.sequences.record_sources import RecordBatch, batch_of_objects, cell_text, file_batches
-from loglinear.formats.sequences.sentence import SentenceRequest
-from loglinear.formats.sources import read_lines, source_name, split_fields, suffix_of
-
-_LINES_SEEN, _RECORDS_SEEN = 2000, 200
-
-
-@dataclass
-class Evidence:
-    """What a layout is decided from: a file's name, its start, and the options that the user gave.
-
-    A pipe cannot be read twice, so it shows no lines or records. A damaged file shows those before the damage,
-    which its reader then reports.
-    """
-
-    path: FilePath
-    given: Mapping[str, Any]
-    classifier: bool | None = None  # whether the model is a classifier, if one has been chosen
-    frame: RecordBatch | None = None  # data in memory, in place of a file
-
-    @property
-    def encoding(self) -> str:
-        return self.given.get("encoding", "utf-8")
-
-    @property
-    def suffix(self) -> str:
-        return suffix_of(self.path)
-
-    @property
-    def is_file(self) -> bool:
-        return self.path != "-" and Path(self.path).is_file()
-
-    @cached_property
-    def lines(self) -> list[str]:
-        """The first lines of text."""
-        return self._start(read_lines, _LINES_SEEN)
-
-    @cached_property
-    def records(self) -> list[dict[str, Any]]:
-        """The first objects, if the file's name says that it is JSON."""
-        return self._start(read_objects, _RECORDS_SEEN) if example_format(self.path) == "jsonl" else []
-
-    @cached_property
-    def columns(self) -> dict[str, list[Any]]:
-        """The first cells of each named column, if this may be a table of tokens."""
-        if self.frame or self.records:
-            return (self.frame or batch_of_objects(self.records, ())).by_name([self.given.get("label")])
-        # Opening a table imports PyArrow, which a file in columns should not wait for.
-        if self.is_file and self.suffix in TABLE_SUFFIXES and (self.is_binary or _names_words(self.lines[:5])):
-            with suppress(ValueError):
-                batch = next(file_batches(SentenceRequest(self.path, self.encoding), _LINES_SEEN))
-                return batch.by_name([self.given.get("label")])
-        return {}
-
-    @property
-    def is_binary(self) -> bool:
-        return TABLE_SUFFIXES.get(self.suffix, "csv") != "csv"
-
-    @property
-    def has_sentence_breaks(self) -> bool:
-        """Whether empty lines, or empty rows, come among the tokens."""
-        return sum(is_filled for is_filled, _ in groupby(bool(line.strip(" \t,;")) for line in self.lines[1:])) > 1
-
-    def _start(self, read: Callable[[FilePath, str], Iterator[tuple[Any, Any]]], count: int) -> list[Any]:
-        found = []
-        with suppress(ValueError):
-            for _, item in islice(read(self.path, self.encoding), count) if self.is_file else ():
-                found.append(item)
-        return found
-
-
-def _names_words(lines: list[str]) -> bool:
-    return any(roles.named(roles.WORD_NAME, re.split(r'[\t,;" ]+', line)) for line in lines)
+from loglinear.formats.sequences.quoted_cells import unquoted
+from loglinear.formats.sequences.record_sources import cell_text
+from loglinear.formats.sources import read_lines, source_name, split_fields
+from loglinear.text.numbers import is_decimal
 
 
 def _is_parallel(file: Evidence) -> bool:
@@ -114,6 +39,11 @@ def _holds_token_lists(file: Evidence) -> bool:
         return False
     others = roles.parallel_lists(columns, tokens)
     is_named = bool(roles.WORD_NAME.fullmatch(tokens))
+    if file.classifier is None and label is None and not file.records:
+        # A table to classify may have lists among its inputs, such as two vectors.
+        has_words = any(isinstance(item, str) for cell in columns[tokens] if isinstance(cell, list) for item in cell)
+        if not (has_words or is_named) or (roles.label_name(columns) and not roles.label_name(others)):
+            return False
     if file.classifier is False and (is_named or not file.records) and not _holds_spans(file):
         return True
     is_long = any(isinstance(cell, list) and len(cell) > 1 for cell in columns[tokens])
@@ -201,47 +131,65 @@ def decide_columns(format: str, file: Evidence) -> dict[str, Any]:
     """
     if format == "conllu":
         return {"label": conllu_label(file)}
-    # A template reads columns by their positions, so they must stay as its author saw them.
-    if format != "columns" or "template" in file.given:
+    if format != "columns":
         return {}
-    heading = _heading(file) if file.given.get("header", True) else []
-    lines = file.lines[bool(heading or file.given.get("header")) :]
-    paragraphs = (group for is_filled, group in groupby(lines, lambda line: bool(line.strip(" \t"))) if is_filled)
-    sentences = [[split_fields(line) for line in group if _shows_a_token(line)] for group in paragraphs]
-    rows = [row for each in sentences for row in each]
+    # A template reads columns by their positions, so they must stay as its author saw them.
+    return {"quoted": file.is_quoted} | ({} if "template" in file.given else _chosen_columns(file))
+
+
+def decide_unlabelled_columns(file: Evidence, n_columns: int | None) -> dict[str, Any]:
+    """As `decide_columns`, for a column file that may lack labels. A model takes `n_columns`, if that is known."""
+    decided, sentences = decide_columns("columns", file), _token_lines(file)
+    if decided.keys() & {"label", "columns"} or not file.given.keys().isdisjoint(("label", "columns", "ignore")):
+        return decided
+    decided.pop("ignore", None)
+    width = len(header_names(sentences[0][0])) if sentences else 0
+    if width > (n_columns or 1) and are_numbered(_cells_at(0, sentences)):
+        return decided | {"ignore": ["0"], "file_width": n_columns + 2 if n_columns else width + 1}
+    return decided
+
+
+def _chosen_columns(file: Evidence) -> dict[str, Any]:
+    heading, sentences = _heading(file), _token_lines(file)
     decided: dict[str, Any] = {"heading": heading}
-    if not rows or not file.given.keys().isdisjoint(("columns", "ignore")):
+    if not sentences or not file.given.keys().isdisjoint(("columns", "ignore")):
         return decided
     if (word := roles.named(roles.WORD_NAME, heading)) and "label" not in file.given:
         label = roles.label_name(heading) or heading[-1]
         if (word, label) != (heading[0], heading[-1]):
             return decided | {"label": str(heading.index(label)), "columns": [str(heading.index(word))]}
-    first, last = [row[0] for row in rows], [row[-1] for row in rows]
+    firsts = _cells_at(0, sentences)
+    first, last = list(chain(*firsts)), list(chain(*_cells_at(-1, sentences)))
     if "label" not in file.given and roles.are_span_tags(first) and len(set(last)) > len(set(first)):
         return decided | ({} if roles.are_span_tags(last) else {"label": "0"})
-    has_room = all(len(header_names(line)) > 2 for line in islice(filter(_shows_a_token, lines), 1))
-    if has_room and str(file.given.get("label")) != "0" and are_numbered([[row[0] for row in s] for s in sentences]):
+    if len(header_names(sentences[0][0])) > 2 and str(file.given.get("label")) != "0" and are_numbered(firsts):
         return decided | {"ignore": ["0"]}
     return decided
 
 
-def _shows_a_token(line: str) -> bool:
-    """Whether a line is surely a token's, with something in its first column."""
-    return line[:1] not in "# \t" and not has_mark(line)
+def _token_lines(file: Evidence) -> list[list[str]]:
+    """The lines that are surely tokens', by sentence, with no quotes around their cells."""
+    lines = file.lines[bool(file.given.get("header") or _heading(file)) :]
+    lines = list(map(unquoted, lines)) if file.is_quoted else lines
+    paragraphs = (group for is_filled, group in groupby(lines, lambda line: bool(line.strip(" \t"))) if is_filled)
+    return list(filter(None, (list(filter(shows_a_token, group)) for group in paragraphs)))
+
+
+def _cells_at(position: int, sentences: list[list[str]]) -> list[list[str]]:
+    return [[split_fields(line)[position] for line in lines] for lines in sentences]
 
 
 def are_numbered(sentences: list[list[str]]) -> bool:
     """Whether the cells count the tokens of each sentence, or of the whole file."""
-    sentences = [[cell.removesuffix(".0") for cell in cells] for cells in sentences]
-    if not all(cell.isdecimal() and len(cell) < 19 for cells in sentences for cell in cells):
+    if not all(map(is_decimal, chain(*sentences))):
         return False
-    steps = [int(b) - int(a) for cells in sentences for a, b in pairwise(cells)]
+    steps = [float(b) - float(a) for cells in sentences for a, b in pairwise(cells)]
     return steps.count(1) > 0.9 * len(steps)
 
 
 def _heading(file: Evidence) -> list[str]:
     """The names in the first line, if it has the usual names of a word and of a label and is the only one so."""
-    names = header_names(file.lines[0]) if file.lines else []
+    names = header_names(file.lines[0]) if file.lines and file.given.get("header", True) else []
     label = roles.label_name(names) or roles.named(roles.ANNOTATION_NAME, names)
     if not label or not roles.named(roles.WORD_NAME, names) or file.lines[0].startswith("#"):
         return []

@@ -14,6 +14,7 @@ from loglinear.formats.column_roles import ANNOTATION_NAME, WORD_NAME, are_span_
 from loglinear.formats.datasets import Dataset
 from loglinear.formats.detection import are_numbered
 from loglinear.formats.format_options import FORMAT_OPTIONS
+from loglinear.formats.sequences.quoted_cells import is_quoted
 from loglinear.text.numbers import is_decimal
 
 Problem = tuple[object, ...] | None
@@ -81,6 +82,14 @@ def _json_as_columns(data: Dataset) -> Problem:
     if not all(token[0].startswith(('{"', '[{"')) for token in _tokens(data)):
         return None
     return "this looks like JSON, not columns; name its ", Setting("format"), ", such as token-lists, spans or jsonl"
+
+
+def _quotes_in_labels(data: Dataset) -> Problem:
+    """Quoting is not looked for in a pipe, and is not found if some cells of text lack it."""
+    labels = _labels(data)
+    if not labels or not all(map(is_quoted, labels)):
+        return None
+    return (f"the labels, such as {labels[0]}, would keep their quotes; give a file that quotes all its text, or none",)
 
 
 def _rows_as_one_sequence(data: Dataset) -> Problem:
@@ -157,7 +166,7 @@ def _ungrouped_rows(data: Dataset) -> Problem:
 
 _OF_TOKENS = {
     "columns": (
-        *(_json_as_columns, _documents_as_labels, _rows_as_one_sequence),
+        *(_json_as_columns, _quotes_in_labels, _documents_as_labels, _rows_as_one_sequence),
         *(_header_as_token, _header_under_title, _words_as_labels, _numbers_as_words),
     ),
     "token-rows": (_ungrouped_rows, _words_as_labels, _numbers_as_words),
@@ -185,7 +194,7 @@ def _tags_as_classes(data: Dataset) -> Problem:
     if "model" in data.reading.given or "O" not in first or not are_span_tags(first):
         return None
     problem = "the classes are tags of spans, so each row seems to be a token; name the column of sentence ids with "
-    return problem, Setting("sentence")
+    return problem, Setting("sentence"), ", or if empty rows part sentences, use ", Setting("format", "token-rows")
 
 
 def _header_as_row(data: Dataset) -> Problem:

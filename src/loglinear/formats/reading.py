@@ -19,7 +19,7 @@ OF_CHARACTERS = ("segmented", "slashed-characters")
 _OF_EXAMPLES = ("encoding", "columns", "counts", "gold", *FORMAT_OPTIONS["csv"])
 _OF_SENTENCES = (
     *("label", "columns", "ignore", "sentence", "label_names", "partial", "gold"),
-    *("file_width", "stored_label_names"),
+    *("file_width", "quoted", "stored_label_names"),
 )
 _TRANSIENT = ("encoding", "partial", "gold", "tabular", "given", "label_type", "rows", "tokens", "force")
 
@@ -49,6 +49,7 @@ class Reading:
     width: int | None = None  # the input columns of a token, or the features of a sparse row
     file_width: int | None = None  # all the columns of a column file, if only some of them were chosen
     heading: list[str] = field(default_factory=list)  # the names in a column file's header
+    quoted: bool = False  # whether a column file had its cells in quotes
     stored_label_names: list[str] = field(default_factory=list)  # those that the training file's metadata gave
     stacked: bool = False  # whether the last input column held labels, such as another tagger's
     spaced: bool = False  # whether the cells of a token held spaces, so that TABs alone parted them

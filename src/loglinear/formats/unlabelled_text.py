@@ -12,7 +12,8 @@ from typing import Any
 
 from loglinear.errors import InputError, Setting, check_choice
 from loglinear.files import FilePath
-from loglinear.formats.detection import Evidence, sequence_format
+from loglinear.formats.detection import sequence_format
+from loglinear.formats.evidence import Evidence
 from loglinear.formats.reading import Reading
 from loglinear.formats.sequences.conllu import FIELDS
 from loglinear.formats.sequences.document_marks import has_mark

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
-from loglinear.formats.detection import Evidence, decide_columns, decide_format, sequence_format
+from loglinear.formats.detection import decide_columns, decide_format, sequence_format
+from loglinear.formats.evidence import Evidence
 from loglinear.formats.format_options import FORMAT_OPTIONS, check_format_options
 from loglinear.formats.reading import TASKS, Reading
 from loglinear.formats.rows.examples import RowLayout

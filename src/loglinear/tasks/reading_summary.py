@@ -62,6 +62,7 @@ def _decisions(reading: Reading) -> list[str]:
     facts = [f"{reading.delimiter!r} between cells"] * (reading.delimiter not in (None, ","))
     facts += [f"a decimal comma in {', '.join(commas[:8])}{' and others' * (len(commas) > 8)}"] * bool(commas)
     facts += ["only TABs between columns, since tokens hold spaces"] * reading.spaced
+    facts += ["with cells in quotes"] * reading.quoted
     facts += ["under a header"] * bool(reading.heading)
     if reading.format == "token-rows":
         facts.append(f"with sentences by {'empty rows' if reading.sentence is None else repr(reading.sentence)}")

@@ -96,9 +96,14 @@ def _rows(text: str, delimiter: str, **dialect: Any) -> Iterator[list[str]]:
 
 def _tabs_in_a_row(text: str) -> int:
     """The number of TABs in the first row that has any, which may go on over several lines."""
+    rows = list(islice(_rows(text, "\t", skipinitialspace=True), HEAD_ROWS))
+    first = next((row for row in rows if extent(row) > 1), [""])
+    tabs = max(extent(first) - 1, 0)
+    # The quotes of the first row are taken at their word, unless they leave it narrower than another row.
+    if tabs and max(map(extent, rows)) <= len(first):
+        return tabs
     lines = (line.rstrip().count("\t") for line in islice(_lines(text), HEAD_ROWS))
-    rows = (max(extent(row) - 1, 0) for row in islice(_rows(text, "\t", skipinitialspace=True), HEAD_ROWS))
-    return max(next(filter(None, lines), 0), next(filter(None, rows), 0))
+    return max(next(filter(None, lines), 0), tabs)
 
 
 def _even_delimiter(text: str) -> str:

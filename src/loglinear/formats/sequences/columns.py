@@ -8,6 +8,7 @@ from typing import Any
 from loglinear.errors import InputError, Setting
 from loglinear.formats.sequences.comments import count_comments
 from loglinear.formats.sequences.document_marks import NEW_DOCUMENT, DocumentMark, MarkText, paragraphs_and_marks
+from loglinear.formats.sequences.quoted_cells import is_quoted, unquoted
 from loglinear.formats.sequences.sentence import (
     BLANK_TOKEN,
     Aside,
@@ -60,6 +61,7 @@ def _split_tabs(line: str) -> list[str]:
 
 
 def header_names(line: str) -> list[str]:
+    line = unquoted(line) if is_quoted(line) else line
     return _split_tabs(line) if "\t" in line else split_fields(line)
 
 
@@ -242,7 +244,7 @@ def _parser(request: SentenceRequest) -> Callable[[int, str], Sentence]:
             return Aside([], [], text, request.path, line, 1.0, document)
         found = parse(line + count, "\n".join(lines[count:]), may_have_comments=False)
         parts = found.tokens, found.labels, found.text, request.path, found.line, 1.0, document
-        return _CommentedSentence(*parts, lines[:count], "\t" if tabs else " ")
+        return _CommentedSentence(*parts, lines[:count], " " if type(found) is _SpacedSentence else "\t")
 
     def parse(line: int, text: str, may_have_comments: bool = True) -> Sentence:
         nonlocal width, tabs, label, choose
@@ -250,6 +252,9 @@ def _parser(request: SentenceRequest) -> Callable[[int, str], Sentence]:
             return aside(line, text)
         if text[0] == "#" and may_have_comments and (found := commented(line, text)):
             return found
+        written = text
+        if request.quoted:
+            text = "\n".join(map(unquoted, text.split("\n")))
         columns = _split_tidy(text, tabs, width) if width else None
         # With one kind of separator and even lines, there is no other way to read a sentence.
         is_settled = columns and (" " not in text if tabs else "\t" not in text and layout and not layout.spaced)
@@ -268,7 +273,8 @@ def _parser(request: SentenceRequest) -> Callable[[int, str], Sentence]:
         if choose:
             columns = choose(columns, line)
         labels = [] if label is None else request.labels_of(columns.pop(label))
-        kind = Sentence if tabs else _SpacedSentence
-        return kind(tokens_of(columns), labels, text, request.path, line, 1.0, document)
+        has_tabs = "\t" in written or " " not in written if request.quoted else tabs
+        kind = Sentence if has_tabs else _SpacedSentence
+        return kind(tokens_of(columns), labels, written, request.path, line, 1.0, document)
 
     return parse

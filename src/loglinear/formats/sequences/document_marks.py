@@ -9,7 +9,7 @@ from loglinear.formats.sources import Piece, paragraph_batches
 
 MARK_WORD = re.compile(r"[-<]{0,2}DOCSTART[->]{0,2}|[-<]{1,2}[Dd]oc[Ss]tart[->]{0,2}")
 # Corpora differ in the other columns of the line, and in whether a blank line follows it.
-_MARK = re.compile(rf"^((?!# )(?:.*[ \t])?(?:{MARK_WORD.pattern})(?:[ \t].*)?$\n?)", re.MULTILINE)
+_MARK = re.compile(rf'^((?!# )(?:.*[ \t])?"?(?:{MARK_WORD.pattern})"?(?:[ \t].*)?$\n?)', re.MULTILINE)
 NEW_DOCUMENT = re.compile(r"^#\s*(?:newdoc|begin document)\b", re.MULTILINE)
 
 

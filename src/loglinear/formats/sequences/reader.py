@@ -8,7 +8,8 @@ from itertools import chain, starmap
 from typing import Any
 
 from loglinear.files import FilePath
-from loglinear.formats.detection import Evidence, conllu_label, sequence_format
+from loglinear.formats.detection import decide_columns, decide_unlabelled_columns, sequence_format
+from loglinear.formats.evidence import Evidence
 from loglinear.formats.format_options import check_format_options
 from loglinear.formats.sequences.columns import column_batches
 from loglinear.formats.sequences.conllu import conllu_parser
@@ -84,6 +85,9 @@ def read_sentences(
     Each has its `tokens` and `labels`, and a `document`, which is what `documents=` takes. It is an id that the
     sentences after a `-DOCSTART-` or a `# newdoc` share, or None. A `-DOCSTART-` is not itself a sentence.
 
+    A file's layout is decided as `loglinear train` decides it. So token numbers, a header with usual names and quotes
+    around every cell are left out, and span tags in the first column are the labels.
+
     Parameters
     ----------
     path : path, data frame, Hugging Face Dataset, dict of columns or list of dicts
@@ -100,7 +104,8 @@ def read_sentences(
     sentence : int or str, optional
         With a token a row, the column that tells sentences apart. It may be empty where a sentence goes on.
     header : bool, optional
-        Whether the first line names the columns. By default it does in token-rows, and does not in columns.
+        Whether the first line names the columns. By default it does in token-rows, and in columns if it has usual
+        names such as `word` and `tag`.
     label_names : list of str
         The names of the integer labels 0, 1, 2 and so on, if the data does not hold them. The label -100 is None.
     n_columns : int, optional
@@ -135,7 +140,10 @@ def read_sentences(
     if frame and format not in ("token-lists", "token-rows"):
         raise ValueError(f"data in memory is read as token-lists or token-rows, not as {format}")
     check_format_options(format, given)
-    options: dict[str, Any] = given | ({"label": conllu_label(file)} if format == "conllu" else {})
+    if format != "columns" or (labelled and not layout):
+        options = given | decide_columns(format, file)
+    else:
+        options = given | ({} if layout else decide_unlabelled_columns(file, n_columns))
     layout = layout or (None if labelled else TokenLayout(n_columns))
     request = SentenceRequest(file.path, encoding, labelled, n_columns=n_columns, layout=layout, frame=frame, **options)
     return each_sentence(format, request)

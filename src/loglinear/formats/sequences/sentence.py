@@ -42,6 +42,7 @@ class SentenceRequest:
     # These are what an earlier file showed, as `Reading` describes them. A reader passes what it finds to `remember`.
     file_width: int | None = None
     heading: Sequence[str] = ()
+    quoted: bool = False
     stored_label_names: Sequence[str] = ()
     remember: Callable[[dict[str, Any]], None] = lambda facts: None
 

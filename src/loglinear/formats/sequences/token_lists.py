@@ -8,6 +8,7 @@ from typing import Any
 from loglinear.formats.column_roles import roles_of_lists
 from loglinear.formats.rows.examples import unused_name
 from loglinear.formats.sequences.document_marks import MARK_WORD
+from loglinear.formats.sequences.list_cells import list_in, with_lists
 from loglinear.formats.sequences.record_sources import (
     LabelReader,
     RecordMark,
@@ -52,7 +53,7 @@ def token_list_batches(request: SentenceRequest) -> Iterator[list[Sentence]]:
         if not batch.places:
             continue
         if roles is None:
-            roles = roles_of_lists(batch.by_name([request.label, *request.columns]), request)
+            roles = roles_of_lists(with_lists(batch.by_name([request.label, *request.columns])), request)
             stored = batch.label_names.get(roles.label or "", ())
             reader = LabelReader(request, roles.label or "", stored)
             request.remember({"label": roles.label, "columns": roles.inputs, "stored_label_names": list(stored)})
@@ -65,7 +66,8 @@ def token_list_batches(request: SentenceRequest) -> Iterator[list[Sentence]]:
         ]
         columns = [table.get(name or "", absent) for name in (roles.document, *names)]
         sentences: list[Sentence] = []
-        for place, record, id, *lists in zip(batch.places, records, *columns, strict=True):
+        for place, record, id, *cells in zip(batch.places, records, *columns, strict=True):
+            lists = list(map(list_in, cells))
             _check_lists(lists, names, request, place)
             if request.labelled and not lists[0] and not request.layout:
                 continue
@@ -83,6 +85,8 @@ def _check_lists(lists: list[Any], names: Sequence[Any], request: SentenceReques
     for name, cells in zip(names, lists, strict=True):
         if not isinstance(cells, list | tuple):
             problem = "is missing" if cells is None else f"must be a list, not {cells!r:.40}"
+            if isinstance(cells, str) and " ... " in cells:
+                problem += "; NumPy saved it with `...` in place of most items, so save it again as a list"
             raise bad_line(request.path, place, f"{name!r} {problem}")
         if len(cells) != len(lists[0]):
             problem = f"{name!r} has {len(cells)} items, but {names[0]!r} has {len(lists[0])}"
