@@ -115,6 +115,30 @@ def test_lists_beside_a_column_of_classes_are_inputs(run):
     assert "rows of a table to classify" in run("train a.csv -o m").err
 
 
+def test_a_model_that_saw_no_quotes_refuses_quoted_cells_and_names_the_option_for_prose(run):
+    Path("a.txt").write_text(lines("{w} {t}\n"))
+    Path("a.csv").write_text("id,body\n7,to Rome\n")
+    run("train a.txt -o m")
+    run(
+        "predict m",
+        '"to"\n"Rome"\n',
+        fails="line 1: the model takes a token a line, but this looks like cells in quotes",
+    )
+    run("predict m a.csv --text body", fails="add --raw")
+    assert json.loads(run("predict m a.csv --text body --raw").out)["label"] == [[3, 7, "LOC"]]
+
+
+@pytest.mark.parametrize("header", ["sent,word,tag", "group,x,label"])
+def test_labels_that_look_like_formulas_are_escaped_and_still_scored(run, header):
+    Path("a.csv").write_text(header + "\n" + "".join(f"{s},(,-LRB-\n{s},a,@DT\n" for s in range(5)))
+    run("train a.csv -o m")
+    Path("out.csv").write_text(written := run("predict m a.csv").out)
+    for table in (written, run("inspect m --weights").out):
+        cells = {cell for row in csv.reader(io.StringIO(table)) for cell in row}
+        assert cells.isdisjoint(["-LRB-", "@DT"]) and not cells.isdisjoint(["'-LRB-", "'@DT"])
+    assert json.loads(run("evaluate a.csv --predictions out.csv --json").out)["accuracy"] == 1
+
+
 def test_a_template_keeps_the_columns_where_they_are(run):
     Path("a.txt").write_text(LAYOUTS["numbered.txt"][0])
     Path("template").write_text("U0:%x[0,1]\n")

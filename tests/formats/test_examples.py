@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
-from loglinear.formats.rows.examples import CsvExamples, write_csv
+from loglinear.formats.rows.examples import CsvExamples
 from loglinear.formats.rows.reader import read_examples
+from loglinear.formats.writing import write_csv
 
 TABLE = "code,size,sold\n007,1.5,yes\nNA,2,no\n"
 BAD_SPARSE_ROWS = ["1:1", "a 1:1", "1 2", "1 1:", "1 :1", "1 1:1:1", "1 1:1x", "1 1:.", "1 1:1..", "1 1:1e999", "1 1:-"]

@@ -1,28 +1,41 @@
-"""Deciding the layout of a training file. A model saves the decision, and later files are read by it.
+"""Deciding a file's layout. A model saves what was decided in training, and later files are read by it.
 
 To add a format, give it a line in `_RULES`. Whatever is not given by the user or decided here is never guessed.
 """
 
 import re
 import warnings
-from collections.abc import Callable
-from itertools import chain, groupby, pairwise
+from collections.abc import Callable, Iterable
+from itertools import chain, dropwhile, groupby, pairwise
+from operator import not_
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import fmean, mode
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loglinear.errors import InputError, InputWarning, Setting
 from loglinear.features.table.cells import number_of
 from loglinear.formats import column_roles as roles
 from loglinear.formats.evidence import Evidence, shows_a_token
+from loglinear.formats.json_records import JSON_SUFFIXES
 from loglinear.formats.rows.examples import Examples
 from loglinear.formats.rows.reader import example_format, unknown_format
+from loglinear.formats.rows.table_files import TABLE_SUFFIXES
 from loglinear.formats.sequences.columns import header_names
 from loglinear.formats.sequences.conllu import FIELDS, LISTS
+from loglinear.formats.sequences.document_marks import has_mark
 from loglinear.formats.sequences.parallel import token_file
-from loglinear.formats.sequences.quoted_cells import unquoted
+from loglinear.formats.sequences.quoted_cells import is_quoted, unquoted
 from loglinear.formats.sequences.record_sources import cell_text
-from loglinear.formats.sources import read_lines, source_name, split_fields
+from loglinear.formats.sequences.sentence import Sentence, TokenLayout
+from loglinear.formats.sources import read_lines, source_name, split_fields, suffix_of
 from loglinear.text.numbers import is_decimal
+
+if TYPE_CHECKING:
+    from loglinear.formats.reading import Reading
+
+RECORD_FORMATS = "token-lists", "token-rows"
+_AGREEMENT = 0.9  # Below 1, so that a damaged line of columns is reported, and does not turn the file into raw lines.
+_LONGEST_MEAN_TOKEN = 12  # Longer lines with no spaces are sentences of a script that has none.
 
 
 def _is_parallel(file: Evidence) -> bool:
@@ -122,6 +135,106 @@ def sequence_format(file: Evidence) -> str:
     """The format of a file that is known to hold sequences."""
     of_sequences = (rule for rule in _RULES if not rule.classifies and rule.format != "spans")
     return next(str(rule.format) for rule in of_sequences if rule.holds(file))
+
+
+def later_format(file: Evidence, trained: "Reading", takes_documents: bool) -> str:
+    """The format of a file for a model, whose training data was read as `trained` says."""
+    suffix, names_text = file.suffix, "text" in file.given
+    if trained.task == "classify":
+        suggested = example_format(file.path)
+        if "folders" in (trained.format, suggested):
+            return suggested or ("text" if takes_documents else trained.format)
+        is_alike = trained.suffix in (None, suffix) or suffix == ".tsv"
+        by_content = trained.format == "fasttext" and trained.suffix == suffix
+        overruled = (trained.named or by_content) and is_alike and (trained.columns or not names_text)
+        return trained.format if overruled else suggested or trained.format
+    if trained.task != "tag" or file.path == "-":
+        return trained.format
+    if suffix == ".conllu":
+        return "conllu"
+    is_table = suffix in (*TABLE_SUFFIXES, *JSON_SUFFIXES)
+    if "sentence" in file.given:
+        return "token-rows" if is_table else trained.format
+    if suffix != trained.suffix and not names_text:
+        # A file of another kind than the training file's may say itself that it holds records.
+        if (found := sequence_format(file)) in (*RECORD_FORMATS, "parallel"):
+            return found
+        if trained.format in RECORD_FORMATS and suffix and not trained.named:
+            is_columns = not is_table or (suffix == ".tsv" and trained.format == "token-lists")
+            return "columns" if is_columns else trained.format
+    return "columns" if trained.format == "conllu" and not trained.named else trained.format
+
+
+def unlabelled_format(file: Evidence, trained: "Reading") -> str:
+    """The format of a file of unlabelled text beside a tagger's training data, or "lines" for raw text."""
+    if (found := sequence_format(file)) in (*RECORD_FORMATS, "conllu"):
+        return found
+    if trained.format in RECORD_FORMATS and file.suffix == trained.suffix:
+        return trained.format
+    head = list(dropwhile(not_, map(split_fields, file.lines)))
+    if not (rows := list(filter(None, head))):
+        return "lines"
+    if trained.format == "conllu" and _most(map(_is_conllu, rows)):
+        return "conllu"
+    if trained.format.startswith("slashed") and _most(all("/" in item for item in row) for row in rows):
+        return trained.format
+    return "columns" if _are_columns(rows, [] in head, trained.width or 1) else "lines"
+
+
+def _most(votes: Iterable[bool]) -> bool:
+    return fmean(votes) >= _AGREEMENT
+
+
+def _is_conllu(row: list[str]) -> bool:
+    return row[0].startswith("#") or (row[0][0].isdigit() and len(row) >= len(FIELDS))
+
+
+def _are_columns(rows: list[list[str]], has_blank_lines: bool, training_width: int) -> bool:
+    """Whether the lines are equally wide, and are either parted into sentences or as wide as the training data."""
+    rows = [row for row in rows if not has_mark(" ".join(row))] or rows
+    width = mode(map(len, rows))
+    if not _most(len(row) == width for row in rows):
+        return False
+    if width == 1:
+        return has_blank_lines and fmean(len(row[0]) for row in rows) <= _LONGEST_MEAN_TOKEN
+    return has_blank_lines or width in (training_width, training_width + 1)
+
+
+def layout_other_than_columns(
+    sentences: list[Sentence], reading: "Reading", expected: TokenLayout, is_exact: bool
+) -> str | None:
+    """What a later file that was read as columns seems to be instead: "csv", "quoted" or "prose".
+
+    `expected` is what the model takes, and `is_exact` says that its training data had just that width.
+    """
+    first = sentences[0]
+    lines = first.text.split("\n")
+    may_be_csv = suffix_of(first.path) == ".csv" and isinstance(first.tokens[0], str) and len(lines) > 1
+    if may_be_csv and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2]):
+        return "csv"
+    if "format" in reading.given:
+        return None
+    if (
+        not reading.quoted
+        and len(lines) > 1
+        and all(map(is_quoted, lines))
+        and not any(map(is_quoted, expected.labels))
+    ):
+        return "quoted"
+    return "prose" if not reading.label and _is_prose(sentences, expected, is_exact) else None
+
+
+def _is_prose(sentences: list[Sentence], expected: TokenLayout, is_exact: bool) -> bool:
+    """Whether spaces part off words that the model would not read, and that are neither labels nor placeholders."""
+    width = expected.width
+    if width is None or any("\t" in each.text for each in sentences):
+        return False
+    unread = [token[width:] for each in sentences[:100] for token in each.tokens if isinstance(token, tuple)]
+    words = {cell for cells in unread for cell in cells if any(map(str.isalnum, cell))}
+    if not words or not words.isdisjoint(expected.labels):
+        return False
+    # Lines that follow each other with equal widths are columns, unless training is known to have had fewer.
+    return all(len(each.tokens) == 1 for each in sentences) or (is_exact and len(set(unread)) > 1)
 
 
 def decide_columns(format: str, file: Evidence) -> dict[str, Any]:

@@ -3,29 +3,22 @@
 import bisect
 import stat
 from array import array
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from collections.abc import Iterator, MutableSequence, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from statistics import fmean, mode
 from typing import Any
 
 from loglinear.errors import InputError, Setting, check_choice
 from loglinear.files import FilePath
-from loglinear.formats.detection import sequence_format
+from loglinear.formats.detection import RECORD_FORMATS, unlabelled_format
 from loglinear.formats.evidence import Evidence
 from loglinear.formats.reading import Reading
-from loglinear.formats.sequences.conllu import FIELDS
-from loglinear.formats.sequences.document_marks import has_mark
 from loglinear.formats.sequences.sentence import TokenLayout
-from loglinear.formats.sources import place_name, read_lines, source_name, split_fields, suffix_of
+from loglinear.formats.sources import place_name, read_lines, source_name
 from loglinear.formats.texts import record_blocks
 
-_LINES_JUDGED = 1000
-_AGREEMENT = 0.9  # Below 1, so that a damaged line of columns is reported, and does not turn the file into raw lines.
-_LONGEST_MEAN_TOKEN = 12  # Longer lines with no spaces are sentences of a script that has none.
-_OF_RECORDS = "token-lists", "token-rows"
-_FORMATS = "lines", "columns", "conllu", "slashed", "slashed-characters", *_OF_RECORDS
+_FORMATS = "lines", "columns", "conllu", "slashed", "slashed-characters", *RECORD_FORMATS
 
 
 class UnlabelledFiles:
@@ -44,7 +37,7 @@ class UnlabelledFiles:
         self._starts: list[int] = []
 
     def __iter__(self) -> Iterator[Any]:
-        by_line = self._reading.task != "extract" and set(self._formats).isdisjoint(_OF_RECORDS)
+        by_line = self._reading.task != "extract" and set(self._formats).isdisjoint(RECORD_FORMATS)
         self._places, self._starts = array("q") if by_line else [], []
         for path, format in zip(self._paths, self._formats, strict=True):
             self._starts.append(len(self._places))
@@ -76,39 +69,11 @@ def _format_of(path: FilePath, training: Reading) -> str:
         raise InputError(
             f"{source_name(path)} can be read only once, so name its format with ", Setting("unlabelled_format")
         )
-    if (found := sequence_format(Evidence(path, {"encoding": training.encoding}, False))) in _OF_RECORDS:
-        return found
-    if training.format in _OF_RECORDS and suffix_of(path) == training.suffix:
-        return training.format
-    lines = (text for _, text in read_lines(path, training.encoding))
-    if (first := next(filter(str.strip, lines), None)) is None:
+    file = Evidence(path, {"encoding": training.encoding}, False)
+    format = unlabelled_format(file, training)
+    if format not in RECORD_FORMATS and not any(text.strip() for _, text in read_lines(path, training.encoding)):
         raise _empty(path)
-    head = list(map(split_fields, [first, *islice(lines, _LINES_JUDGED - 1)]))
-    rows = list(filter(None, head))
-    if suffix_of(path) == ".conllu" or (training.format == "conllu" and _most(map(_is_conllu, rows))):
-        return "conllu"
-    if training.format.startswith("slashed") and _most(all("/" in item for item in row) for row in rows):
-        return training.format
-    return "columns" if _are_columns(rows, [] in head, training.width or 1) else "lines"
-
-
-def _most(votes: Iterable[bool]) -> bool:
-    return fmean(votes) >= _AGREEMENT
-
-
-def _is_conllu(row: list[str]) -> bool:
-    return row[0].startswith("#") or (row[0][0].isdigit() and len(row) >= len(FIELDS))
-
-
-def _are_columns(rows: list[list[str]], has_blank_lines: bool, training_width: int) -> bool:
-    """Whether the lines are equally wide, and are either parted into sentences or as wide as the training data."""
-    rows = [row for row in rows if not has_mark(" ".join(row))] or rows
-    width = mode(map(len, rows))
-    if not _most(len(row) == width for row in rows):
-        return False
-    if width == 1:
-        return has_blank_lines and fmean(len(row[0]) for row in rows) <= _LONGEST_MEAN_TOKEN
-    return has_blank_lines or width in (training_width, training_width + 1)
+    return format
 
 
 def _items(path: FilePath, format: str, training: Reading) -> Iterator[tuple[Any, Any]]:

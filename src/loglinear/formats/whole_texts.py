@@ -12,6 +12,7 @@ from loglinear.formats.rows.table_files import table_batches
 from loglinear.formats.sources import bad_line, read_blocks
 from loglinear.formats.spans.brat import exact_text
 from loglinear.formats.spans.records import SpanLayout
+from loglinear.formats.writing import unused_name
 
 Document = tuple[int | str, str, dict[str, Any]]  # its place, its text and its other fields
 
@@ -55,7 +56,5 @@ def _distinct(names: list[str]) -> list[str]:
     """The names, with an underscore added to any that repeats, so that a record loses no cell."""
     distinct: dict[str, None] = {}
     for name in names:
-        while name in distinct:
-            name += "_"
-        distinct[name] = None
+        distinct[unused_name(name, distinct)] = None
     return list(distinct)

@@ -11,8 +11,8 @@ from loglinear.features.batch import words_of
 from loglinear.files import FilePath, replacing
 from loglinear.formats.datasets import Dataset
 from loglinear.formats.reading import OF_CHARACTERS
-from loglinear.formats.rows.examples import write_csv
 from loglinear.formats.sources import suffix_of
+from loglinear.formats.writing import write_csv
 from loglinear.metrics.counts import number_labels
 from loglinear.metrics.spans import SpanScores, span_mistakes
 from loglinear.tasks.evaluating import EvaluationResult

@@ -10,7 +10,7 @@ from loglinear.explain.summary import summary
 from loglinear.explain.weight_lists import top_features, weight_list
 from loglinear.features.template.template import Template
 from loglinear.features.union import parts_of
-from loglinear.formats.rows.examples import write_csv
+from loglinear.formats.writing import write_csv
 from loglinear.models.base import FittedModel, Model
 
 

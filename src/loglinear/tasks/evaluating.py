@@ -18,6 +18,7 @@ from loglinear.formats.datasets import Dataset, naming_places, read_dataset, rea
 from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.rows.table_files import TABLE_FORMATS
 from loglinear.formats.sources import source_name
+from loglinear.formats.writing import escape_formulas
 from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
 from loglinear.metrics.spans import known_spans
 from loglinear.metrics.thresholds import THRESHOLDS, score_thresholds
@@ -206,12 +207,26 @@ def score_predictions(
         check_gold_spans(data.X, data.y, data.where)
         return _scored_spans(data, _predicted_spans(data, predictions))
     other = read_dataset([predictions], reading)
+    if reading.format in ("csv", "token-rows"):
+        other.y = _as_in_gold(other.y, data)
     if reading.task == "tag" and list(map(len, data.y)) == list(map(len, other.y)):
         data, other.y = _where_known(data, other.y)
     weighted = partial(score_classes, weights=data.weights)
     scorer: Any = {"tag": score_tags, "classify": weighted}[reading.task]
     with naming_places(data.where):
         return EvaluationResult(data, other.y, scorer(data.y, other.y))
+
+
+def _as_in_gold(predicted: list[Any], data: Dataset) -> list[Any]:
+    """Labels from CSV, without the apostrophe that keeps one such as -LRB- from being a formula."""
+    is_tagged = data.kind == "sequences"
+    gold = list({label for label in (itertools.chain(*data.y) if is_tagged else data.y) if isinstance(label, str)})
+    spelt = dict(zip([*escape_formulas(gold), *gold], gold * 2, strict=True))
+
+    def respell(labels: list[Any]) -> list[Any]:
+        return [spelt.get(label, label) if isinstance(label, str) else label for label in labels]
+
+    return list(map(respell, predicted)) if is_tagged else respell(predicted)
 
 
 def _predicted_spans(data: Dataset, path: FilePath) -> list[Any]:

@@ -1,19 +1,17 @@
-"""The `Reading` of a file: as `formats.detection` decides it in training, and as the model saved it afterwards."""
+"""The `Reading` of a file: what `formats.detection` decides, with the user's options and what a model saved."""
 
 from dataclasses import replace
 
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
-from loglinear.formats.detection import decide_columns, decide_format, sequence_format
+from loglinear.formats.detection import decide_columns, decide_format, later_format
 from loglinear.formats.evidence import Evidence
 from loglinear.formats.format_options import FORMAT_OPTIONS, check_format_options
 from loglinear.formats.reading import TASKS, Reading
 from loglinear.formats.rows.examples import RowLayout
 from loglinear.formats.rows.label_types import type_of_labels
 from loglinear.formats.rows.number_formats import TEXT
-from loglinear.formats.rows.reader import example_format
-from loglinear.formats.rows.table_files import TABLE_FORMATS, TABLE_SUFFIXES
-from loglinear.formats.sequences.record_sources import JSON_SUFFIXES
+from loglinear.formats.rows.table_files import TABLE_FORMATS
 from loglinear.formats.sequences.sentence import TokenLayout
 from loglinear.formats.sources import reader_named, suffix_of
 from loglinear.models.base import FittedModel, Model
@@ -21,7 +19,6 @@ from loglinear.tasks import model_inputs
 from loglinear.tasks.options import ReadingOptions, TrainOptions
 
 _ALIASES = {"brat": "spans", "tsv": "csv", "conll": "columns"}
-_OF_RECORDS = ("token-lists", "token-rows", "parallel")
 _COLUMN_OPTIONS = ("text", "weight", "ignore", "header", "counts")
 
 
@@ -41,7 +38,9 @@ def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOption
     linear = model.linear_model
     reading = Reading.from_state(model.record.reading or {"format": model_inputs.natural_format(model)})
     task = reading.task
-    format = options.format or _later_format(reading, linear, path, options)
+    file = Evidence(path, options.given(), task == "classify")
+    takes_documents = task == "classify" and model_inputs.row_kind(linear) == "text"
+    format = options.format or later_format(file, reading, takes_documents)
     format = _ALIASES.get(format, format)
     if format != reading.format and {format, reading.format} <= set(TABLE_FORMATS):  # The columns are the same.
         reading = replace(reading, format=format, decimal=None, thousands=None)
@@ -56,7 +55,7 @@ def reading_for_model(model: FittedModel, path: FilePath, options: ReadingOption
     unused = {name: getattr(Reading(format), name) for name in _COLUMN_OPTIONS if name not in FORMAT_OPTIONS[format]}
     reading = _with_options(replace(reading, **unused), options)
     if format == "conllu" and options.label:
-        reading = replace(reading, **decide_columns(format, Evidence(path, options.given())))
+        reading = replace(reading, **decide_columns(format, file))
     if task == "tag":
         width = reading.width or model_inputs.token_width(linear)[0]
         return replace(reading, tokens=TokenLayout(width, reading.spaced, set(map(str, model.labels))))
@@ -87,32 +86,3 @@ def _row_layout(reading: Reading, model: Model) -> RowLayout:
     inputs = [] if all(map(str.isdigit, columns)) else list(columns)
     shared = model_inputs.labels_that_are_features(model) if reading.format == "events" else []
     return RowLayout(kind, reading.delimiter, decimals, inputs, shared)
-
-
-def _later_format(trained: Reading, model: Model, path: FilePath, options: ReadingOptions) -> str:
-    """The format of a file, for a model whose training data was read as `trained` says."""
-    suffix, names_text = suffix_of(path), options.text is not None
-    if trained.task == "classify":
-        suggested = example_format(path)
-        if "folders" in (trained.format, suggested):
-            return suggested or ("text" if model_inputs.row_kind(model) == "text" else trained.format)
-        is_alike = trained.suffix in (None, suffix) or suffix == ".tsv"
-        by_content = trained.format == "fasttext" and trained.suffix == suffix
-        overruled = (trained.named or by_content) and is_alike and (trained.columns or not names_text)
-        return trained.format if overruled else suggested or trained.format
-    if trained.task != "tag" or path == "-":
-        return trained.format
-    if suffix == ".conllu":
-        return "conllu"
-    is_table = suffix in (*TABLE_SUFFIXES, *JSON_SUFFIXES)
-    if options.sentence is not None:
-        return "token-rows" if is_table else trained.format
-    if suffix != trained.suffix and not names_text:
-        # A file of another kind than the training file's may say itself that it holds records.
-        if (found := sequence_format(Evidence(path, options.given(), False))) in _OF_RECORDS:
-            return found
-        if trained.format in _OF_RECORDS[:2] and suffix and not trained.named:
-            return (
-                "columns" if not is_table or (suffix == ".tsv" and trained.format == "token-lists") else trained.format
-            )
-    return "columns" if trained.format == "conllu" and not trained.named else trained.format

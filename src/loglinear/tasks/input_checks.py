@@ -1,18 +1,24 @@
 """Refusing input that a tagger could label, but that is plainly not in the form that it takes."""
 
-import re
 import warnings
 from typing import TYPE_CHECKING
 
 from loglinear.errors import InputError, InputWarning, Setting
+from loglinear.formats.detection import layout_other_than_columns
 from loglinear.formats.reading import Reading
-from loglinear.formats.sequences.sentence import Sentence
-from loglinear.formats.sources import suffix_of
+from loglinear.formats.sequences.sentence import Sentence, TokenLayout
 from loglinear.kernels.strings import Strings
 from loglinear.tasks.model_inputs import token_width
 
 if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
     from loglinear.models.taggers.tagger import Tagger
+
+_COLUMNS, _SLASHED = Setting("format", "columns"), Setting("format", "slashed")
+_REMEDIES = {
+    "csv": ("CSV",),
+    "quoted": ("cells in quotes, which training did not have; remove them, or keep them with ", _COLUMNS),
+    "prose": ("a sentence a line; use ", Setting("raw"), " for prose, ", _SLASHED, ", or ", _COLUMNS, " if it is not"),
+}
 
 
 def check_sentences(model: "Tagger", sentences: list[Sentence], reading: Reading, is_first: bool) -> None:
@@ -26,39 +32,15 @@ def check_sentences(model: "Tagger", sentences: list[Sentence], reading: Reading
 
 
 def _check_token_a_line(model: "Tagger", sentences: list[Sentence], reading: Reading) -> None:
-    """Refuse prose and CSV, each line of which would pass for one token, since a model reads only its own columns."""
-    first = sentences[0]
-    token, lines = first.tokens[0], first.text.split("\n")
-    may_be_csv = suffix_of(first.path) == ".csv" and isinstance(token, str) and len(lines) > 1
-    is_csv = may_be_csv and all(re.match(r"[^\s,;]+[,;]\S", line) for line in lines[:2])
-    problem = f"{first.where}: the model takes a token a line, but this looks like "
-    if is_csv:
-        raise InputError(problem, "CSV")
-    if "format" not in reading.given and _is_prose(model, sentences, reading):
-        slashed, columns = Setting("format", "slashed"), Setting("format", "columns")
-        raise InputError(
-            problem,
-            "a sentence a line; use ",
-            Setting("raw"),
-            " for prose, ",
-            slashed,
-            ", or ",
-            columns,
-            " if it is not",
-        )
-
-
-def _is_prose(model: "Tagger", sentences: list[Sentence], reading: Reading) -> bool:
-    """Whether spaces part off words that the model would not read, and that are neither labels nor placeholders."""
+    """Refuse other layouts, whose lines would pass for tokens, since a model reads only its own columns."""
     width, is_exact = (reading.width, True) if reading.width else token_width(model)
-    if width is None or reading.label or any("\t" in each.text for each in sentences):
-        return False
-    unread = [token[width:] for each in sentences[:100] for token in each.tokens if isinstance(token, tuple)]
-    words = {cell for cells in unread for cell in cells if any(map(str.isalnum, cell))}
-    if not words or not words.isdisjoint(map(str, model.labels)):
-        return False
-    # Lines that follow each other with equal widths are columns, unless training is known to have had fewer.
-    return all(len(each.tokens) == 1 for each in sentences) or (is_exact and len(set(unread)) > 1)
+    layout = layout_other_than_columns(
+        sentences, reading, TokenLayout(width, labels=set(map(str, model.labels))), is_exact
+    )
+    if layout:
+        raise InputError(
+            f"{sentences[0].where}: the model takes a token a line, but this looks like ", *_REMEDIES[layout]
+        )
 
 
 def _check_attributes(model: "Tagger", sentences: list[Sentence]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import numpy as np
 
-from loglinear.errors import Setting
+from loglinear.errors import InputError, Setting
 from loglinear.features.table.averages import one_warning_of_unseen_cells
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places, row_name
@@ -50,6 +50,8 @@ def predict_on_files(
         How to read the files, where that differs from how the model's training data was read.
     """
     model = model_for_input(adjusted_model(model, options, reading.encoding), options)
+    if reading.text is not None and model.kind not in ("classifier", "extractor"):
+        raise InputError("a tagger reads ", Setting("text"), " only as raw text; add ", Setting("raw"))
     if not options.sample:
         options.refuse(["random_state"], "applies only with ", Setting("sample"))
     if not reading.pins:

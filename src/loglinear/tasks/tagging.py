@@ -11,11 +11,11 @@ from loglinear.features.batch import words_of
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Places, naming_places
 from loglinear.formats.reading import OF_CHARACTERS, Reading
-from loglinear.formats.rows.examples import unused_name
 from loglinear.formats.sequences.document_marks import DocumentMark
 from loglinear.formats.sequences.sentence import Aside, Header, Sentence
 from loglinear.formats.sequences.token_lists import json_line
 from loglinear.formats.word_lists import read_dictionary
+from loglinear.formats.writing import unused_name
 from loglinear.kernels.offsets import offsets_of, split
 from loglinear.tasks.input_checks import check_sentences
 from loglinear.tasks.model_inputs import reads_documents

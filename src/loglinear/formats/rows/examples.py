@@ -1,9 +1,6 @@
 """What every reader of classification data is asked for, what it returns, and how that is written back."""
 
-import csv
-import json
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TextIO
 
@@ -13,10 +10,8 @@ from loglinear.features.batch import take_rows
 from loglinear.features.table.cells import respelt
 from loglinear.files import FilePath
 from loglinear.formats.sources import place_name, source_name
-from loglinear.text.numbers import EXPONENT
+from loglinear.formats.writing import json_line, unused_name, write_csv, write_csv_columns
 
-# What a spreadsheet would run: a leading sign, unless the cell is a plain number or just the sign. NULs part cells.
-_FORMULA = re.compile(rf"\0(?![-+][\d.,]*+{EXPONENT}?\0)\s*+[-+=@]")
 _CELLS_AT_ONCE = 1 << 14
 
 Columns = Sequence[Sequence[str]]
@@ -143,21 +138,6 @@ class Examples:
         stream.write("\n".join(map("\t".join, zip(self.records[rows], best, *named, strict=True))) + "\n")
 
 
-def _as_text(cells: Sequence[Any]) -> Sequence[Any]:
-    """Text that a spreadsheet would run gets an apostrophe before it."""
-    return ["'" + cell if isinstance(cell, str) and _FORMULA.match(f"\0{cell}\0") else cell for cell in cells]
-
-
-def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
-    csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(map(_as_text, rows))
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
-
-
 @dataclass
 class CsvExamples(Examples):
     """Rows that are written back as CSV. `records` holds each column's cells, under `header` if there is one."""
@@ -184,26 +164,17 @@ class CsvExamples(Examples):
     def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
         if self.delimiter == ";":  # Spreadsheets that part cells so read a decimal comma.
             chances = [[p.replace(".", ",") for p in column] for column in chances]
-        columns = [*(column[rows] for column in self.records), best, *chances]
-        text = "\0".join(["", *map("\0".join, columns), ""])
-        if _FORMULA.search(text):
-            columns = list(map(_as_text, columns))
-        lines = zip(*columns, strict=True)
-        if any(mark in text for mark in (self.delimiter, '"', "\n", "\r")):
-            csv.writer(stream, delimiter=self.delimiter, lineterminator="\n").writerows(lines)
-        else:  # Nothing needs quotes, and joining is five times quicker.
-            stream.write("\n".join(map(self.delimiter.join, lines)) + "\n")
+        write_csv_columns(stream, [*(column[rows] for column in self.records), best, *chances], self.delimiter)
 
 
 class JsonExamples(Examples):
     """Rows whose records are JSON objects, and are written back as JSON lines."""
 
     def _write(self, stream: TextIO, rows: slice, best: list[str], classes: list[str], chances: Columns) -> None:
-        encode, lines = json.JSONEncoder(ensure_ascii=False).encode, []
+        lines = []
         for record, prediction, *row in zip(self.records[rows], best, *chances, strict=True):
             added: dict[str, Any] = {unused_name("prediction", record): prediction}
             if row:
                 added[unused_name("probabilities", record)] = dict(zip(classes, map(float, row), strict=True))
-            lines.append(encode(record | added) + "\n")
-        # Half a surrogate pair is valid JSON only as an escape.
-        stream.write("".join(lines).encode("utf-8", "backslashreplace").decode())
+            lines.append(json_line(record | added))
+        stream.write("".join(lines))

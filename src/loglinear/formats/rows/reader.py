@@ -10,7 +10,7 @@ from typing import Any
 from loglinear.errors import InputError, Setting
 from loglinear.files import FilePath
 from loglinear.formats.format_options import check_format_options
-from loglinear.formats.json_records import is_one_document
+from loglinear.formats.json_records import JSON_SUFFIXES, is_one_document
 from loglinear.formats.rows.documents import read_fasttext, read_folders, read_labelled_lines
 from loglinear.formats.rows.events import read_events
 from loglinear.formats.rows.examples import ExampleRequest, Examples, RowLayout
@@ -37,9 +37,7 @@ EXAMPLE_FORMATS: dict[str, Callable[[ExampleRequest], Examples]] = {
 }
 _BY_SUFFIX = {
     **TABLE_SUFFIXES,
-    ".json": "jsonl",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
+    **dict.fromkeys(JSON_SUFFIXES, "jsonl"),
     ".libsvm": "libsvm",
     ".svm": "libsvm",
     ".events": "events",

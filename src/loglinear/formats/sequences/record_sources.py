@@ -9,13 +9,13 @@ from typing import Any
 
 from loglinear.errors import InputError, Setting
 from loglinear.features.table.cells import respelt
+from loglinear.formats.json_records import JSON_SUFFIXES
 from loglinear.formats.rows.json_lines import read_objects
 from loglinear.formats.rows.table_files import TABLE_SUFFIXES, table_batches
 from loglinear.formats.sequences.document_marks import DocumentMark
 from loglinear.formats.sequences.sentence import BLANK_TOKEN, Sentence, SentenceRequest
 from loglinear.formats.sources import TextBlock, bad_line, read_blocks, source_name, suffix_of
 
-JSON_SUFFIXES = ".json", ".jsonl", ".ndjson"
 UNKNOWN_TAG = "-100"  # PyTorch's losses skip this index, so data sets mark unlabelled tokens with it.
 
 

@@ -1,12 +1,10 @@
 """A sentence a record, with a list of tokens and a list of labels, as Hugging Face's data sets have them."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from loglinear.formats.column_roles import roles_of_lists
-from loglinear.formats.rows.examples import unused_name
 from loglinear.formats.sequences.document_marks import MARK_WORD
 from loglinear.formats.sequences.list_cells import list_in, with_lists
 from loglinear.formats.sequences.record_sources import (
@@ -19,11 +17,7 @@ from loglinear.formats.sequences.record_sources import (
 )
 from loglinear.formats.sequences.sentence import Sentence, SentenceRequest, tokens_of
 from loglinear.formats.sources import bad_line, place_name, source_name
-
-
-def json_line(record: Mapping[str, Any]) -> str:
-    """A line of JSON. Dates and the like become text, and half a surrogate pair stays an escape."""
-    return json.dumps(record, ensure_ascii=False, default=str).encode("utf-8", "backslashreplace").decode() + "\n"
+from loglinear.formats.writing import json_line, unused_name
 
 
 @dataclass(slots=True)

@@ -7,7 +7,6 @@ from itertools import pairwise, repeat
 from typing import Any
 
 from loglinear.formats.column_roles import ColumnRoles, roles_of_rows
-from loglinear.formats.rows.examples import unused_name, write_csv
 from loglinear.formats.sequences.document_marks import MARK_WORD, has_mark
 from loglinear.formats.sequences.record_sources import (
     LabelReader,
@@ -20,6 +19,7 @@ from loglinear.formats.sequences.record_sources import (
 )
 from loglinear.formats.sequences.sentence import Header, Sentence, SentenceRequest, tokens_of
 from loglinear.formats.sources import place_name, source_name
+from loglinear.formats.writing import unused_name, write_csv
 
 
 def _csv_text(rows: Any, batch: RecordBatch) -> str:

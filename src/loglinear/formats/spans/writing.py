@@ -1,6 +1,5 @@
 """A record given back with a model's spans, in the form that a tool imports."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,14 +10,13 @@ from loglinear.formats.spans.brat import annotation_lines
 from loglinear.formats.spans.label_studio import MODEL_VERSION, controls_of
 from loglinear.formats.spans.records import SpacyPair, SpanLayout
 from loglinear.formats.spans.units import Conversion, check_unit, from_characters
+from loglinear.formats.writing import json_line
 
 TOOLS = ("doccano", "prodigy", "label-studio", "spacy", "brat")
 # The names in Label Studio's own template for named entities.
 _USUAL_CONTROLS = ["label", "text"]
 
 Spans = Sequence[Sequence[Any]]
-
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass
@@ -48,9 +46,9 @@ class SpanWriter:
                     raise InputError(Setting("to", "brat"), " writes the .ann file of one text, but there are more")
                 yield from annotation_lines(text, spans, place, self.probabilities)
             elif tool == "label-studio":
-                yield ("[\n" if count == 1 else ",") + _encode(self._task(text, spans, record, place)) + "\n"
+                yield ("[\n" if count == 1 else ",") + json_line(self._task(text, spans, record, place))
             else:
-                yield _encode(self._listed(tool, text, spans, _flat(text, record), place)) + "\n"
+                yield json_line(self._listed(tool, text, spans, _flat(text, record), place))
         if tool == "label-studio":
             yield "]\n" if count else "[]\n"
 
