@@ -13,7 +13,7 @@ def demo() -> None:
     """Train, evaluate and use a tagger of recipe ingredients."""
     from loglinear.explain.listing import Listing
     from loglinear.models.taggers.tagger import Tagger
-    from loglinear.tasks.evaluating import score_tables
+    from loglinear.tasks.score_tables import score_tables
     from loglinear.training import Corpus, train
     from loglinear.training.recipes.crf import CRFRecipe
 

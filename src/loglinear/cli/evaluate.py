@@ -49,7 +49,8 @@ def evaluate(
     reading: ReadingOptions,
 ) -> None:
     """Score a model, or a file of predictions, on labelled data."""
-    from loglinear.tasks.evaluating import evaluate_on_files, score_predictions, score_tables, threshold_table
+    from loglinear.tasks.evaluating import evaluate_on_files, score_predictions
+    from loglinear.tasks.score_tables import score_tables, threshold_table
 
     check_outputs([*files, predictions, *options.input_files()], report, mistakes)
     if len(files) == 1:

@@ -15,7 +15,8 @@ from loglinear.metrics.spans import SpanScores, span_confusion
 from loglinear.models.classifier import Classifier
 from loglinear.models.taggers.tagger import Tagger
 from loglinear.reports.mistakes import row_text
-from loglinear.tasks.evaluating import EvaluationResult, confusion_table, score_tables, threshold_table
+from loglinear.tasks.evaluating import EvaluationResult
+from loglinear.tasks.score_tables import confusion_table, score_tables, threshold_table
 
 _MISTAKES, _BINS, _WORDS_AROUND, _CHARACTERS = 50, 10, 8, 200
 _CALIBRATION = "<small>Below the dashed line, the model is surer than it should be.</small>"

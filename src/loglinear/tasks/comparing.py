@@ -14,10 +14,11 @@ from loglinear.files import FilePath
 from loglinear.formats.datasets import Dataset, naming_places, read_dataset
 from loglinear.formats.plausibility import check_plausible
 from loglinear.registry import MODELS, imported
-from loglinear.tasks.evaluating import evaluate_dataset, headline
+from loglinear.tasks.evaluating import evaluate_dataset
 from loglinear.tasks.file_layout import reading_for_training
 from loglinear.tasks.options import CompareOptions, ReadingOptions, TrainOptions
 from loglinear.tasks.recipes import is_classifier, model_names, new_recipe
+from loglinear.tasks.score_tables import headline
 from loglinear.tasks.supplements import supplements_for
 from loglinear.tasks.training import Progress
 from loglinear.training import Fit, Options, train

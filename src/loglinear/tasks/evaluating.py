@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from loglinear.errors import InputError, InputWarning, Setting
-from loglinear.explain.listing import Listing
 from loglinear.features.batch import words_of
 from loglinear.files import FilePath
 from loglinear.formats.datasets import Dataset, naming_places, read_dataset, read_spans, word_digests
@@ -19,7 +18,7 @@ from loglinear.formats.reading import OF_CHARACTERS
 from loglinear.formats.rows.table_files import TABLE_FORMATS
 from loglinear.formats.sources import source_name
 from loglinear.formats.writing import escape_formulas
-from loglinear.metrics import ClassScores, Matches, SpanScores, TaggingScores, score_classes, score_spans, score_tags
+from loglinear.metrics import Matches, score_classes, score_spans, score_tags
 from loglinear.metrics.spans import known_spans
 from loglinear.metrics.thresholds import THRESHOLDS, score_thresholds
 from loglinear.models.base import FittedModel
@@ -28,23 +27,12 @@ from loglinear.tasks.file_layout import reading_for_model, reading_for_training
 from loglinear.tasks.model_inputs import ready_made_name
 from loglinear.tasks.options import EvaluateOptions, ReadingOptions
 from loglinear.tasks.saved_models import adjusted_model
+from loglinear.tasks.score_tables import Scores
 from loglinear.text.slips import check_gold_spans
 
 if TYPE_CHECKING:  # Importing every kind of model would slow the start of a command.
     from loglinear.models.extractor import ExtractorModel
     from loglinear.models.taggers.tagger import Tagger
-
-_TITLES = {
-    "f1": "F1",
-    "exact_match": "whole records right",
-    "log_loss": "log loss",
-    "roc_auc": "ROC AUC",
-    "pr_auc": "PR AUC",
-}
-_NOT_SHARES = ("log_loss", "roc_auc", "pr_auc")
-
-
-Scores = TaggingScores | ClassScores | SpanScores
 
 
 class EvaluationResult(NamedTuple):
@@ -238,58 +226,3 @@ def _predicted_spans(data: Dataset, path: FilePath) -> list[Any]:
     if missing := [where for text, where in zip(data.X, data.where, strict=True) if text not in spans]:
         raise ValueError(f"{missing[0]}: {source_name(path)} has no such text")
     return [spans[text] for text in data.X]
-
-
-def headline(scores: Scores) -> dict[str, float]:
-    """The few figures that sum up any kind of scores."""
-    figures = scores.as_dict()
-    names = "accuracy", "precision", "recall", "f1", "exact_match", "log_loss", "roc_auc", "pr_auc"
-    return {name: figures[name] for name in names if name in figures}
-
-
-def score_tables(scores: Scores) -> dict[str, Listing]:
-    """The scores as tables to show, by title."""
-    figures = headline(scores)
-    if unknown := getattr(scores, "unknown_words", None):
-        figures |= {
-            "unknown words": unknown.rate,
-            "known words right": unknown.known_right,
-            "unknown words right": unknown.unknown_right,
-        }
-    shown = [f"{value:.4f}" if name in _NOT_SHARES else f"{value:.2%}" for name, value in figures.items()]
-    spans = scores if isinstance(scores, SpanScores) else getattr(scores, "spans", None)
-    overall = _TITLES if spans else _TITLES | {"f1": "macro F1"}
-    if (positive := getattr(scores, "positive", None)) is not None:
-        overall = overall | {"pr_auc": f"PR AUC of {positive}"}
-    tables = {"Overall": Listing({"measure": [overall.get(name, name) for name in figures], "value": shown})}
-    parts: dict[Any, Matches] = spans.by_type if spans else {}
-    if not spans and not isinstance(scores, SpanScores):
-        parts = scores.confusion.by_label
-    columns: dict[str, Any] = {"type" if spans else "label": [name or "word" for name in parts]}
-    for name in ("precision", "recall", "f1"):
-        columns[_TITLES.get(name, name)] = [f"{getattr(each, name):.2%}" for each in parts.values()]
-    counts = {name: [round(getattr(each, name)) for each in parts.values()] for name in ("gold", "predicted")}
-    tables["By type" if spans else "By label"] = Listing(columns | counts)
-    if isinstance(scores, ClassScores):
-        tables["Confusion"] = confusion_table(scores.confusion.labels, scores.confusion.counts)
-    return tables
-
-
-def threshold_table(by_threshold: dict[float, Matches]) -> Listing:
-    """The scores of the spans that reach each threshold, as a table to show."""
-    columns: dict[str, Any] = {"threshold": [f"{threshold:.2f}" for threshold in by_threshold]}
-    for name in ("precision", "recall", "f1"):
-        columns[_TITLES.get(name, name)] = [f"{getattr(each, name):.2%}" for each in by_threshold.values()]
-    return Listing(columns | {"predicted": [round(each.predicted) for each in by_threshold.values()]})
-
-
-def confusion_table(labels: Sequence[Any], counts: np.ndarray) -> Listing:
-    """The confusion matrix or, where that would be too wide, a list of the commonest confusions."""
-    counts = counts.round().astype(int)
-    if len(labels) <= 12:
-        columns = {str(label): counts[:, i] for i, label in enumerate(labels)}
-        return Listing({"gold \\ predicted": list(labels)} | columns)
-    wrong = counts * (1 - np.eye(len(labels), dtype=int))
-    commonest = np.argsort(-wrong, None, "stable")[: min(20, np.count_nonzero(wrong))]
-    gold, predicted = ([labels[i] for i in side] for side in np.unravel_index(commonest, wrong.shape))
-    return Listing({"gold": gold, "predicted": predicted, "count": wrong.flat[commonest]})

@@ -23,12 +23,13 @@ from loglinear.interop.opening import open_model
 from loglinear.models.base import FittedModel, Model
 from loglinear.registry import MODELS
 from loglinear.solvers.driver import Step
-from loglinear.tasks.evaluating import evaluate_dataset, headline
+from loglinear.tasks.evaluating import evaluate_dataset
 from loglinear.tasks.file_layout import reading_for_model, reading_for_training
 from loglinear.tasks.options import FeatureOptions, ReadingOptions, TrainOptions
 from loglinear.tasks.outputs import check_outputs
 from loglinear.tasks.reading_summary import report_reading
 from loglinear.tasks.recipes import FEATURE_OPTIONS, is_classifier, new_recipe, with_parameters
+from loglinear.tasks.score_tables import headline
 from loglinear.tasks.supplements import Supplements, corpus_of, supplements_for
 from loglinear.text.slips import SlipsFound
 from loglinear.training import Interrupted, Options, WarmStart, train, tune
