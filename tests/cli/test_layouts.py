@@ -139,6 +139,11 @@ def test_labels_that_look_like_formulas_are_escaped_and_still_scored(run, header
     assert json.loads(run("evaluate a.csv --predictions out.csv --json").out)["accuracy"] == 1
 
 
+def test_a_tsv_with_no_header_may_start_with_a_quoted_tab_and_its_only_positive_label(run):
+    Path("a.tsv").write_text('"a\tb"\tx\tpos\nc\ty\tneg\nd\ty\tneg\n')
+    assert "Count: 3 examples, 2 labels" in run("train a.tsv --format csv --no-header -o m").err
+
+
 def test_a_template_keeps_the_columns_where_they_are(run):
     Path("a.txt").write_text(LAYOUTS["numbered.txt"][0])
     Path("template").write_text("U0:%x[0,1]\n")

@@ -58,7 +58,7 @@ def _is_prose(cells: Collection[str]) -> bool:
 def _is_name_of_column(labels: Sequence[str]) -> bool:
     """Whether the first label, which no other example has, is a usual name for a column or stands above numbers."""
     first, others = labels[0], set(labels[1:])
-    if not others or first in others:
+    if not others or first in others or (first == "pos" and "neg" in others):  # That is no part of speech.
         return False
     is_above_numbers = len(labels) > len(others) + 1 and all(map(is_decimal, others)) and not is_decimal(first)
     return bool(is_above_numbers or label_name([first]) or (first.islower() and ANNOTATION_NAME.fullmatch(first)))
