@@ -58,7 +58,7 @@ def test_unscaled_data_reaches_the_optimum(load, form):
 def test_l1_meets_its_conditions_of_optimality(shape):
     X, y = datasets.load_breast_cancer(return_X_y=True)
     if shape != X.shape:
-        X = sparse.random_array(shape, density=0.05, rng=0, format="csr")
+        X = sparse.random_array(shape, density=0.05, random_state=0, format="csr")
         y = X @ np.random.default_rng(0).normal(size=shape[1]) > 0
     model = ll.LogisticRegression(C=3, l1_ratio=1, tol=1e-11).fit(X, y)
     residual, w = model.predict_proba(X)[:, 1] - y, model.coef_[0]
