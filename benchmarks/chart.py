@@ -16,7 +16,7 @@ SPEEDS = {
     "Dense 300,000 × 100, C=1": "Logistic regression, dense",
     "w8a, L1, C=1": "Logistic regression, L1",
 }
-TAGGERS = "loglinear", "loglinear, pretrained", "loglinear, encoder", "CRFsuite", "spaCy"
+TAGGERS = "loglinear, without documents", "loglinear", "loglinear, pretrained", "CRFsuite"
 _OURS, _THEIRS = "#0072b2", "#777777"
 
 
