@@ -46,7 +46,8 @@ class DocumentContext(Features):
     """For a capitalised word, how its other occurrences in the document are written, and what stands beside them.
 
     In training, most sequences are treated as though they had no document. The model therefore also learns to tag
-    lone sentences. If the training text has no capitals, then `needs_capital` is false, and any word will do.
+    lone sentences. If the training text has no capitals, then `needs_capital` is false, and any word but a
+    short one may be a name.
     """
 
     kind = "document"
@@ -80,10 +81,7 @@ class DocumentContext(Features):
         folded = WordTypes.of([word.lower() for word in types.words], types.starts)
         keys = documents.astype(np.int64) * len(folded.words) + folded.of_tokens[types.of_tokens]
         is_capitalised = np.array([word[:1].isupper() for word in types.words], bool)
-        # Without capitals to go by, a short word is unlikely to be a name.
-        may_be_name = (
-            is_capitalised if self.needs_capital else [len(word) > 3 - 2 * (not word.isascii()) for word in types.words]
-        )
+        may_be_name = is_capitalised if self.needs_capital else list(map(_is_long_enough_for_a_name, types.words))
         targets = np.flatnonzero(np.take(may_be_name, types.of_tokens) & wanted)
         order = np.argsort(keys, kind="stable")
         first, stop = (keys[order].searchsorted(keys[targets], side) for side in ("left", "right"))
@@ -106,6 +104,11 @@ class DocumentContext(Features):
         nodes = template.encode(Batch(rows), names).nodes
         assert nodes is not None
         return nodes.ids.reshape(len(rows), len(template.text.splitlines()))
+
+
+def _is_long_enough_for_a_name(word: str) -> bool:
+    """Without capitals to go by, a short word is unlikely to be a name. Outside ASCII, two characters can be one."""
+    return len(word) >= (4 if word.isascii() else 2)
 
 
 def _writings(types: WordTypes, is_capitalised: np.ndarray, tokens: np.ndarray) -> np.ndarray:

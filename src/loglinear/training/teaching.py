@@ -56,10 +56,10 @@ def _self_trained(recipe: TaggerRecipe, corpus: Corpus, options: Options, train:
         sequences = list(as_sequences(ahead, sample, whole_tokens=True))
     except InputError:  # Text with other columns cannot be tagged, but its words still give vectors.
         return recipe, labelled
-    first = train(recipe, recipe.encode(labelled, options, None, ()), _plain(options)).model
+    first = train(recipe, recipe.encode(labelled, options, None, ()), _preparatory_options(options)).model
     assert isinstance(first, Tagger)
-    fits = itertools.accumulate(map(len, sequences))
-    sequences = [each for each, tokens in zip(sequences, fits, strict=True) if tokens <= _TOKENS_TO_SELF_TRAIN]
+    totals = itertools.accumulate(map(len, sequences))
+    sequences = [each for each, tokens in zip(sequences, totals, strict=True) if tokens <= _TOKENS_TO_SELF_TRAIN]
     return replace(recipe, features=first.features), _joined(labelled, sequences, first, _WEIGHT_OF_OWN, options)
 
 
@@ -79,7 +79,7 @@ def _taught(recipe: TaggerRecipe, corpus: Corpus, options: Options, train: Train
         # Static vectors beside an encoder only make the teacher worse.
         plain = [part for part in parts_of(features_of(recipe.features)) if not part.is_supplement]
         teaching = CRFRecipe(features=[*plain, teacher], scheme=recipe.scheme, forbidden=recipe.forbidden)
-        model = train(teaching, labelled, _plain(options)).model
+        model = train(teaching, labelled, _preparatory_options(options)).model
         assert isinstance(model, Tagger)
         teacher = model
     else:
@@ -87,7 +87,7 @@ def _taught(recipe: TaggerRecipe, corpus: Corpus, options: Options, train: Train
     return replace(_joined(labelled, unlabelled, teacher, _WEIGHT_OF_TAUGHT, options), unlabelled=unlabelled)
 
 
-def _plain(options: Options) -> Options:
+def _preparatory_options(options: Options) -> Options:
     """The options for a fit that only prepares the user's own, and so has no callback or checkpoint."""
     return Options(n_jobs=options.n_jobs, spill=options.spill, warn=options.warn)
 

@@ -93,13 +93,9 @@ def tune(
 
 def _thresholds(given: Sequence[float] | str | None) -> list[float]:
     """The thresholds to try, from the nearest to a half, so that a tie goes to that."""
-    thresholds = (
-        []
-        if given is None
-        else THRESHOLD_GRID
-        if isinstance(given, str) and given == "auto"
-        else np.ravel(given).tolist()
-    )
+    if given is None:
+        return []
+    thresholds = THRESHOLD_GRID if isinstance(given, str) and given == "auto" else np.ravel(given).tolist()
     for threshold in thresholds:
         check_threshold(threshold)
     return sorted(thresholds, key=lambda threshold: abs(threshold - 0.5))
